@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint install lock
+
+demo: $(INSTALLED)
+	$(BIN)/venet demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+# The lock is a set of constraints, so a CPU build of torch does not pull in the CUDA libraries that it lists.
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "venet needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	@echo "Installing the dependencies. The first time takes a few minutes."
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@
+
+# Needs uv.
+lock:
+	echo 'torch==2.13.0' | uv pip compile pyproject.toml --extra dev --constraint - --universal \
+		--python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock

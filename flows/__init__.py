@@ -1,0 +1,1 @@
+"""Entry points: the Prefect flows, the `venet` command and the settings."""

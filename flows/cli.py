@@ -1,0 +1,132 @@
+"""The `venet` command. Each command imports what it needs, so `venet sql` never loads Prefect or torch."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.local_prefect import configure_environment
+from flows.output import Format, inert, print_rows, say
+from flows.settings import Settings, load_settings
+from storage.errors import LakeCallError, LakeError
+from storage.lake import Lake
+from venet.errors import CallError, VenetError
+
+PROBLEMS_SHOWN = 20
+
+app = typer.Typer(
+    help="Which exercise goes with which video, and with which minute of it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+LakeOption = Annotated[Path | None, typer.Option(help="The lake's folder.", show_default="./lake", metavar="DIR")]
+FormatOption = Annotated[Format, typer.Option("--format", help="How rows are written.")]
+
+
+@app.command()
+def refresh(
+    sources: Annotated[
+        list[str] | None, typer.Argument(help="Folders or files. None: all that the lake knows.")
+    ] = None,
+    lake: LakeOption = None,
+    model: Annotated[str | None, typer.Option(help="embedding, tfidf or venet. The lake keeps your choice.")] = None,
+    transcribe: Annotated[bool | None, typer.Option(help="Run Whisper on videos without captions.")] = None,
+    whisper_model: Annotated[str | None, typer.Option(help="A size or a folder.", show_default="base")] = None,
+    language: Annotated[str | None, typer.Option(help="Of speech and captions, such as en.")] = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")] = None,
+    glove: Annotated[Path | None, typer.Option(help="GloVe vectors for the venet model.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Videos processed at once.")] = None,
+) -> None:
+    """Read courses, score every video against every exercise, and publish the tables."""
+    speech = {"transcribe": transcribe, "whisper_model": whisper_model, "language": language}
+    settings = load_settings(speech, lake=lake, model=model, device=device, glove=glove, workers=workers)
+    _run_refresh(settings, sources or [], [])
+
+
+@app.command()
+def forget(source: Annotated[str, typer.Argument(help="As given to refresh.")], lake: LakeOption = None) -> None:
+    """Drop a source's rows from the lake. Its own files are not touched."""
+    _run_refresh(load_settings(lake=lake), [], [source])
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="One read-only statement, in DuckDB's SQL.")],
+    lake: LakeOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Query the lake."""
+    from storage.query import run_query
+
+    with run_query(Lake(load_settings(lake=lake).lake), query) as (columns, rows):
+        print_rows(columns, rows, output_format)
+
+
+@app.command()
+def match(
+    pairs: Annotated[Path, typer.Option(help="A CSV or JSON Lines file of video_id and exercise_id.")],
+    lake: LakeOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Score any video-exercise pairs, one row a segment."""
+    from flows.progress import showing_progress
+    from tasks.match import MATCH_COLUMNS, match_pairs
+
+    settings = load_settings(lake=lake)
+    with showing_progress() as progress:
+        rows, problems = match_pairs(Lake(settings.lake), pairs, settings.device, progress)
+    print_rows(MATCH_COLUMNS, rows, output_format)
+    if problems:
+        raise CallError("\n".join([f"{len(problems):,} pair(s) could not be scored.", *problems[:PROBLEMS_SHOWN]]))
+
+
+@app.command()
+def demo(lake: Annotated[Path, typer.Option(help="The lake's folder.", metavar="DIR")] = Path("demo-lake")) -> None:
+    """Refresh the small course that ships with venet, and show what was found."""
+    from flows.demo import COURSE, describe_findings
+
+    _run_refresh(load_settings(lake=lake), [str(COURSE)], [])
+    print(inert(describe_findings(lake)))
+
+
+def _run_refresh(settings: Settings, sources: list[str], to_forget: list[str]) -> None:
+    from flows.plan import plan_refresh
+
+    plan_refresh(sources, to_forget, settings)
+    with Lake(settings.lake).locked():  # a second run is refused before a server is started for it
+        say("Starting Prefect.")
+        from flows.refresh import refresh as refresh_flow
+        from flows.summary import describe
+
+        given = settings.model_dump(mode="json", exclude_unset=True)
+        lake, model = given.pop("lake", None), given.pop("model", None)
+        print(inert(describe(refresh_flow(sources, lake, model, given, to_forget))))
+
+
+def main() -> None:
+    """Exits with 2 on a wrong call, and with 1 when the work could not be done."""
+    configure_environment()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("VENET_DEBUG"):
+            raise
+        say(f"Error: {_explain(error)}")
+        sys.exit(2 if isinstance(error, CallError | LakeCallError) else 1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, VenetError | LakeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free disk space."
+    if "Failed to reach API" in str(error):
+        return f"{error} Start that Prefect server, or unset PREFECT_API_URL to run without one."
+    return f"unexpected {error!r}. Set VENET_DEBUG=1 to see where, and please report it."

@@ -1,0 +1,26 @@
+"""Checking a call to refresh. It needs no Prefect, so the command can refuse a mistake at once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from flows.settings import Settings
+from storage.lake import Lake
+from tasks.sources import source_name
+from venet.errors import CallError
+from venet.models import check_model_name
+
+
+def plan_refresh(sources: Sequence[str], forget: Sequence[str], settings: Settings) -> tuple[list[str], list[str]]:
+    """The sources to read and the sources to drop, by the names that the lake uses."""
+    if settings.model:
+        check_model_name(settings.model)
+    lake = Lake(settings.lake)
+    known = lake.manifest_or_empty().sources
+    to_drop = list(dict.fromkeys(str(Path(source).expanduser().resolve()) for source in forget))
+    for source in to_drop:
+        if source not in known:
+            raise CallError(f"The lake {lake.root} has no source {source}. It has: {', '.join(known) or 'none'}.")
+    to_read = list(dict.fromkeys(map(source_name, sources))) if sources or forget else list(known)
+    if not to_read and not to_drop:
+        raise CallError(f"The lake {lake.root} knows no sources yet. Name one: `venet refresh FOLDER`.")
+    return to_read, to_drop

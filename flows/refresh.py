@@ -1,0 +1,57 @@
+"""The `refresh` flow: the whole job.
+
+sources -+- videos ---+- captions, else Whisper -+- segments -+
+         |            +- ABM keyframes ----------+            +- merge - train - score - check - publish
+         +- exercises - Perseus and TeX parsing --------------+
+"""
+
+from typing import Any
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+
+from flows.ingest import bounded_runner, ingest
+from flows.plan import plan_refresh
+from flows.score import score
+from flows.settings import load_settings
+from flows.train import train
+from storage.lake import Lake
+from tasks.draft import Draft
+from tasks.merge import merge_sources
+from tasks.publish import RunSummary
+from tasks.work import Work
+
+merge = task(merge_sources, name="merge sources", cache_policy=NO_CACHE)
+
+
+@flow(name="refresh", persist_result=False)
+def refresh(
+    sources: list[str] | str | None = None,
+    lake: str | None = None,
+    model: str | None = None,
+    settings: dict[str, Any] | None = None,
+    forget: list[str] | None = None,
+) -> RunSummary:
+    """Read the sources, train, score and publish.
+
+    Args:
+        sources: Folders or files. With none, every source that the lake knows.
+        lake: The lake's folder. On a worker, give an absolute path.
+        model: embedding, tfidf or venet. With none, the last one named for this lake.
+        settings: Any other settings by name, such as {"transcribe": false}.
+        forget: Sources whose rows are dropped from the lake.
+    """
+    chosen = load_settings(settings, lake=lake, model=model)
+    store = Lake(chosen.lake)
+    # The lake's path is fixed here, so that every subflow means the same folder.
+    settings = {**chosen.model_dump(mode="json", exclude_unset=True), "lake": str(store.root)}
+    with store.locked():
+        to_read, to_drop = plan_refresh([sources] if isinstance(sources, str) else sources or [], forget or [], chosen)
+        draft = Draft.start(store)
+        for source in to_drop:
+            del draft.manifest.sources[source]
+        for source in to_read:
+            draft = ingest.with_options(task_runner=bounded_runner(chosen))(source, draft, settings)
+        with Work(store, draft.stages).timed("merge"):
+            draft.manifest.tables.update(merge(store, draft.manifest.sources))
+        return score(settings=settings, draft=train(settings=settings, draft=draft))

@@ -1,0 +1,72 @@
+"""Settings, from flags or flow parameters, then `VENET_*` variables, then `venet.toml`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, FilePath, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
+
+from venet.errors import CallError
+
+
+class Settings(BaseSettings):
+    """docs/settings.md describes each one."""
+
+    model_config = SettingsConfigDict(env_prefix="VENET_", env_ignore_empty=True, toml_file="venet.toml")
+
+    lake: Path = Path("lake")
+    model: str | None = None
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    workers: int | None = Field(None, ge=1, le=256)
+
+    transcribe: bool = True
+    whisper_model: str = "base"
+    language: str | None = Field(None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$")
+    media_timeout_seconds: float = Field(3600, gt=0)
+
+    abm_match_score: float = Field(0.8, gt=0, le=1)
+    abm_missing_share: float = Field(0.3, ge=0, lt=1)
+    min_scene_seconds: float = Field(2.0, gt=0)
+    segment_words: int = Field(100, ge=10)
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    glove: FilePath | None = None
+    max_epochs: int = Field(30, ge=1)
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    @field_validator("lake")
+    @classmethod
+    def _is_not_a_file(cls, lake: Path) -> Path:
+        if lake.is_file():
+            raise ValueError("a lake is a folder, and this is a file")
+        return lake
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+
+
+def load_settings(overrides: dict[str, Any] | None = None, **more: Any) -> Settings:
+    """An override of None means that it was not given."""
+    given = {name: value for source in (overrides or {}, more) for name, value in source.items() if value is not None}
+    try:
+        return Settings(**given)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise CallError(f"venet.toml is not valid TOML in plain UTF-8: {error}.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            raise CallError(f"There is no setting {name!r}. Choose from: {', '.join(Settings.model_fields)}.") from None
+        raise CallError(
+            f"The setting {name} cannot be {str(problem['input'])!r}: {problem['msg']}. "
+            f"Correct its flag, VENET_{name.upper()} or venet.toml."
+        ) from None

@@ -1,0 +1,35 @@
+"""The `train` flow."""
+
+from typing import Any
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+
+from flows.progress import showing_progress
+from flows.settings import load_settings
+from storage.lake import Lake
+from tasks.draft import Draft
+from tasks.train import train_model
+from venet.models.base import ModelSettings
+
+fit = task(train_model, name="fit", cache_policy=NO_CACHE)
+
+
+@flow(name="train", persist_result=False)
+def train(
+    lake: str | None = None,
+    model: str | None = None,
+    settings: dict[str, Any] | None = None,
+    draft: Draft | None = None,
+) -> Draft:
+    """Fit a model to the lake's current tables, and store it for the next `score` or `refresh` with that model.
+
+    `draft` is for the flows that call this one.
+    """
+    chosen = load_settings(settings, lake=lake, model=model)
+    store = Lake(chosen.lake)
+    if draft is None:
+        store.manifest()  # there has to be one
+    model_settings = ModelSettings(chosen.encoder, chosen.glove, chosen.max_epochs, chosen.seed, chosen.device)
+    with store.locked(), showing_progress() as progress:
+        return fit(store, draft or Draft.start(store), chosen.model, model_settings, progress)

@@ -1,0 +1,1 @@
+"""The lake: table declarations, snapshots, the work cache and the SQL catalog."""

@@ -1,0 +1,9 @@
+"""Errors whose message is fit to show to a user as it stands."""
+
+
+class LakeError(Exception):
+    """The lake cannot be read or published."""
+
+
+class LakeCallError(LakeError):
+    """The caller asked for something wrong: a lake that is not there, or a bad query."""

@@ -1,0 +1,54 @@
+"""Read-only SQL on the current snapshot. Kept light, since `venet sql` starts through it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from storage.errors import LakeCallError, LakeError
+from storage.lake import Lake
+
+ROWS_PER_FETCH = 10_000
+EXPLAIN_PREFIX = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+
+
+@contextmanager
+def run_query(
+    lake: Lake, query: str, parameters: Sequence[Any] = ()
+) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+    """Yield the column names and a stream of rows."""
+    lake.manifest()  # refuses a missing lake or a newer format
+    try:
+        database = duckdb.connect(lake.catalog_path, read_only=True, config={"autoinstall_known_extensions": False})
+    except duckdb.Error as error:
+        raise LakeError(f"Cannot open {lake.catalog_path}: {error}\n`venet refresh` writes a new one.") from error
+    with database:
+        try:
+            _require_one_reading_statement(database, query)
+            result = database.execute(query, parameters)
+            yield [column[0] for column in result.description], _stream(result)
+        except duckdb.Error as error:
+            raise LakeCallError(f'{error}\n`venet sql "SHOW TABLES"` lists the tables.') from error
+
+
+def _require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: str) -> None:
+    """A read-only connection would still let COPY overwrite the lake's files."""
+    explain = EXPLAIN_PREFIX.match(query)
+    statements = database.extract_statements(query[explain.end() :] if explain else query)
+    if len(statements) != 1:
+        raise LakeCallError(f"Give exactly one SQL statement, not {len(statements)}.")
+    kind = statements[0].type.name
+    if kind == "MULTI":  # anything with a PIVOT in it, whether it reads or writes
+        kind = "COPY" if re.search(r"\bcopy\b", query, re.IGNORECASE) else "SELECT"
+    if kind != "SELECT":
+        raise LakeCallError(
+            f"`venet sql` is read-only and does not run {kind} statements. "
+            "To save rows, use --format csv and redirect the output."
+        )
+
+
+def _stream(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(ROWS_PER_FETCH):
+        yield from rows

@@ -1,0 +1,253 @@
+"""Every table of the lake. One declaration gives its Arrow schema, its checks and its comments."""
+
+import pyarrow as pa
+
+from storage.schema import Column, Reference, Table
+
+TEXT, TEXTS, FLAG = pa.string(), pa.list_(pa.string()), pa.bool_()
+INTEGER, BIG_INTEGER, REAL = pa.int32(), pa.int64(), pa.float64()
+
+VIDEO_ID = Column("video_id", TEXT, "The video's id, as its source gives it.")
+EXERCISE_ID = Column("exercise_id", TEXT, "The question's id, as its source gives it.")
+SKILL_ID = Column("skill_id", TEXT, "The skill: a pool of questions on one idea.")
+SEGMENT_INDEX = Column("segment_index", INTEGER, "Position of the segment in its video, from 0.", minimum=0)
+START = Column("start_seconds", REAL, "When it starts, in seconds into the video.", minimum=0)
+END = Column("end_seconds", REAL, "When it ends, in seconds into the video.", minimum=0)
+TITLE = Column("title", TEXT, "The title. Empty when the source gives none.")
+SCORE = Column("score", REAL, "Similarity from 0 to 1, from content alone.", minimum=0, maximum=1)
+SOURCE = Column("source", TEXT, "The source that supplied this row.")
+
+TO_VIDEO = Reference("videos", ("video_id",))
+TO_EXERCISE = Reference("exercises", ("exercise_id",))
+TO_SKILL = Reference("skills", ("skill_id",))
+ENDS_AFTER_START = "end_seconds >= start_seconds"
+
+VIDEOS = Table(
+    "videos",
+    "One row a video.",
+    (
+        VIDEO_ID,
+        TITLE,
+        Column("description", TEXT, "The description. Empty when the source gives none."),
+        Column("url", TEXT, "Where the video can be watched.", is_nullable=True),
+        Column(
+            "duration_seconds",
+            REAL,
+            "Length of the media, else the declared length, else that of the captions.",
+            is_nullable=True,
+            minimum=0,
+        ),
+        Column("caption_origin", TEXT, "Where the captions came from.", choices=("file", "whisper", "none")),
+        Column("has_estimated_times", FLAG, "True when an untimed transcript was spread over the duration."),
+        Column("language", TEXT, "The language, as declared or as Whisper heard it.", is_nullable=True),
+        Column("published", pa.date32(), "The day the video was published.", is_nullable=True),
+        Column("slide_titles", TEXTS, "Titles of the lecture's slides."),
+        Column("authors", TEXTS, "The video's authors."),
+        Column("views", BIG_INTEGER, "How often the video was watched.", is_nullable=True, minimum=0),
+        Column("topic_ids", TEXTS, "The topics that the video is filed under."),
+        Column("media_path", TEXT, "The media file, relative to its source.", is_nullable=True),
+        SOURCE,
+    ),
+    key=("video_id",),
+)
+
+CAPTIONS = Table(
+    "captions",
+    "One row a caption cue, in order of time.",
+    (
+        VIDEO_ID,
+        Column("cue_index", INTEGER, "Position of the cue in its video, from 0.", minimum=0),
+        START,
+        END,
+        Column("text", TEXT, "The cue's words, without markup."),
+    ),
+    key=("video_id", "cue_index"),
+    references=(TO_VIDEO,),
+    rules=(ENDS_AFTER_START,),
+)
+
+SEGMENTS = Table(
+    "segments",
+    "One row a part of a video. A video's segments cover it without gaps.",
+    (
+        VIDEO_ID,
+        SEGMENT_INDEX,
+        START,
+        END,
+        Column(
+            "boundary",
+            TEXT,
+            "Why the segment starts here: the video starts, the picture changes, or the text was split.",
+            choices=("start", "visual", "topic"),
+        ),
+        Column("text", TEXT, "What is said in the segment."),
+        Column("board_text", TEXT, "What is written on the keyframe. Null when it was not read.", is_nullable=True),
+        Column("keyframe_path", TEXT, "The segment's picture, relative to the lake.", is_nullable=True),
+    ),
+    key=("video_id", "segment_index"),
+    references=(TO_VIDEO,),
+    rules=(ENDS_AFTER_START,),
+)
+
+EXERCISES = Table(
+    "exercises",
+    "One row a question.",
+    (
+        EXERCISE_ID,
+        SKILL_ID,
+        TITLE,
+        Column("text", TEXT, "The question with its choices and image descriptions. TeX is kept."),
+        Column("hints", TEXTS, "The hints in order, in the same form as the text."),
+        Column("tokens", TEXTS, "Words and canonical TeX tokens of the question alone, without stop words."),
+        Column("topic_ids", TEXTS, "The topics that the question is filed under."),
+        SOURCE,
+    ),
+    key=("exercise_id",),
+    references=(TO_SKILL,),
+)
+
+SKILLS = Table(
+    "skills",
+    "One row a pool of questions on one idea.",
+    (
+        SKILL_ID,
+        Column("title", TEXT, "The commonest title among the skill's questions."),
+        Column("exercise_count", INTEGER, "How many questions the skill has.", minimum=1),
+    ),
+    key=("skill_id",),
+)
+
+TOPICS = Table(
+    "topics",
+    "The course tree.",
+    (
+        Column("topic_id", TEXT, "The topic's id, as its source gives it."),
+        Column("parent_id", TEXT, "The topic above this one. Null at the top.", is_nullable=True),
+        TITLE,
+        Column("kind", TEXT, "The source's word for the level, such as unit or lesson.", is_nullable=True),
+        SOURCE,
+    ),
+    key=("topic_id",),
+)
+
+LINKS = Table(
+    "links",
+    "Video-skill pairs that a source declares to belong together. Models may train on them.",
+    (
+        VIDEO_ID,
+        SKILL_ID,
+        Column("exercise_id", TEXT, "The one question meant. Null when the whole skill is.", is_nullable=True),
+        Column("kind", TEXT, "The source's word for the link.", is_nullable=True),
+        SOURCE,
+    ),
+    key=("video_id", "skill_id", "exercise_id", "kind"),
+    references=(TO_VIDEO, TO_SKILL, TO_EXERCISE),
+)
+
+COVIEWS = Table(
+    "coviews",
+    "How often two videos were watched by the same viewer.",
+    (
+        VIDEO_ID,
+        Column("other_video_id", TEXT, "The other video of the pair."),
+        Column("count", BIG_INTEGER, "How many viewers watched both.", minimum=0),
+        SOURCE,
+    ),
+    key=("video_id", "other_video_id"),
+    references=(TO_VIDEO, Reference("videos", ("other_video_id",))),
+)
+
+VIDEO_SIMILARITY = Table(
+    "video_similarity",
+    "Video-question pairs that are in the top 25 of either side.",
+    (
+        VIDEO_ID,
+        EXERCISE_ID,
+        SCORE,
+        Column("rank_for_video", INTEGER, "Place of the question among all questions, for this video.", minimum=1),
+        Column("rank_for_exercise", INTEGER, "Place of the video among all videos, for this question.", minimum=1),
+        Column("best_segment_index", INTEGER, "The segment that fits the question best.", minimum=0),
+    ),
+    key=("video_id", "exercise_id"),
+    references=(TO_VIDEO, TO_EXERCISE, Reference("segments", ("video_id", "best_segment_index"))),
+)
+
+SKILL_SIMILARITY = Table(
+    "skill_similarity",
+    "Video-skill pairs that are in the top 25 of either side. A skill scores the mean of its questions.",
+    (
+        VIDEO_ID,
+        SKILL_ID,
+        SCORE,
+        Column("rank_for_video", INTEGER, "Place of the skill among all skills, for this video.", minimum=1),
+        Column("rank_for_skill", INTEGER, "Place of the video among all videos, for this skill.", minimum=1),
+    ),
+    key=("video_id", "skill_id"),
+    references=(TO_VIDEO, TO_SKILL),
+)
+
+SEGMENT_SIMILARITY = Table(
+    "segment_similarity",
+    "The score of every segment, for the pairs in video_similarity.",
+    (VIDEO_ID, SEGMENT_INDEX, EXERCISE_ID, SCORE),
+    key=("video_id", "segment_index", "exercise_id"),
+    references=(
+        Reference("segments", ("video_id", "segment_index")),
+        Reference("video_similarity", ("video_id", "exercise_id")),
+    ),
+)
+
+RELATED_VIDEOS = Table(
+    "related_videos",
+    "Videos to watch next. Empty: no stage fills it yet.",
+    (
+        VIDEO_ID,
+        Column("related_video_id", TEXT, "The recommended video."),
+        Column("rank", INTEGER, "Place of the recommendation, from 1.", minimum=1),
+        SCORE,
+    ),
+    key=("video_id", "related_video_id"),
+    references=(TO_VIDEO, Reference("videos", ("related_video_id",))),
+)
+
+FAILURES = Table(
+    "failures",
+    "Items that could not be read, in whole or in part, when their source was last refreshed.",
+    (
+        Column("item_id", TEXT, "The item's id or, when it has none, its file and line."),
+        Column("stage", TEXT, "The stage that failed."),
+        Column("reason", TEXT, "The cause and the remedy."),
+        Column("is_retryable", FLAG, "True when a later refresh may succeed with the same input."),
+        SOURCE,
+    ),
+)
+
+RUNS = Table(
+    "runs",
+    "One row a stage of every published run. The stage 'total' is the whole run.",
+    (
+        Column("run_id", TEXT, "The run, and the snapshot that it published. Later runs sort later."),
+        Column("started_at", pa.timestamp("ms"), "When the run started, in UTC."),
+        Column("stage", TEXT, "The stage."),
+        Column("seconds", REAL, "Time spent, summed over workers. Wall time for 'total'.", minimum=0),
+        Column("processed_count", INTEGER, "Items that the stage worked on.", minimum=0),
+        Column("reused_count", INTEGER, "Items whose earlier result was reused.", minimum=0),
+        Column("model", TEXT, "The model behind the snapshot.", is_nullable=True),
+    ),
+    key=("run_id", "stage"),
+)
+
+METRICS = Table(
+    "metrics",
+    "Figures of the snapshot's model.",
+    (
+        Column("model", TEXT, "The model's name."),
+        Column("metric", TEXT, "What was measured."),
+        Column("value", REAL, "The figure."),
+    ),
+    key=("model", "metric"),
+)
+
+SOURCE_TABLES = (VIDEOS, CAPTIONS, SEGMENTS, EXERCISES, TOPICS, LINKS, COVIEWS, FAILURES)
+SIMILARITY_TABLES = (VIDEO_SIMILARITY, SKILL_SIMILARITY, SEGMENT_SIMILARITY)
+TABLES = {table.name: table for table in (*SOURCE_TABLES, SKILLS, *SIMILARITY_TABLES, RELATED_VIDEOS, RUNS, METRICS)}

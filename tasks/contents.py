@@ -1,0 +1,105 @@
+"""A snapshot's videos, exercises and links, in the form that models take."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from storage.cache import work_key
+from storage.lake import Lake
+from storage.manifest import TableFiles
+from storage.parquet import read_rows, read_table
+from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Both sides are in order of id, which is how ties are broken."""
+
+    videos: dict[str, VideoContent]
+    exercises: dict[str, ExerciseContent]
+    skill_of: dict[str, str]
+    segment_times: dict[str, list[tuple[float, float]]]
+
+
+def load_contents(
+    lake: Lake,
+    tables: TableFiles,
+    video_ids: Collection[str] | None = None,
+    exercise_ids: Collection[str] | None = None,
+) -> Contents:
+    """Everything, or only the items with these ids."""
+    segments, times = defaultdict(list), defaultdict(list)
+    for row in _rows(lake, tables["segments"], video_ids, "video_id", "segment_index"):
+        keyframe = lake.root / row["keyframe_path"] if row["keyframe_path"] else None
+        segments[row["video_id"]].append(SegmentContent(row["text"], keyframe))
+        times[row["video_id"]].append((row["start_seconds"], row["end_seconds"]))
+    videos = {
+        row["video_id"]: VideoContent(segments[row["video_id"]], row["title"], row["description"])
+        for row in _rows(lake, tables["videos"], video_ids, "video_id")
+    }
+    rows = _rows(lake, tables["exercises"], exercise_ids, "exercise_id")
+    exercises = {
+        row["exercise_id"]: ExerciseContent(row["text"], row["tokens"], row["title"], row["hints"]) for row in rows
+    }
+    return Contents(videos, exercises, {row["exercise_id"]: row["skill_id"] for row in rows}, times)
+
+
+def load_corpus(lake: Lake, tables: TableFiles) -> Corpus:
+    contents = load_contents(lake, tables)
+    return Corpus(list(contents.videos.values()), list(contents.exercises.values()), _labels(lake, tables, contents))
+
+
+def content_key(content: VideoContent | ExerciseContent) -> str:
+    """A keyframe counts by its name, which is its digest, so the key survives moving the lake."""
+    if isinstance(content, ExerciseContent):
+        return work_key(content.title, content.text, content.tokens, content.hints)
+    segments = [(segment.text, segment.keyframe and segment.keyframe.name) for segment in content.segments]
+    return work_key(content.title, content.description, segments)
+
+
+def corpus_key(corpus: Corpus) -> str:
+    labels = corpus.labels
+    groups = [sorted(each) for each in (*labels.video_groups, *labels.exercise_groups)]
+    return work_key([*map(content_key, corpus.videos)], [*map(content_key, corpus.exercises)], labels.similar, groups)
+
+
+def _rows(lake: Lake, file: str, ids: Collection[str] | None, *order: str) -> list[dict[str, Any]]:
+    table = read_table(lake, file)
+    if ids is not None:
+        table = table.filter(pc.is_in(table[order[0]], pa.array(list(ids), pa.string())))
+    return table.sort_by([(column, "ascending") for column in order]).to_pylist()
+
+
+def _labels(lake: Lake, tables: TableFiles, contents: Contents) -> Labels:
+    """A skill lies in the topics of its questions and of the videos that link to it."""
+    video_topics, exercise_topics = (
+        _topics(lake, tables["videos"], "video_id"),
+        _topics(lake, tables["exercises"], "exercise_id"),
+    )
+    positions = {exercise_id: position for position, exercise_id in enumerate(contents.exercises)}
+    members: dict[str, list[int]] = defaultdict(list)
+    skill_groups = {skill_id: {f"skill:{skill_id}"} for skill_id in contents.skill_of.values()}
+    for exercise_id, skill_id in contents.skill_of.items():
+        members[skill_id].append(positions[exercise_id])
+        skill_groups[skill_id] |= exercise_topics[exercise_id]
+    similar: dict[str, set[int]] = defaultdict(set)
+    video_groups = {video_id: set(topics) for video_id, topics in video_topics.items()}
+    for link in read_rows(lake, tables["links"]):
+        video_id, skill_id = link["video_id"], link["skill_id"]
+        similar[video_id].update([positions[link["exercise_id"]]] if link["exercise_id"] else members[skill_id])
+        video_groups[video_id].add(f"skill:{skill_id}")
+        skill_groups[skill_id] |= video_topics[video_id]
+    return Labels(
+        similar={position: sorted(similar[each]) for position, each in enumerate(contents.videos) if each in similar},
+        video_groups=[frozenset(video_groups[video_id]) for video_id in contents.videos],
+        exercise_groups=[frozenset(skill_groups[skill_id]) for skill_id in contents.skill_of.values()],
+    )
+
+
+def _topics(lake: Lake, file: str, id_column: str) -> dict[str, set[str]]:
+    rows = read_rows(lake, file, [id_column, "topic_ids"])
+    return {row[id_column]: {f"topic:{topic_id}" for topic_id in row["topic_ids"]} for row in rows}

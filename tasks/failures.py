@@ -1,0 +1,34 @@
+"""An item that could not be read: a row of the `failures` table."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from venet.errors import InputError, VenetError
+
+
+@dataclass(frozen=True)
+class Failure:
+    item_id: str
+    stage: str
+    reason: str
+    is_retryable: bool = False
+
+    @classmethod
+    def of(cls, item_id: str, stage: str, place: str, error: Exception) -> Self:
+        """`place` is the file, and the line if there is one."""
+        if isinstance(error, VenetError):
+            cause = str(error)
+        elif isinstance(error, FileNotFoundError):
+            cause = "there is no such file. Add it, or correct its path"
+        elif isinstance(error, OSError):
+            cause = f"{error.strerror or error}. Check the file, its permissions and the free disk space"
+        else:
+            cause = f"unexpected {error!r}. If the file is sound, this is a fault in venet: please report it"
+        return cls(item_id, stage, f"{place}: {cause.rstrip('.')}.", is_retryable=not isinstance(error, InputError))
+
+    def row(self, source: str) -> dict[str, Any]:
+        # A file's name may hold bytes that are not UTF-8, and Parquet takes nothing else.
+        escaped = {
+            name: getattr(self, name).encode(errors="backslashreplace").decode() for name in ("item_id", "reason")
+        }
+        return {**asdict(self), **escaped, "source": source}

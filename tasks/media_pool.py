@@ -1,0 +1,74 @@
+"""Processes for media work. A decoder can hang or crash, and only a process can be stopped or lost safely."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
+
+from pebble import ProcessExpired, ProcessPool
+
+from venet.errors import VenetError
+
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class MediaPool:
+    """No process starts until there is work, so a night without new media costs nothing."""
+
+    def __init__(self, workers: int) -> None:
+        self._pool = ProcessPool(
+            workers,
+            initializer=_start_worker,
+            initargs=(max(1, usable_cores() // workers),),
+            context=multiprocessing.get_context("spawn"),  # type: ignore[arg-type]
+        )
+        self._futures: set[Future[Any]] = set()
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            for future in self._futures:  # after Ctrl-C, this frees the threads that wait for them
+                future.cancel()
+            self._pool.stop()
+        self._pool.join()
+
+    def run(self, function: Callable[..., Result], *arguments: Any, timeout_seconds: float) -> Result:
+        with self._lock:
+            future = self._pool.schedule(function, arguments, timeout=timeout_seconds)
+            self._futures.add(future)
+        try:
+            return future.result()
+        except TimeoutError:
+            raise VenetError(
+                f"it was not done after {timeout_seconds:.0f} seconds. If the file is sound, raise "
+                "VENET_MEDIA_TIMEOUT_SECONDS"
+            ) from None
+        except ProcessExpired as error:
+            raise VenetError(
+                f"the process that read it died with code {error.exitcode}. Convert the file or, if memory ran out, "
+                "lower VENET_WORKERS"
+            ) from None
+        finally:
+            with self._lock:
+                self._futures.discard(future)
+
+
+def _start_worker(threads: int) -> None:
+    # torch and OpenCV read these when they are first imported.
+    os.environ.update(OMP_NUM_THREADS=str(threads), OPENCV_FOR_THREADS_NUM=str(threads))
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

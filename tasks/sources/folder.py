@@ -1,0 +1,110 @@
+"""The folder source: media files, tables and `.perseus` archives. One such file alone is a source too."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from tasks.failures import Failure
+from tasks.sources.media_files import MEDIA_SUFFIXES, MediaFiles, stem_of, walk_files
+from tasks.sources.perseus_archive import read_archive
+from tasks.sources.records import ExerciseRecord, Listing, VideoRecord
+from tasks.sources.tables import SOURCE_TABLES, STAGE, read_source_table
+from venet.errors import CallError
+from venet.text.rows import TABLE_SUFFIXES
+from venet.text.values import parse_id
+
+ARCHIVE_SUFFIX = ".perseus"
+UNREAD_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
+
+PlacedRows = Iterable[tuple[str, dict[str, Any]]]
+
+
+def check_readable(path: Path) -> None:
+    is_table = path.stem.lower() in SOURCE_TABLES and path.suffix.lower() in TABLE_SUFFIXES
+    if not (path.is_dir() or is_table or path.suffix.lower() in (*MEDIA_SUFFIXES, ARCHIVE_SUFFIX)):
+        raise CallError(
+            f"{path} is not a source. Give a folder, a media file, a .perseus archive, or a .jsonl or .csv table "
+            f"named one of: {', '.join(SOURCE_TABLES)}."
+        )
+
+
+def list_folder(source: Path, lake_root: Path, language: str | None) -> Listing:
+    """Raises OSError when the source itself cannot be reached."""
+    is_one_file = source.is_file()
+    listing = Listing(str(source), source.parent if is_one_file else source)
+    top_names = sorted(os.listdir(listing.folder))  # noqa: PTH208
+    if is_one_file:
+        files, chosen = [PurePosixPath(name) for name in top_names], [PurePosixPath(source.name)]
+    else:
+        files = chosen = list(walk_files(source, lake_root, listing.failures))
+
+    def rows(name: str) -> PlacedRows:
+        return read_source_table(_table_files(listing, chosen, name), SOURCE_TABLES[name], listing.failures)
+
+    media_files = MediaFiles(listing.folder, files)
+    _add_videos(listing, rows("videos"), media_files, {str(file) for file in chosen}, language)
+    _add_exercises(listing, rows("exercises"), [str(file) for file in chosen if file.suffix.lower() == ARCHIVE_SUFFIX])
+    _add_links(listing, rows("links"))
+    listing.topics = [{"title": "", **fields} for _, fields in rows("topics")]
+    listing.coviews = [{"count": 1, **fields} for _, fields in rows("coviews")]
+    return listing
+
+
+def _table_files(listing: Listing, files: Sequence[PurePosixPath], name: str) -> list[Path]:
+    named = [file for file in files if stem_of(file).lower() == name]
+    readable = [listing.folder / file for file in named if file.suffix.lower() in TABLE_SUFFIXES]
+    for file in named:
+        if not readable and file.suffix.lower() in UNREAD_TABLE_SUFFIXES:
+            listing.failures.append(
+                Failure(str(file), STAGE, f"{file}: this format is not read. Save it as {name}.csv.")
+            )
+    return readable
+
+
+def _add_videos(listing: Listing, rows: PlacedRows, files: MediaFiles, chosen: set[str], language: str | None) -> None:
+    """A row describes the file that it names, or else the one whose stem is its id. Other files are videos too."""
+    videos = {fields["video_id"]: fields for _, fields in rows}
+    named = {fields["media"] for fields in videos.values() if "media" in fields}
+    for stem, candidates in sorted(files.media.items()):
+        if named.intersection(candidates):
+            continue
+        for file in candidates:
+            if file not in chosen and stem not in videos:
+                continue
+            try:
+                parse_id(stem)
+            except ValueError as error:
+                listing.failures.append(Failure(stem, STAGE, f"{file}: {error}. Rename it."))
+                continue
+            if (kept := videos.setdefault(stem, {"video_id": stem}).setdefault("media", file)) != file:
+                reason = f"{file}: it would have the same id as {kept}, which was kept. Rename or remove one."
+                listing.failures.append(Failure(stem, STAGE, reason))
+
+    for video_id, fields in videos.items():
+        stem = stem_of(fields["media"]) if "media" in fields else video_id
+        fields = {"thumbnail": files.picture_for(stem), **files.details_for(stem, video_id, listing.failures), **fields}
+        declared = fields.pop("captions", None)
+        beside = files.captions_for(stem, language or fields.get("language"))
+        listing.videos.append(VideoRecord(**fields, caption_files=[declared] if declared else beside))
+
+
+def _add_exercises(listing: Listing, rows: PlacedRows, archives: Sequence[str]) -> None:
+    records = [ExerciseRecord(place=place, **fields) for place, fields in rows]
+    for name in archives:
+        records += read_archive(listing.folder, name, stem_of(name), listing.failures)
+    kept: dict[str, ExerciseRecord] = {}
+    for record in records:
+        if (first := kept.setdefault(record.exercise_id, record)) is not record:
+            reason = f"{record.place}: its id is the same as at {first.place}, which was kept. Remove one."
+            listing.failures.append(Failure(record.exercise_id, STAGE, reason))
+    listing.exercises = list(kept.values())
+
+
+def _add_links(listing: Listing, rows: PlacedRows) -> None:
+    for place, fields in rows:
+        if "skill_id" in fields or "exercise_id" in fields:
+            listing.links.append(fields)
+        else:
+            reason = f"{place}: it has neither a skill_id nor an exercise_id. Fill one in, or remove the row."
+            listing.failures.append(Failure(place, STAGE, reason))

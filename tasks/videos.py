@@ -1,0 +1,147 @@
+"""One video's way from its record to its rows: scenes, captions or speech, then segments."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import pyarrow as pa
+
+from storage.tables import CAPTIONS, FAILURES, SEGMENTS, VIDEOS
+from tasks import media
+from tasks.failures import Failure
+from tasks.sources.records import Listing, VideoRecord
+from tasks.work import Stage, Work
+from venet.captions.cues import Cue, has_speech
+from venet.captions.reader import Captions, read_captions
+from venet.captions.transcript import spread
+from venet.errors import InputError
+from venet.segments import Segment, build_segments
+from venet.video.scenes import MediaScan, Scene
+
+CAPTIONS_STAGE = Stage("captions", version=1)
+SEGMENTS_STAGE = Stage("segments", version=1)
+VIDEOS_PER_TEXT_BATCH = 100
+NO_MEDIA = MediaScan(duration_seconds=0.0, has_audio=False, scenes=[], damage=None)
+
+Result = TypeVar("Result")
+
+
+class _Words(NamedTuple):
+    cues: Sequence[Cue] = ()
+    origin: str = "none"
+    are_estimated: bool = False
+    language: str | None = None
+
+
+def batches(videos: Sequence[VideoRecord]) -> list[list[VideoRecord]]:
+    """A video with media is worth a task of its own. One with text alone takes less time than a task costs."""
+    light = [video for video in videos if not video.media]
+    grouped = [light[first : first + VIDEOS_PER_TEXT_BATCH] for first in range(0, len(light), VIDEOS_PER_TEXT_BATCH)]
+    return [[video] for video in videos if video.media] + grouped
+
+
+class VideoProcessor:
+    def __init__(self, listing: Listing, work: Work, stages: media.MediaStages, words_per_segment: int) -> None:
+        self.listing, self.work, self.stages, self.words_per_segment = listing, work, stages, words_per_segment
+
+    def process(self, records: Sequence[VideoRecord]) -> dict[str, pa.Table]:
+        """Rows for each table that videos fill. Whatever goes wrong with a file becomes a row of `failures`."""
+        videos = [_Video(self, record).rows() for record in records]
+        return {
+            table.name: pa.Table.from_pylist(
+                [row for video in videos for row in video.get(table.name, [])], schema=table.arrow_schema
+            )
+            for table in (VIDEOS, CAPTIONS, SEGMENTS, FAILURES)
+        }
+
+
+class _Video:
+    def __init__(self, processor: VideoProcessor, record: VideoRecord) -> None:
+        self._processor, self._record = processor, record
+        self._work, self._stages, self._source = processor.work, processor.stages, processor.listing.source
+        self._failures: list[Failure] = []
+
+    def rows(self) -> dict[str, list[dict[str, Any]]]:
+        record = self._record
+        scan = self._scan()
+        duration = scan.duration_seconds or record.duration_seconds
+        words = self._words_from_file(duration) or self._words_from_speech(scan) or _Words()
+        if record.media and scan is NO_MEDIA and not (words.cues or record.title or record.description):
+            return {"failures": self._failure_rows()}  # nothing of it could be read
+        if words.cues and scan is NO_MEDIA and words.cues[-1].start_seconds >= (duration or 0):
+            duration = max(cue.end_seconds for cue in words.cues)
+        segments = self._segments(words.cues, scan.scenes or [Scene(0.0, self._thumbnail())], duration or 0.0)
+        video = {
+            **asdict(record),
+            "duration_seconds": duration,
+            "caption_origin": words.origin,
+            "has_estimated_times": words.are_estimated,
+            "language": record.language or words.language,
+            "media_path": record.media,
+            "source": self._source,
+        }
+        own = {"video_id": record.video_id}
+        return {
+            "videos": [video],
+            "captions": [{**own, "cue_index": index, **cue._asdict()} for index, cue in enumerate(words.cues)],
+            "segments": [{**own, "segment_index": index, **each._asdict()} for index, each in enumerate(segments)],
+            "failures": self._failure_rows(),
+        }
+
+    def _scan(self) -> MediaScan:
+        scan = self._attempt(media.SCENES, self._record.media, self._stages.scan) or NO_MEDIA
+        self._note_damage(media.SCENES, self._record.media, scan.damage)
+        return scan
+
+    def _thumbnail(self) -> str | None:
+        return self._attempt(media.THUMBNAIL, self._record.thumbnail, self._stages.thumbnail)
+
+    def _words_from_file(self, duration: float | None) -> _Words | None:
+        for file in self._record.caption_files:
+            captions = self._attempt(CAPTIONS_STAGE, file, self._read_captions) or Captions()
+            self._note_damage(CAPTIONS_STAGE, file, captions.damage)
+            cues = captions.cues or spread(captions.untimed_text, duration)
+            if has_speech(cue.text for cue in cues):
+                return _Words(cues, "file", are_estimated=not captions.cues)
+        return None
+
+    def _words_from_speech(self, scan: MediaScan) -> _Words | None:
+        if not scan.has_audio:
+            return None
+        cues, language = self._attempt(
+            media.SPEECH,
+            self._record.media,
+            lambda path: self._stages.transcribe(path, scan.duration_seconds, self._record.language),
+        ) or ([], None)
+        return _Words(cues, "whisper", language=language) if cues else None
+
+    def _read_captions(self, path: Path) -> Captions:
+        inputs = [self._work.cache.digest_of(path), path.suffix.lower()]
+        cues, untimed_text, damage = self._work.once(CAPTIONS_STAGE, inputs, lambda: read_captions(path))
+        return Captions([Cue(*cue) for cue in cues], untimed_text, damage)
+
+    def _segments(self, cues: Sequence[Cue], scenes: Sequence[Scene], duration: float) -> list[Segment]:
+        inputs = (cues, scenes, duration, self._processor.words_per_segment)
+        if not cues:  # not worth a cache entry, and many videos would share one
+            return build_segments(*inputs)
+        return [Segment(*each) for each in self._work.once(SEGMENTS_STAGE, inputs, lambda: build_segments(*inputs))]
+
+    def _attempt(self, stage: Stage, file: str | None, step: Callable[[Path], Result]) -> Result | None:
+        if file is None:
+            return None
+        path = self._processor.listing.folder / file
+        try:
+            if path.exists() and not path.is_file():
+                raise InputError("it is not a file. Correct its path")
+            return step(path)
+        except Exception as error:
+            self._failures.append(Failure.of(self._record.video_id, stage.name, file, error))
+            return None
+
+    def _note_damage(self, stage: Stage, file: str | None, damage: str | None) -> None:
+        if damage:
+            self._failures.append(Failure(self._record.video_id, stage.name, f"{file}: {damage}."))
+
+    def _failure_rows(self) -> list[dict[str, Any]]:
+        return [failure.row(self._source) for failure in self._failures]

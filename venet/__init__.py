@@ -1,0 +1,1 @@
+"""The library: text, captions, video, speech and models. Values in, values out."""

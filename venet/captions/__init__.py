@@ -1,0 +1,1 @@
+"""Reading caption files and transcripts into timed cues."""

@@ -1,0 +1,1 @@
+"""Turning exercises (Perseus, Markdown, HTML, TeX) into readable text and tokens."""

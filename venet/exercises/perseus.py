@@ -1,0 +1,131 @@
+"""Perseus items, Khan Academy's question format. Any field may be missing, null or of another type."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from venet.errors import InputError
+from venet.exercises.markup import MAX_TEXT_CHARACTERS
+from venet.text.decoding import parse_json
+
+MAX_NESTING = 20
+BLANK = "____"
+PLACEHOLDER = re.compile(r"\[\[☃ ([^\[\]]*)\]\]")
+UNDESCRIBED_IMAGE = re.compile(r"!\[\]\(([^()]*)\)")
+INPUT_WIDGETS = {"numeric-input", "input-number", "expression"}
+# Where each widget keeps the text that a learner sees. A list stands for each of its items.
+SHOWN_OPTIONS = {
+    "categorizer": ("categories", "items"),
+    "label-image": ("imageAlt", "choices"),
+    "matcher": ("labels", "left", "right"),
+    "matrix": ("prefix", "suffix"),
+    "orderer": ("options",),
+    "passage": ("passageTitle", "passageText", "footnotes"),
+    "passage-ref": ("summaryText",),
+    "plotter": ("labels", "categories"),
+    "radio": ("choices",),
+    "sorter": ("correct",),
+    "table": ("headers",),
+    "free-response": ("question",),
+    "interactive-graph": ("fullGraphAriaLabel", "fullGraphAriaDescription"),
+}
+# These are stored in the order of the right answer.
+ANSWER_ORDERED = {"correct", "right"}
+
+
+def render_item(item: Any, drawing_labels: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
+    """The question and its hints as Markdown, each widget replaced by its text.
+
+    `drawing_labels` gives the labels of graphie drawings by name. They stand in for a missing description.
+    """
+    item = _unwrap(item)
+    renderer = _Renderer(drawing_labels or {})
+    question = renderer.render(item.get("question"), depth=0)
+    hints = [renderer.render(hint, depth=0) for hint in _items(item.get("hints"))]
+    return question, [*hints, *renderer.asides]
+
+
+def _unwrap(item: Any) -> dict[str, Any]:
+    """An item may be JSON inside a string, or wrapped as `{id, itemData}`."""
+    for _ in range(4):
+        if isinstance(item, str):
+            item = parse_json(item)
+        elif isinstance(item, dict) and "question" not in item:
+            item = item.get("itemData") or item.get("itemDataAnswerless")
+    if not isinstance(item, dict) or "question" not in item:
+        raise InputError('it is not a Perseus item. Give an object with a "question"')
+    return item
+
+
+class _Renderer:
+    def __init__(self, drawing_labels: Mapping[str, str]) -> None:
+        self.asides: list[str] = []
+        """Help that shows only on a click. It counts as hints."""
+        self._drawing_labels = drawing_labels
+        self._characters_left = 10 * MAX_TEXT_CHARACTERS
+
+    def render(self, part: Any, depth: int) -> str:
+        """Follow the placeholders: a widget that none names is a leftover that no learner sees."""
+        if depth > MAX_NESTING:
+            raise InputError(f"its widgets are nested more than {MAX_NESTING} deep, which is the limit. Flatten them")
+        fields = part if isinstance(part, dict) else {"content": part}
+        widgets = _fields(fields.get("widgets"))
+        content = _text(fields.get("content"))
+        self._characters_left -= len(content) + 1
+        if self._characters_left < 0:
+            raise InputError(f"it expands to over {10 * MAX_TEXT_CHARACTERS:,} characters, the limit. Shorten it")
+        content = UNDESCRIBED_IMAGE.sub(lambda image: self._labels_of(image[1]), content)
+        return PLACEHOLDER.sub(lambda name: self._widget(name[1], _fields(widgets.get(name[1])), depth + 1), content)
+
+    def _widget(self, name: str, widget: dict[str, Any], depth: int) -> str:
+        kind = _text(widget.get("type")) or name.partition(" ")[0]
+        options = _fields(widget.get("options"))
+        if kind in INPUT_WIDGETS:
+            return f" {BLANK} "
+        if kind == "image":
+            description = _text(options.get("alt")) or self._labels_of(
+                _fields(options.get("backgroundImage")).get("url")
+            )
+            parts = (options.get("title"), description, options.get("caption"))
+            return " " + " ".join(self.render(part, depth) for part in parts) + " "
+        if kind == "dropdown":
+            choices = self._shown(options, "choices", depth)
+            return f"({' / '.join(choices)})" if choices else BLANK
+        if kind in ("explanation", "definition"):
+            self.asides.append(self.render({"content": options.get(kind), "widgets": options.get("widgets")}, depth))
+            return _text(options.get("togglePrompt"))
+        if kind in ("group", "graded-group"):
+            return self._group(options, depth)
+        if kind in ("graded-group-set", "sequence"):
+            groups = _items(options.get("gradedGroups") or options.get("json"))
+            return "".join(self._group(_fields(group), depth) for group in groups)
+        lines = [line for option in SHOWN_OPTIONS.get(kind, ()) for line in self._shown(options, option, depth)]
+        return "".join(f"\n- {line}" for line in lines) + "\n"
+
+    def _group(self, group: dict[str, Any], depth: int) -> str:
+        if group.get("hint"):
+            self.asides.append(self.render(group["hint"], depth))
+        return f"\n\n{_text(group.get('title'))}\n{self.render(group, depth)}\n\n"
+
+    def _shown(self, options: dict[str, Any], option: str, depth: int) -> list[str]:
+        texts = [text for text in self._each_text(options.get(option), depth) if text]
+        return sorted(texts) if option in ANSWER_ORDERED else texts
+
+    def _each_text(self, value: Any, depth: int) -> Iterator[str]:
+        for part in value if isinstance(value, list) else [value]:
+            yield "None of the above" if _fields(part).get("isNoneOfTheAbove") else self.render(part, depth).strip()
+
+    def _labels_of(self, url: Any) -> str:
+        return self._drawing_labels.get(_text(url).strip().rpartition("/")[2], "")
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _text(value: Any) -> str:
+    return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""

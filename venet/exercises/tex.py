@@ -1,0 +1,223 @@
+"""A TeX scanner that treats commands as words and gives the same tokens for the same mathematics.
+
+Braces survive only around an argument of several tokens, where they tell `x^{2+1}` from `x^2+1`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from venet.exercises import tex_symbols as symbols
+
+# Deeper than this, structure is ignored and the content is kept.
+MAX_DEPTH = 50
+
+_LEXEME = re.compile(r"\\[a-zA-Z]+|\\.|.", re.DOTALL)
+_ROW_GAP = re.compile(r"(?<=\\\\)\[-?[\d.]+ ?[a-z]{2}\]|\\(?:m?kern|hskip) ?-?[\d.]+ ?[a-z]{2}")
+_SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
+_VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?|\.[0-9]+")
+_THOUSANDS = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9]|,[0-9])")
+_TIGHT_COMMA = "{,}"
+_BREAK = ""
+"""Keeps the digits on its two sides apart. It is never a token."""
+
+
+class _Loose(str):
+    """A digit, point or comma that may still join its neighbours in one number."""
+
+
+ProseTokeniser = Callable[[str], list[str]]
+
+
+def tokenise_tex(tex: str, tokenise_prose: ProseTokeniser = str.split) -> list[str]:
+    """`tokenise_prose` reads what stands inside `\\text{...}`."""
+    return _join_numbers(_Scanner(spell_as_tex(_ROW_GAP.sub("", tex)), tokenise_prose).sequence(0, closer=None))
+
+
+def spell_as_tex(text: str) -> str:
+    """Write x² and ½ the way TeX does."""
+    text = _SUPERSCRIPTS.sub(lambda raised: "^{" + unicodedata.normalize("NFKC", raised[0]) + "}", text)
+    return _VULGAR_FRACTION.sub(
+        lambda fraction: r"\frac{" + unicodedata.normalize("NFKC", fraction[0]).replace("⁄", "}{") + "}", text
+    )
+
+
+class _Scanner:
+    def __init__(self, tex: str, tokenise_prose: ProseTokeniser) -> None:
+        self._ahead = _LEXEME.findall(tex)[::-1]
+        self._tokenise_prose = tokenise_prose
+
+    def sequence(self, depth: int, closer: str | None) -> list[str]:
+        """Everything up to `closer`, or to the end when it never comes."""
+        tokens: list[str] = []
+        infix: list[str] = []
+        while lexeme := self._take():
+            if lexeme == closer:
+                break
+            if lexeme in symbols.INFIX and not infix:
+                infix, tokens = [symbols.INFIX[lexeme], *_as_argument(tokens)], []
+            else:
+                tokens += self._item(lexeme, depth + 1)
+            if lexeme == "," and self._ahead and self._ahead[-1].isspace():
+                tokens.append(_BREAK)
+        return [*infix, *_as_argument(tokens)] if infix else tokens
+
+    def _item(self, lexeme: str, depth: int) -> list[str]:
+        if re.fullmatch(r"\\?[0-9]|[.,]", lexeme):
+            return [_Loose(lexeme[-1])]
+        if lexeme in symbols.INVISIBLE or lexeme in ("}", "\\"):
+            return []
+        if lexeme in symbols.SEPARATORS:
+            return [_BREAK]
+        if depth > MAX_DEPTH:
+            return [] if lexeme == "{" or lexeme in symbols.WRAPPERS else [lexeme]
+        if lexeme == "{":
+            group = self.sequence(depth, closer="}")
+            return [_Loose(_TIGHT_COMMA)] if group == [","] else group
+        if lexeme in ("^", r"\^", "_"):
+            return self._scripts(lexeme[-1], depth)
+        return self._command(lexeme, depth) if lexeme.startswith("\\") else [lexeme]
+
+    def _command(self, name: str, depth: int) -> list[str]:
+        if name in symbols.WRAPPERS:
+            return self._argument(depth)
+        if name in symbols.DROPS_ARGUMENT:
+            self._raw_argument()
+            return []
+        if name in symbols.DELIMITER_SIZES:
+            self._take_if(".")
+            return []
+        if name in symbols.HOLDS_PROSE:
+            return self._prose(depth)
+        if name in (r"\operatorname", r"\mathrm"):
+            return self._upright(depth)
+        if name in (r"\begin", r"\end"):
+            return self._environment(name)
+        if name == r"\mathbb":
+            return ["\\" + letter * 2 if letter.isalpha() else letter for letter in self._argument(depth)]
+        if name == r"\not":
+            negated = self._argument(depth)
+            return [symbols.NEGATIONS[negated[0]]] if negated and negated[0] in symbols.NEGATIONS else [name, *negated]
+        tokens = [name]
+        if name == r"\sqrt" and self._take_if("["):
+            index = _join_numbers(self.sequence(depth, closer="]"))
+            tokens += [] if index == ["2"] else ["[", *index, "]"]
+        for _ in range(symbols.ARGUMENT_COUNTS.get(name, 0)):
+            tokens += _as_argument(self._argument(depth))
+        return tokens
+
+    def _scripts(self, first: str, depth: int) -> list[str]:
+        """The subscript comes first, whichever way round they were typed."""
+        scripts = {first: _as_argument(self._argument(depth))}
+        other = "_" if first == "^" else "^"
+        if self._take_if(other):
+            scripts[other] = _as_argument(self._argument(depth))
+        lower, upper = scripts.get("_", []), scripts.get("^", [])
+        tokens = ["_", *lower] if lower else []
+        if upper in ([r"\circ"], [r"\degree"]):
+            return [*tokens, r"\degree"]
+        if set(upper) - {"{", "}"} == {"'"}:
+            return tokens + ["'"] * upper.count("'")
+        return [*tokens, "^", *upper] if upper else tokens
+
+    def _argument(self, depth: int) -> list[str]:
+        """A group, or else one lexeme: the argument in `\\frac12` is `1`, not `12`."""
+        if self._peek() in ("", "}"):
+            return []
+        return self._item(self._take(), depth + 1)
+
+    def _raw_argument(self) -> str:
+        if not self._take_if("{"):
+            return "" if self._peek() == "}" else self._take()
+        lexemes, open_braces = [], 1
+        while self._ahead:
+            lexeme = self._ahead.pop()
+            open_braces += (lexeme == "{") - (lexeme == "}")
+            if not open_braces:
+                break
+            lexemes.append(lexeme)
+        return "".join(lexemes)
+
+    def _prose(self, depth: int) -> list[str]:
+        tokens = []
+        for index, part in enumerate(re.split(r"(?<!\\)\$", self._raw_argument())):
+            if index % 2:
+                tokens += _join_numbers(_Scanner(part, self._tokenise_prose).sequence(depth, closer=None))
+            else:
+                tokens += self._tokenise_prose(_without_decoration(part))
+        return [*tokens, _BREAK]
+
+    def _upright(self, depth: int) -> list[str]:
+        """Upright letters spell one name: a function or a unit."""
+        self._take_if("*")
+        tokens = self._argument(depth)
+        letters = next((index for index, token in enumerate(tokens) if not token.isalpha()), len(tokens))
+        word = "".join(tokens[:letters])
+        function = symbols.SYNONYMS.get(f"\\{word}", f"\\{word}")
+        return [function if function in symbols.FUNCTIONS else word, *tokens[letters:]]
+
+    def _environment(self, command: str) -> list[str]:
+        name = "".join(re.findall(r"[a-zA-Z]", self._raw_argument()))
+        if command == r"\begin" and name in symbols.ENVIRONMENTS_WITH_ARGUMENT and self._peek() == "{":
+            self._raw_argument()
+        if command == r"\end" or not name or name in symbols.LAYOUT_ENVIRONMENTS:
+            return [_BREAK]
+        return [r"\matrix" if name in ("bmatrix", "pmatrix") else f"\\{name}"]
+
+    def _peek(self) -> str:
+        while self._ahead and self._ahead[-1].isspace():
+            self._ahead.pop()
+        return symbols.SYNONYMS.get(self._ahead[-1], self._ahead[-1]) if self._ahead else ""
+
+    def _take(self) -> str:
+        lexeme = self._peek()
+        del self._ahead[-1:]
+        return lexeme
+
+    def _take_if(self, wanted: str) -> bool:
+        return self._peek() == wanted and bool(self._take())
+
+
+def _without_decoration(prose: str) -> str:
+    def keep(command: re.Match[str]) -> str:
+        name = command[0]
+        if name in symbols.WRAPPERS or name in symbols.HOLDS_PROSE:
+            return ""
+        return " " if name in symbols.INVISIBLE or name in symbols.SEPARATORS else name
+
+    prose = re.sub(r"\\(?:text)?color\{[^{}]*\}", "", prose)
+    return re.sub(r"[{}]", "", re.sub(r"\\[a-zA-Z]+|\\.", keep, prose))
+
+
+def _as_argument(items: list[str]) -> list[str]:
+    tokens = _join_numbers(items)
+    return ["{", *tokens, "}"] if len(tokens) > 1 else tokens
+
+
+def _join_numbers(items: list[str]) -> list[str]:
+    """Join digits into numbers. This comes last, so that colouring one digit does not split its number."""
+    tokens: list[str] = []
+    run: list[str] = []
+    brackets = 0
+    for item in [*items, _BREAK]:
+        if isinstance(item, _Loose):
+            run.append(item)
+            continue
+        if run:
+            # In (2,100) the comma separates coordinates.
+            tokens += _numbers("".join(run), are_commas_separators=brackets > 0)
+            run = []
+        if item != _BREAK:
+            tokens.append(item)
+            brackets = max(0, brackets + (item in ("(", "[", r"\{")) - (item in (")", "]", r"\}")))
+    return tokens
+
+
+def _numbers(run: str, are_commas_separators: bool) -> list[str]:
+    run = re.sub(r"(?<=[0-9])(?<!^0)\{,\}(?=[0-9]{3}(?![0-9]))", "", run)
+    run = re.sub(r"(?<=[0-9])\{,\}(?=[0-9])", ".", run).replace(_TIGHT_COMMA, ",")
+    if not are_commas_separators:
+        run = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), run)
+    parts = re.findall(rf"\.{{3}}|{_NUMBER.pattern}|.", run)
+    return [r"\dots" if part == "..." else f"0{part}" if re.match(r"\.[0-9]", part) else part for part in parts]

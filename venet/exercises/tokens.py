@@ -1,0 +1,63 @@
+"""Word sequences for the models (section 3.2.2 of the paper)."""
+
+import re
+
+from venet.exercises.math_spans import split_math
+from venet.exercises.tex import spell_as_tex, tokenise_tex
+from venet.exercises.tex_symbols import SYNONYMS
+from venet.text.words import split_words
+
+# Usual lists drop "more", "less", "not", "each" and "two", which carry the meaning of a maths question.
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\S+",
+        """a an the is are was were be been am do does did has have had will would of to in on at for from with as and
+        it its it's this that that's these those there there's here i i'm i'll me my we we're we'll our us you you're
+        your he she his her they them their so just well let let's ok okay um uh""",
+    )
+)
+MEANINGLESS_SYMBOLS = frozenset({".", ",", ";", "?", '"', "#", r"\_"})
+
+_PROSE_TOKEN = re.compile(
+    r"(?P<math>\\frac\{\d+\}\{\d+\}|\^\{[^{}]*\}|\\[a-zA-Z]+|[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?)"
+    r"|(?P<money>\$)"
+    # Python's \w leaves out the vowel signs of Indian scripts.
+    r"|(?P<word>(?:[^\W\d_]|[\u0900-\u0963\u0980-\u0dff])+(?:'[^\W\d_]+)*)"
+    r"|(?P<symbol>[+=<>%€£¥×÷±−≤≥≠≈°√∞∠^]|(?<=[0-9])/(?=[0-9])|(?<![\w-])-(?=[0-9])|(?<=[0-9] )-(?= [0-9]))"
+)
+
+
+def tokenise(text: str) -> list[str]:
+    """Lower-case words and canonical TeX tokens, without stop words and punctuation."""
+    tokens = []
+    for span in split_math(text):
+        tokens += tokenise_tex(span.text, tokenise_prose) if span.is_math else tokenise_prose(span.text)
+    return [token for token in tokens if token not in MEANINGLESS_SYMBOLS]
+
+
+def tokenise_prose(text: str) -> list[str]:
+    """For text without formulas, such as captions. A number or symbol gives the token that it has in TeX."""
+    tokens = []
+    for match in _PROSE_TOKEN.finditer(spell_as_tex(text).replace("’", "'")):
+        token = match[0]
+        if match.lastgroup == "math":
+            tokens += [token] if token.isdigit() else tokenise_tex(token)
+        elif match.lastgroup == "money":
+            tokens.append(r"\$")
+        elif match.lastgroup == "symbol" or token in SYNONYMS:
+            tokens.append(SYNONYMS.get(token, token))
+        elif (word := token.lower()) not in STOP_WORDS:
+            tokens += [word] if word.isascii() else split_words(word)
+    return tokens
+
+
+def without_tex(text: str) -> str:
+    """The text for a sentence encoder: prose as it is, and formulas without their decoration and backslashes."""
+    parts = (_plain_formula(span.text) if span.is_math else span.text for span in split_math(text))
+    return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", "".join(parts)).split())
+
+
+def _plain_formula(tex: str) -> str:
+    # \square is a blank to fill in, and would be read as the shape.
+    tokens = (token for token in tokenise_tex(tex) if token not in ("{", "}", r"\square"))
+    return " ".join("fraction" if token == r"\frac" else token.lstrip("\\") for token in tokens)

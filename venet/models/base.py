@@ -1,0 +1,64 @@
+"""The interface that every model offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.progress import Progress, ignore_progress
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+Encoding = Any
+"""An array, dense or sparse, that only its own model can read. Encoded exercises are the rows of one."""
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    encoder: str = DEFAULT_ENCODER
+    glove_path: Path | None = None
+    max_epochs: int = 30
+    seed: int = 0
+    device: str = "auto"
+
+
+class Model(ABC):
+    version: ClassVar[int] = 1
+    """Raised when the code would give other results, so that cached work is done again."""
+    fitted_with: ClassVar[tuple[str, ...]] = ()
+    """The settings that the fitted model depends on."""
+    learns_from_corpus: ClassVar[bool] = True
+    """If not, an item's encoding stays valid when other items change, and is worth caching."""
+
+    @classmethod
+    @abstractmethod
+    def fit(
+        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+    ) -> tuple[Self, dict[str, float]]:
+        """The model, and the figures measured while fitting it."""
+
+    @abstractmethod
+    def save(self, path: Path) -> None:
+        """Write one checkpoint file."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, path: Path, device: str = "auto") -> Self: ...
+
+    @abstractmethod
+    def encode_videos(self, videos: Sequence[VideoContent]) -> list[Encoding]: ...
+
+    @abstractmethod
+    def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding: ...
+
+    @abstractmethod
+    def score_videos(self, videos: Sequence[Encoding], exercises: Encoding) -> np.ndarray:
+        """Scores in 0..1, shaped (videos, exercises)."""
+
+    @abstractmethod
+    def score_segments(self, video: Encoding, exercises: Encoding) -> np.ndarray:
+        """Scores in 0..1, shaped (segments, exercises)."""

@@ -1,0 +1,54 @@
+"""What a model sees. Content carries no ids, links or topics, so a score cannot depend on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class SegmentContent:
+    text: str = ""
+    keyframe: Path | None = None
+
+
+@dataclass(frozen=True)
+class VideoContent:
+    segments: Sequence[SegmentContent]
+    title: str = ""
+    description: str = ""
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.description
+
+    @property
+    def segment_texts(self) -> list[str]:
+        """When nothing is said in the whole video, its title and description speak for every segment."""
+        texts = [segment.text for segment in self.segments]
+        return texts if any(texts) else [f"{self.title} {self.description}".strip()] * len(texts)
+
+
+@dataclass(frozen=True)
+class ExerciseContent:
+    text: str = ""
+    tokens: Sequence[str] = ()
+    title: str = ""
+    hints: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Labels:
+    """For training only. Videos and exercises are named by their position in the corpus."""
+
+    similar: dict[int, list[int]] = field(default_factory=dict)
+    """The exercises linked to each video that has any."""
+    video_groups: Sequence[frozenset[str]] = ()
+    exercise_groups: Sequence[frozenset[str]] = ()
+    """Skills and topics. A video and an exercise that share none are dissimilar."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    videos: Sequence[VideoContent]
+    exercises: Sequence[ExerciseContent]
+    labels: Labels = field(default_factory=Labels)

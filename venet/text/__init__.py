@@ -1,0 +1,1 @@
+"""Turning what people saved into clean text, rows and values."""

@@ -1,0 +1,109 @@
+"""Numbers, durations, dates and lists as people type them. What is ambiguous is refused, not guessed."""
+
+import json
+import math
+import re
+import unicodedata
+from datetime import date, datetime
+from typing import Any
+
+from dateutil import parser as date_parser
+
+from venet.text.decoding import clean_text, one_line
+
+MAX_ID_CHARACTERS = 1000
+MISSING_WORDS = {"", "na", "n/a", "nan", "null", "none", "-"}
+THOUSANDS = r"[1-9]\d{0,2}(?:[,.]\d{3})+"
+
+
+def parse_id(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError("an id must be text")
+    text = str(value).strip()
+    if not text or len(text) > MAX_ID_CHARACTERS:
+        raise ValueError(f"an id has 1 to {MAX_ID_CHARACTERS} characters")
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
+        raise ValueError("an id cannot hold line breaks, control codes or bytes that are not UTF-8")
+    return text
+
+
+def parse_text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("write it as plain text")
+    return clean_text(str(value))
+
+
+def parse_list(value: Any, separators: str = r"[|;\n]") -> list[Any]:
+    """A list, a JSON list inside a cell, or values between separators."""
+    if isinstance(value, str) and re.fullmatch(r'\s*\[\s*(["\d{].*)?\]\s*', value, re.DOTALL):
+        try:
+            value = json.loads(value, strict=False)
+        except (ValueError, RecursionError):
+            raise ValueError('write a list as ["first", "second"]') from None
+    elif isinstance(value, str):
+        value = re.split(separators, value)
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if item is not None and str(item).strip()]
+
+
+def parse_count(value: Any) -> int | None:
+    text = _number_text(value)
+    if text is None:
+        return None
+    if isinstance(value, str) and re.fullmatch(THOUSANDS, text):
+        text = re.sub(r"[,.]", "", text)
+    number = _parse_number(text)
+    if not number.is_integer() or number > 1e15:
+        raise ValueError("write a whole number, such as 1200")
+    return int(number)
+
+
+def parse_seconds(value: Any) -> float | None:
+    """Seconds, `6:21`, or `1:06:21`."""
+    text = _number_text(value)
+    if text is None:
+        return None
+    if re.fullmatch(r"\d+(:[0-5]?\d){1,2}([.,]\d+)?", text):
+        parts = reversed(text.replace(",", ".").split(":"))
+        return sum(float(part) * 60**power for power, part in enumerate(parts))
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"it could mean {text.replace(',', '')} or {text.replace(',', '.')}. Write one of those")
+    return _parse_number(text)
+
+
+def parse_date(value: Any) -> date | None:
+    text = one_line(str(value))
+    if text.lower() in MISSING_WORDS:
+        return None
+    advice = "write the date as 2024-01-31"
+    try:
+        # Readings differ when day and month can be swapped, or when a part is missing and comes from the default.
+        is_year_first = bool(re.match(r"\d{4}", text))
+        readings = {
+            date_parser.parse(text, default, dayfirst=is_day_first and not is_year_first, ignoretz=True).date()
+            for default, is_day_first in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), True))
+        }
+    except (ValueError, OverflowError):
+        raise ValueError(advice) from None
+    if len(readings) > 1:
+        raise ValueError(f"it could be more than one day, so {advice}")
+    return readings.pop()
+
+
+def _number_text(value: Any) -> str | None:
+    text = re.sub(r"[\s']", "", unicodedata.normalize("NFKC", str(value)))
+    return None if text.lower() in MISSING_WORDS else text
+
+
+def _parse_number(text: str) -> float:
+    if grouped := re.fullmatch(rf"({THOUSANDS})[.,](\d+)", text):
+        text = f"{re.sub('[,.]', '', grouped[1])}.{grouped[2]}"
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError("write a plain number") from None
+    if not math.isfinite(number) or number < 0:
+        raise ValueError("write a finite number that is not negative")
+    return number

@@ -1,0 +1,1 @@
+"""Decoding media, and finding its scenes and keyframes."""

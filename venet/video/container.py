@@ -1,0 +1,87 @@
+"""Opening a media file and decoding one of its streams, with PyAV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from venet.errors import InputError
+
+MAX_SECONDS = 24 * 3600
+# A stream that ends this much before its declared length was cut off.
+CUT_OFF_SECONDS, CUT_OFF_SHARE = 3.0, 0.02
+
+
+def open_media(path: Path) -> InputContainer:
+    try:
+        # A playlist under a video's name must not make the decoder fetch anything.
+        return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+    except (FileNotFoundError, PermissionError):
+        raise
+    except av.FFmpegError as error:
+        raise InputError(f"it is not audio or video that can be decoded ({error.strerror}). Copy it again") from None
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """Cover art is stored as a video stream too, and does not count."""
+    return next((each for each in container.streams.video if not each.disposition & Disposition.attached_pic), None)
+
+
+def declared_seconds(container: InputContainer) -> float:
+    return (container.duration or 0) / av.time_base
+
+
+class Decoder:
+    """Yields frames with their times from the start of the file. It skips damaged packets and keeps what decodes."""
+
+    def __init__(self, container: InputContainer, stream: Stream) -> None:
+        self._container, self._stream = container, stream
+        self._origin = (container.start_time or 0) / av.time_base
+        self._bad_packets = 0
+        self._last_packet_seconds = 0.0
+        self.end_seconds = 0.0
+
+    def __iter__(self) -> Iterator[tuple[float, Any]]:
+        if self._stream.codec_context is None:
+            raise InputError(f"its {self._stream.type} is in a format that cannot be decoded. Convert it to MP4")
+        for frame in self._frames():
+            seconds = self.end_seconds if frame.time is None else max(0.0, frame.time - self._origin)
+            if seconds > MAX_SECONDS:
+                raise InputError(f"it is longer than the limit of {MAX_SECONDS // 3600} hours. Split it")
+            self.end_seconds = max(self.end_seconds, seconds + float((frame.duration or 0) * (frame.time_base or 0)))
+            yield seconds, frame
+
+    @property
+    def is_cut_off(self) -> bool:
+        declared = declared_seconds(self._container)
+        missing = declared - max(self.end_seconds, self._last_packet_seconds)
+        return missing > max(CUT_OFF_SECONDS, CUT_OFF_SHARE * declared)
+
+    @property
+    def damage(self) -> str | None:
+        if self.is_cut_off:
+            declared = declared_seconds(self._container)
+            return (
+                f"it is cut off: {self.end_seconds:.0f} of {declared:.0f} seconds decode, and were kept. Copy it again"
+            )
+        if self._bad_packets:
+            return f"{self._bad_packets} of its packets are damaged, and the rest were kept. Copy it again"
+        return None
+
+    def _frames(self) -> Iterator[Any]:
+        packet: Any
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:  # the sound may rightly outlast the picture
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
+                    self._last_packet_seconds = max(self._last_packet_seconds, end)
+                if packet.stream.index == self._stream.index:
+                    try:
+                        yield from packet.decode()
+                    except av.FFmpegError:
+                        self._bad_packets += 1
+        except av.FFmpegError:
+            self._bad_packets += 1
