@@ -3,13 +3,13 @@
 from typing import Any
 
 import pyarrow as pa
-from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
+from prefect import flow
 from prefect.futures import as_completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from flows.progress import showing_progress
 from flows.settings import Settings, load_settings
+from flows.steps import step
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.parquet import writing
@@ -29,12 +29,13 @@ from venet.video.scenes import AbmSettings
 # Each worker may hold a Whisper model, so memory runs out before cores do.
 MOST_DEFAULT_WORKERS = 4
 
-parse_exercises = task(write_exercises, name="exercises", cache_policy=NO_CACHE)
 
-
-@task(name="video", task_run_name="video {label}", cache_policy=NO_CACHE)
-def process_videos(processor: VideoProcessor, records: list[VideoRecord], label: str) -> dict[str, pa.Table]:
+def _process_batch(processor: VideoProcessor, records: list[VideoRecord], label: str) -> dict[str, pa.Table]:
     return processor.process(records)
+
+
+parse_exercises = step(write_exercises, "exercises")
+process_videos = step(_process_batch, "video", run_name="video {label}")
 
 
 @flow(name="ingest", flow_run_name="ingest {source}", persist_result=False)

@@ -7,13 +7,13 @@ sources -+- videos ---+- captions, else Whisper -+- segments -+
 
 from typing import Any
 
-from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
+from prefect import flow
 
 from flows.ingest import bounded_runner, ingest
 from flows.plan import plan_refresh
 from flows.score import score
 from flows.settings import load_settings
+from flows.steps import step
 from flows.train import train
 from storage.lake import Lake
 from tasks.draft import Draft
@@ -21,7 +21,7 @@ from tasks.merge import merge_sources
 from tasks.publish import RunSummary
 from tasks.work import Work
 
-merge = task(merge_sources, name="merge sources", cache_policy=NO_CACHE)
+merge = step(merge_sources, "merge sources")
 
 
 @flow(name="refresh", persist_result=False)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from prefect import flow, get_run_logger, task
-from prefect.cache_policies import NO_CACHE
+from prefect import flow, get_run_logger
 
 from flows.progress import showing_progress
 from flows.settings import load_settings
+from flows.steps import step
 from flows.summary import describe
 from flows.train import train
 from storage.lake import Lake
@@ -14,8 +14,8 @@ from tasks.draft import Draft
 from tasks.publish import RunSummary, publish_draft
 from tasks.score import score_all
 
-score_pairs = task(score_all, name="score pairs", cache_policy=NO_CACHE)
-check_and_publish = task(publish_draft, name="check and publish", cache_policy=NO_CACHE)
+score_pairs = step(score_all, "score pairs")
+check_and_publish = step(publish_draft, "check and publish")
 
 
 @flow(name="score", persist_result=False)

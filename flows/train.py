@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
+from prefect import flow
 
 from flows.progress import showing_progress
 from flows.settings import load_settings
+from flows.steps import step
 from storage.lake import Lake
 from tasks.draft import Draft
 from tasks.train import train_model
 from venet.models.base import ModelSettings
 
-fit = task(train_model, name="fit", cache_policy=NO_CACHE)
+fit = step(train_model, "fit")
 
 
 @flow(name="train", persist_result=False)

@@ -90,8 +90,16 @@ def write_csv(name: str, header: list[str], rows: list[list[str]]) -> None:
 def write_tables(lessons: list[dict[str, Any]]) -> None:
     parts = [(lesson, part) for lesson in lessons for part in lesson["parts"]]
     topics = dict.fromkeys(lesson["topic"] for lesson in lessons)
-    write_csv("videos.csv", ["video_id", "title", "topic_ids"], [[each["id"], each["title"], each["topic"]] for each in lessons])
-    write_csv("links.csv", ["video_id", "skill_id", "kind"], [[lesson["id"], part["skill"], "related"] for lesson, part in parts])
+    write_csv(
+        "videos.csv",
+        ["video_id", "title", "topic_ids"],
+        [[each["id"], each["title"], each["topic"]] for each in lessons],
+    )
+    write_csv(
+        "links.csv",
+        ["video_id", "skill_id", "kind"],
+        [[lesson["id"], part["skill"], "related"] for lesson, part in parts],
+    )
     write_csv(
         "topics.csv",
         ["topic_id", "parent_id", "title", "kind"],

@@ -12,6 +12,7 @@ from storage.lake import Lake
 
 ROWS_PER_FETCH = 10_000
 EXPLAIN_PREFIX = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+READING_KINDS = ("SELECT", "MULTI")  # DuckDB takes a PIVOT for several statements
 
 
 @contextmanager
@@ -39,14 +40,19 @@ def _require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: s
     statements = database.extract_statements(query[explain.end() :] if explain else query)
     if len(statements) != 1:
         raise LakeCallError(f"Give exactly one SQL statement, not {len(statements)}.")
-    kind = statements[0].type.name
-    if kind == "MULTI":  # anything with a PIVOT in it, whether it reads or writes
-        kind = "COPY" if re.search(r"\bcopy\b", query, re.IGNORECASE) else "SELECT"
-    if kind != "SELECT":
+    kind = "COPY" if _has_copy_keyword(query) else statements[0].type.name
+    if kind not in READING_KINDS:
         raise LakeCallError(
             f"`venet sql` is read-only and does not run {kind} statements. "
             "To save rows, use --format csv and redirect the output."
         )
+
+
+def _has_copy_keyword(query: str) -> bool:
+    """COPY can also stand inside a WITH clause, or around a PIVOT."""
+    text = query.encode()
+    keywords = (offset for offset, kind in duckdb.tokenize(query) if kind == duckdb.token_type.keyword)
+    return any(text[offset : offset + 4].lower() == b"copy" for offset in keywords)
 
 
 def _stream(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:

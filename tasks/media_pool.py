@@ -26,7 +26,7 @@ class MediaPool:
             workers,
             initializer=_start_worker,
             initargs=(max(1, usable_cores() // workers),),
-            context=multiprocessing.get_context("spawn"),  # type: ignore[arg-type]
+            context=multiprocessing.get_context("spawn"),
         )
         self._futures: set[Future[Any]] = set()
         self._lock = threading.Lock()

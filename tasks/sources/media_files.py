@@ -42,7 +42,7 @@ def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterat
     visited = {lake_root, folder.resolve()}
     for parent, subfolders, names in os.walk(folder, onerror=record, followlinks=True):
         wanted = []
-        for name in sorted(subfolders):
+        for name in sorted(subfolders, key=lambda name: (Path(parent, name).is_symlink(), name)):
             if not name.startswith(".") and (real := Path(parent, name).resolve()) not in visited:
                 visited.add(real)
                 wanted.append(name)

@@ -41,7 +41,7 @@ def _hint(value: Any) -> str:
     return parse_text(value.get("content") or "" if isinstance(value, dict) else value)
 
 
-_TOPIC_IDS = _list_of(parse_id, r"[|;,\n]")
+_TOPIC_IDS = _list_of(parse_id, r"[|;,\n]|^\s*\[|\]\s*$")
 VIDEO_COLUMNS: Mapping[str, Parser] = {
     **{"video_id": parse_id, "title": parse_line, "description": parse_text, "url": parse_line},
     **{"media": _path, "captions": _path, "thumbnail": _path, "duration_seconds": parse_seconds},
@@ -122,7 +122,8 @@ def _row_problem(
         if name not in fields:
             return faults.get(name, f"it has no {name}. Fill it in, or remove the row")
     if earlier_place:
-        return f"its {' and '.join(table.required)} is the same as at {earlier_place}, which was kept. Change or remove one"
+        key = " and ".join(table.required)
+        return f"it repeats the {key} of {earlier_place}, which was kept. Change or remove one"
     texts = [value for value in fields.values() if isinstance(value, str)]
     if len(texts) == 1 and texts[0].lower().rstrip(":") in ("total", "totals", "grand total"):
         return "it looks like a row of totals. Remove it, or give it a title if it is an item"

@@ -41,7 +41,7 @@ def parse_captions(text: str, may_be_untimed: bool = False) -> Captions:
         marked_up = _timed_cues(text, may_be_untimed)
     except (MalformedFileError, MalformedCaptionError, ElementTree.ParseError) as error:
         raise InputError(f"it is damaged ({error}). Export it again") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"it does not hold {_FORMATS} ({error!r}). Export it again") from None
     if marked_up is None:
         if not may_be_untimed:
@@ -54,6 +54,8 @@ def parse_captions(text: str, may_be_untimed: bool = False) -> Captions:
         )
     lines = youtube.unroll(marked_up, [text_lines(cue.text) for cue in marked_up])
     cues = tidy_cues(cue._replace(text=" ".join(shown)) for cue, shown in zip(marked_up, lines, strict=True))
+    if not cues:
+        raise InputError("it has no cue that can be read. Export it again, or remove it")
     if skipped := subtitles.unreadable_timing_lines(text):
         damage = (
             f"{len(skipped)} cue(s) with unreadable times were left out, the first at line {skipped[0]}. Correct them"

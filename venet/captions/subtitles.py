@@ -49,5 +49,5 @@ def _parse(text: str, format_name: str) -> list[Cue]:
     trimmed = "\n".join(line.rstrip() for line in text.split("\n"))
     return [
         Cue(caption.start_time.in_milliseconds() / 1000, caption.end_time.in_milliseconds() / 1000, caption.raw_text)
-        for caption in webvtt.from_buffer(io.StringIO(trimmed), format=format_name)
+        for caption in webvtt.from_buffer(io.StringIO(trimmed), format=format_name).captions
     ]

@@ -1,44 +1,55 @@
-"""TTML and its forerunner DFXP, through ttconv, which knows frame and tick times."""
+"""TTML and its forerunner DFXP.
+
+ttconv reads the time expressions, with their frames and ticks. Its document reader is not used, because it drops
+cues without an error: those with a bad time, and some inside a `div` that has a `begin`.
+"""
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, ElementTree
+from xml.etree.ElementTree import Element
 
-from ttconv import model
-from ttconv.imsc import reader
+from ttconv.imsc import attributes
 
 from venet.captions.cues import Cue
 from venet.errors import InputError
 
-NAMESPACE = "http://www.w3.org/ns/ttml"
-
 
 def parse_ttml(root: Element) -> list[Cue]:
-    own_prefix = root.tag.removesuffix("tt")
-    for element in root.iter():
-        if "}" not in element.tag or (own_prefix and element.tag.startswith(own_prefix)):
-            element.tag = f"{{{NAMESPACE}}}{element.tag.removeprefix(own_prefix)}"
-    body = reader.to_model(ElementTree(root)).get_body()
-    return [] if body is None else list(_cues(body, 0.0))
+    clock = attributes.TemporalAttributeParsingContext(
+        frame_rate=attributes.FrameRateAttribute.extract(root), tick_rate=attributes.TickRateAttribute.extract(root)
+    )
+    return [cue for body in root.iterfind("{*}body") for cue in _cues(body, clock, 0.0, None)]
 
 
-def _cues(element: model.ContentElement, parent_start: float) -> Iterator[Cue]:
-    """An element's times count from the start of its parent."""
-    start = parent_start + float(element.get_begin() or 0)
-    if not isinstance(element, model.P):
+def _cues(
+    element: Element, clock: attributes.TemporalAttributeParsingContext, parent_start: float, parent_end: float | None
+) -> Iterator[Cue]:
+    """An element's times count from the start of its parent. Without an end, it ends with its parent."""
+
+    def seconds(name: str) -> float:
+        try:
+            return float(attributes.parse_time_expression(clock, element.get(name, "0s").strip(), strict=False))
+        except ValueError:
+            raise InputError(f"{name}={element.get(name)!r} is not a TTML time. Write it as 00:01:02.500") from None
+
+    start, end = parent_start + seconds("begin"), parent_end
+    if "end" in element.attrib:
+        end = parent_start + seconds("end")
+    elif "dur" in element.attrib:
+        end = start + seconds("dur")
+    is_timed_by_spans = end is None and element.find("{*}span[@begin]") is not None
+    if _name(element) in ("p", "span") and not is_timed_by_spans:
+        yield Cue(start, start if end is None else end, _text(element))
+    elif _name(element) != "metadata":
         for child in element:
-            yield from _cues(child, start)
-        return
-    text = "".join(_text(part) for part in element.dfs_iterator())
-    if not text.strip():
-        return
-    if element.get_begin() is None:
-        start += float(min((span.get_begin() for span in element if span.get_begin() is not None), default=0))
-    if element.get_end() is None and start == 0:
-        raise InputError(f"the cue {text.strip()[:40]!r} has no readable times. Correct them")
-    yield Cue(start, start if element.get_end() is None else parent_start + float(element.get_end()), text)
+            yield from _cues(child, clock, start, end)
 
 
-def _text(part: model.ContentElement) -> str:
-    if isinstance(part, model.Text):
-        return part.get_text().replace("\n", " ")
-    return "\n" if isinstance(part, model.Br) else ""
+def _text(element: Element) -> str:
+    if _name(element) in ("br", "metadata"):
+        return "\n"
+    parts = (_text(child) + (child.tail or "").replace("\n", " ") for child in element)
+    return (element.text or "").replace("\n", " ") + "".join(parts)
+
+
+def _name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]

@@ -1,5 +1,6 @@
 """Numbers, durations, dates and lists as people type them. What is ambiguous is refused, not guessed."""
 
+import ast
 import json
 import math
 import re
@@ -35,12 +36,14 @@ def parse_text(value: Any) -> str:
     return clean_text(str(value))
 
 
-def parse_list(value: Any, separators: str = r"[|;\n]") -> list[Any]:
-    """A list, a JSON list inside a cell, or values between separators."""
-    if isinstance(value, str) and re.fullmatch(r'\s*\[\s*(["\d{].*)?\]\s*', value, re.DOTALL):
+def parse_list(value: Any, separators: str) -> list[Any]:
+    """A list, a list written in a cell as JSON or pandas would, or values between separators."""
+    if isinstance(value, str) and re.fullmatch(r"""\s*\[\s*(["'{].*)?\]\s*""", value, re.DOTALL):
         try:
-            value = json.loads(value, strict=False)
-        except (ValueError, RecursionError):
+            value = (
+                ast.literal_eval(value.strip()) if re.match(r"\s*\[\s*'", value) else json.loads(value, strict=False)
+            )
+        except (ValueError, SyntaxError, RecursionError, MemoryError):
             raise ValueError('write a list as ["first", "second"]') from None
     elif isinstance(value, str):
         value = re.split(separators, value)
@@ -82,7 +85,7 @@ def parse_date(value: Any) -> date | None:
         # Readings differ when day and month can be swapped, or when a part is missing and comes from the default.
         is_year_first = bool(re.match(r"\d{4}", text))
         readings = {
-            date_parser.parse(text, default, dayfirst=is_day_first and not is_year_first, ignoretz=True).date()
+            date_parser.parse(text, default=default, dayfirst=is_day_first and not is_year_first, ignoretz=True).date()
             for default, is_day_first in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), True))
         }
     except (ValueError, OverflowError):

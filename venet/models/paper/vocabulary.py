@@ -26,7 +26,8 @@ def build_vocabulary(corpus: Corpus) -> list[str]:
 
 def read_glove(path: Path, words: Sequence[str]) -> dict[str, np.ndarray]:
     """The file's vectors for these words. A line is a word and its numbers; some words hold spaces."""
-    wanted, vectors, size = set(words), {}, 0
+    wanted, size = set(words), 0
+    vectors: dict[str, np.ndarray] = {}
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             if not size and len(line.split()) > 2:  # word2vec's header has two fields

@@ -1,0 +1,45 @@
+# Apply with `prefect deploy --all`. docs/operating.md has the steps.
+name: venet
+
+build:
+  - prefect.deployments.steps.run_shell_script:
+      id: project
+      script: pwd
+
+# A worker starts a run in a temporary folder. From here it finds venet.toml and relative sources.
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: "{{ project.stdout }}"
+
+deployments:
+  - name: nightly
+    description: Read the sources, train, score and publish. With no sources, all that the lake knows.
+    entrypoint: flows/refresh.py:refresh
+    parameters:
+      sources: []
+      lake: "{{ project.stdout }}/lake"
+      model: null
+    schedules:
+      - cron: "0 2 * * *"
+        timezone: UTC
+    concurrency_limit: 1
+    work_pool:
+      name: venet-cpu
+
+  - name: batch
+    description: Score the lake's current videos and exercises, and publish.
+    entrypoint: flows/score.py:score
+    parameters:
+      lake: "{{ project.stdout }}/lake"
+      model: null
+    work_pool:
+      name: venet-cpu
+
+  - name: gpu
+    description: Train a model on the lake's current tables, for the next run with that model to use.
+    entrypoint: flows/train.py:train
+    parameters:
+      lake: "{{ project.stdout }}/lake"
+      model: venet
+    work_pool:
+      name: venet-gpu

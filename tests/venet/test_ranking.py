@@ -1,0 +1,34 @@
+import io
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from venet.metrics import auc
+from venet.ranking import Ranking
+
+
+@given(st.integers(1, 14), st.integers(1, 14), st.integers(1, 4), st.integers(1, 5), st.integers(0, 99))
+def test_blocks_give_what_the_whole_matrix_gives(rows, columns, top, block, seed):
+    scores = np.random.default_rng(seed).integers(0, 6, (rows, columns)) / 5  # few values, so many ties
+    in_row = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1) + 1
+    in_column = np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0) + 1
+    is_kept = (in_row <= top) | (in_column <= top)
+    expected = {(r, c, scores[r, c], in_row[r, c], in_column[r, c]) for r, c in np.argwhere(is_kept)}
+
+    ranking = Ranking(columns, top, io.BytesIO())
+    for first in range(0, rows, block):
+        ranking.add_rows(scores[first : first + block])
+    with patch("venet.ranking.CELLS_PER_BLOCK", 30):
+        assert {(kept.row, *pair) for kept in ranking.kept() for pair in zip(*kept[1:], strict=True)} == expected
+
+
+def test_a_score_that_is_not_a_number_is_refused():
+    with pytest.raises(ValueError, match="not numbers"):
+        Ranking(1, 1, io.BytesIO()).add_rows(np.array([[np.nan]]))
+
+
+def test_auc_of_a_worked_example():
+    assert auc(np.array([0.9, 0.5]), np.array([0.5, 0.1, 0.7])) == (3 + 1.5) / 6
