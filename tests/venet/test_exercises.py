@@ -91,6 +91,12 @@ def test_markup_becomes_readable_text(marked_up, text):
     assert readable_text(marked_up) == text
 
 
+def test_deep_html_is_read_up_to_a_limit():
+    assert readable_text("<span>" * 4000 + "deep") == "deep"
+    with pytest.raises(InputError, match="limit"):
+        readable_text("<span>" * 6000)
+
+
 KEYS = st.sampled_from(["content", "widgets", "radio 1", "options", "choices", "type", "alt", "hint", "gradedGroups"])
 LEAVES = st.none() | st.booleans() | st.integers() | st.sampled_from(["[[☃ radio 1]]", "image", "group", "radio", "$x"])
 ANY_JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=15)

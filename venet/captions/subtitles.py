@@ -15,7 +15,7 @@ _LOOKS_LIKE_TIMING = re.compile(r"^ *(?:\w+:\w+:[\w.,]+ *-+>|[\w:.,]*:[\w:.,]* *
 
 def parse_vtt(text: str) -> list[Cue]:
     # YouTube opens a cue with a line of one space. Anywhere else such a line is meant as an empty one.
-    text = re.sub(r"^(.*-->.*\n)[ \t]+\n", r"\1", text, flags=re.MULTILINE)
+    text = re.sub(r"^((?=.*-->).*\n)[ \t]+\n", r"\1", text, flags=re.MULTILINE)
     text = ARROW_TIMING.sub(lambda timing: timing[0].replace(",", "."), text)
     return _parse(text.lstrip(), "vtt")
 

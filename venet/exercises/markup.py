@@ -10,6 +10,7 @@ from venet.exercises.math_spans import split_math
 from venet.text.decoding import clean_text
 
 MAX_TEXT_CHARACTERS = 200_000
+MAX_TAGS = 5000
 # Kolibri's stand-in for the folder of an image. Its dollar sign would open a formula.
 LOCAL_PATH = re.compile(r"\$\{☣ [A-Z]+\}")
 
@@ -75,21 +76,24 @@ def readable_text(marked_up: str) -> str:
 
 def _html_text(text: str) -> str:
     tag_starts = {tag.start() for tag in _TAG.finditer(text)}
+    if len(tag_starts) > MAX_TAGS:
+        raise InputError(f"it has more than the limit of {MAX_TAGS:,} HTML tags. Simplify it")
     has_closing_tags = "</" in text
 
     def shield(bracket: re.Match[str]) -> str:
-        is_other_tag = has_closing_tags and re.match(r"</?[a-z][\w-]{2,}[^<>]*>|<!", text[bracket.start() :][:500])
+        is_other_tag = has_closing_tags and re.match(
+            r"</?[a-z][\w-]{2,}[^<>]*>|<!", text[bracket.start() : bracket.end() + 500]
+        )
         return "<" if bracket.start() in tag_starts or is_other_tag else "&lt;"
 
     soup = BeautifulSoup(re.sub("<", shield, text), "html.parser")
     for tag in soup.find_all(True):
-        content = tag.string or ""
         if tag.name in ("script", "style"):
-            tag.replace_with(f" ${content}$ " if str(tag.get("type", "")).startswith("math/tex") else " ")
+            tag.replace_with(f" ${tag.string or ''}$ " if str(tag.get("type", "")).startswith("math/tex") else " ")
         elif tag.name == "img":
             tag.replace_with(f" {tag.get('alt', '')} ")
-        elif tag.name == "code" and re.search(r"\\[a-zA-Z]{2}", content):  # as in Khan Academy's older exercises
-            tag.replace_with(f"${content}$")
+        elif tag.name == "code" and re.search(r"\\[a-zA-Z]{2}", tag.text):  # as in Khan Academy's older exercises
+            tag.replace_with(f"${tag.text}$")
         elif tag.name in ("sup", "sub"):
             tag.insert(0, "^" if tag.name == "sup" else "_")
         elif tag.name in ("td", "th"):

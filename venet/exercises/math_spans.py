@@ -7,7 +7,6 @@ from typing import NamedTuple
 _OPENER = re.compile(r"\\[(\[]|\\.|\$\$?", re.DOTALL)
 _MARK = re.compile(r"\\.|[${}]|\n[ \t]*\n", re.DOTALL)
 _CLOSERS = {"$$": "$$", "\\(": "\\)", "\\[": "\\]"}
-MAX_MATH_CHARACTERS = 20_000
 
 
 class Span(NamedTuple):
@@ -20,6 +19,7 @@ def split_math(text: str) -> Iterator[Span]:
     cancels, and an unmatched `$` is prose. `$$`, `\\(` and `\\[` are understood too, as other courses use them.
     """
     dollar_ends = _dollar_ends(text)
+    last_closers = {closer: text.rfind(closer) for closer in _CLOSERS.values()}
     prose_start = position = 0
     while opener := _OPENER.search(text, position):
         position = opener.end()
@@ -28,7 +28,7 @@ def split_math(text: str) -> Iterator[Span]:
             if end >= 0 and _are_two_prices(text, position, end):
                 continue
         elif closer := _CLOSERS.get(opener[0], ""):
-            end = text.find(closer, position, position + MAX_MATH_CHARACTERS)
+            end = text.find(closer, position) if position <= last_closers[closer] else -1
         else:
             continue
         if end >= 0:
