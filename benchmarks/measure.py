@@ -1,6 +1,6 @@
 """Run a command, and print its wall time and the peak memory of all its processes together. Linux only.
 
-    python benchmarks/measure.py venet refresh FOLDER
+python benchmarks/measure.py venet refresh FOLDER
 """
 
 import subprocess
@@ -15,7 +15,9 @@ def resident_kilobytes(pid: str) -> int:
     with suppress(OSError, StopIteration):
         status = Path("/proc", pid, "status").read_text().splitlines()
         own = int(next(line for line in status if line.startswith("VmRSS")).split()[1])
-        children = [child for file in Path("/proc", pid, "task").glob("*/children") for child in file.read_text().split()]
+        children = [
+            child for file in Path("/proc", pid, "task").glob("*/children") for child in file.read_text().split()
+        ]
         return own + sum(map(resident_kilobytes, children))
     return 0
 

@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     glove: FilePath | None = None
     max_epochs: int = Field(30, ge=1)
+    learning_rate: float = Field(0.0001, gt=0, le=1)
     seed: int = Field(0, ge=0, lt=2**32)
 
     @field_validator("lake")

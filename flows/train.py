@@ -30,6 +30,8 @@ def train(
     store = Lake(chosen.lake)
     if draft is None:
         store.manifest()  # there has to be one
-    model_settings = ModelSettings(chosen.encoder, chosen.glove, chosen.max_epochs, chosen.seed, chosen.device)
+    model_settings = ModelSettings(
+        chosen.encoder, chosen.glove, chosen.max_epochs, chosen.seed, chosen.device, chosen.learning_rate
+    )
     with store.locked(), showing_progress() as progress:
         return fit(store, draft or Draft.start(store), chosen.model, model_settings, progress)

@@ -106,5 +106,5 @@ def _add_links(listing: Listing, rows: PlacedRows) -> None:
         if "skill_id" in fields or "exercise_id" in fields:
             listing.links.append(fields)
         else:
-            reason = f"{place}: it has neither a skill_id nor an exercise_id. Fill one in, or remove the row."
+            reason = f"{place}: it has no usable skill_id or exercise_id. Fill one in, or remove the row."
             listing.failures.append(Failure(place, STAGE, reason))

@@ -75,7 +75,7 @@ def test_each_bad_row_or_value_is_a_failure_with_its_line(listing_of):
         "c": "inside the folder",
         "Total": "row of totals",
         "d": "same id as d.mp4",
-        "links.csv line 2": "neither a skill_id nor an exercise_id",
+        "links.csv line 2": "no usable skill_id or exercise_id",
         "topics.xlsx": "Save it as topics.csv",
     }
     found = reasons(listing)

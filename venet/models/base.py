@@ -24,6 +24,7 @@ class ModelSettings:
     max_epochs: int = 30
     seed: int = 0
     device: str = "auto"
+    learning_rate: float = 0.0001
 
 
 class Model(ABC):

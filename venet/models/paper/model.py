@@ -26,7 +26,7 @@ SEGMENTS_PER_BLOCK, EXERCISES_PER_BLOCK = 32, 128
 class VenetModel(Model):
     """A video's encoding is fr^v of equation 2, shaped (segments, scales, d2)."""
 
-    fitted_with = ("encoder", "glove_path", "max_epochs", "seed")
+    fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed")
 
     def __init__(self, network: Venet, vocabulary: list[str], device: str) -> None:
         self._device = choose_device(device)
@@ -45,7 +45,8 @@ class VenetModel(Model):
             vectors = encoder_word_vectors(settings.encoder, vocabulary)
         torch.manual_seed(settings.seed)
         model = cls(_new_network(vocabulary, vectors), vocabulary, settings.device)
-        trainer = Trainer(model._network, model._inputs, corpus, Schedule(settings.max_epochs), settings.seed)
+        schedule = Schedule(settings.max_epochs, settings.learning_rate)
+        trainer = Trainer(model._network, model._inputs, corpus, schedule, settings.seed)
         return model, trainer.train(progress)
 
     def save(self, path: Path) -> None:

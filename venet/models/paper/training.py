@@ -20,12 +20,12 @@ from venet.progress import Progress
 @dataclass(frozen=True)
 class Schedule:
     max_epochs: int
-    learning_rate: float = 0.001
+    learning_rate: float
     decay: float = 0.99
     patience: int = 6
-    videos_per_step: int = 16
+    videos_per_step: int = 4
     similar_per_video: int = 4
-    min_steps_per_epoch: int = 8
+    min_steps_per_epoch: int = 32
     """A small course goes through its videos several times an epoch."""
     max_segments: int = 32
     """A longer video is trained on a run of this many segments, since the loss grows with their square."""
