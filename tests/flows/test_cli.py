@@ -31,7 +31,8 @@ def test_the_demo_finds_the_part_of_the_lesson_that_teaches_each_question(demo):
     taught = {part["skill"]: (each["id"], index) for each in lessons for index, part in enumerate(each["parts"])}
     found = query(
         lake,
-        "SELECT skill_id, video_id, best_segment_index FROM video_similarity JOIN exercises USING (exercise_id) WHERE rank_for_exercise = 1",
+        "SELECT skill_id, video_id, best_segment_index FROM video_similarity JOIN exercises USING (exercise_id) "
+        "WHERE rank_for_exercise = 1",
     )
     assert len(found) == 40 and sum(taught[skill] == tuple(moment) for skill, *moment in found) >= 36
     assert query(lake, "SELECT video_id FROM videos WHERE caption_origin = 'whisper'") == [("data",)]
@@ -69,7 +70,8 @@ def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     assert list(rows[0]) == ["video_id", "exercise_id", "segment_index", "start_seconds", "end_seconds", "score"]
     stored = query(
         demo[0],
-        "SELECT score FROM segment_similarity WHERE (video_id, exercise_id) = ('shapes', 'mean-1') ORDER BY segment_index",
+        "SELECT score FROM segment_similarity WHERE (video_id, exercise_id) = ('shapes', 'mean-1') "
+        "ORDER BY segment_index",
     )
     assert [float(row["score"]) for row in rows] == pytest.approx([score for (score,) in stored], abs=2e-6)
     assert (

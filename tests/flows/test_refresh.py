@@ -152,13 +152,17 @@ def test_the_similarity_tables_agree_with_each_other(lake, tmp_path):
             )
             assert all(ranks[:25] == list(range(1, 26)) and ranks == sorted(set(ranks)) for (ranks,) in lists)
         assert query(lake, f"FROM {table} WHERE least(rank_for_video, rank_for_{other}) > 25") == []
-    best = "SELECT video_id, exercise_id, first(segment_index ORDER BY score DESC, segment_index) FROM segment_similarity GROUP BY ALL"
+    best = (
+        "SELECT video_id, exercise_id, first(segment_index ORDER BY score DESC, segment_index) "
+        "FROM segment_similarity GROUP BY ALL"
+    )
     assert set(query(lake, best)) == set(
         query(lake, "SELECT video_id, exercise_id, best_segment_index FROM video_similarity")
     )
     gaps = query(
         lake,
-        "SELECT abs(avg(pair.score) - any_value(pool.score)) FROM video_similarity pair JOIN exercises USING (exercise_id) "
+        "SELECT abs(avg(pair.score) - any_value(pool.score)) FROM video_similarity pair "
+        "JOIN exercises USING (exercise_id) "
         "JOIN skill_similarity pool USING (video_id, skill_id) GROUP BY video_id, skill_id HAVING count(*) = 2",
     )
     assert max(gaps)[0] < 2e-6

@@ -10,7 +10,10 @@ from venet.captions.transcript import spread
 from venet.errors import InputError
 
 EXPECTED = [(1.0, 2.5, "Tom & Ann say x<y and y>z"), (62.25, 64.0, "The answer is 42")]
-SRT = "1\n00:00:01,000 --> 00:00:02,500\n<i>Tom</i> & Ann say\nx<y and y>z\n\n2\n00:01:02,250 --> 00:01:04,000\n{\\an8}The answer is\n42\n"
+SRT = (
+    "1\n00:00:01,000 --> 00:00:02,500\n<i>Tom</i> & Ann say\nx<y and y>z\n\n"
+    "2\n00:01:02,250 --> 00:01:04,000\n{\\an8}The answer is\n42\n"
+)
 VTT = (
     "WEBVTT\n\nNOTE not spoken\n\nfirst\n00:01.000 --> 00:02.500 align:start\n<v Bo>Tom &amp; <c.red>Ann</c> say\n"
     "x&lt;y and y&gt;z\n\nNOTE nor this\n\nsecond\n01:02.250 --> 01:04.000\nThe answer is\n42\n"
