@@ -16,6 +16,7 @@ from storage.lake import Lake
 from venet.errors import CallError, VenetError
 
 PROBLEMS_SHOWN = 20
+SOURCE_HELP = "A folder, a file, a URL, khan:math/pre-algebra or kolibri:CHANNEL_ID."
 
 app = typer.Typer(
     help="Which exercise goes with which video, and with which minute of it.",
@@ -26,26 +27,61 @@ app = typer.Typer(
 
 LakeOption = Annotated[Path | None, typer.Option(help="The lake's folder.", show_default="./lake", metavar="DIR")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How rows are written.")]
+LanguageOption = Annotated[str | None, typer.Option(help="Of speech and captions, such as en.")]
+QualityOption = Annotated[str | None, typer.Option(help="low, high, or none for text alone.", show_default="low")]
+RouteOption = Annotated[str | None, typer.Option(help="kolibri or graphql.", show_default="kolibri")]
 
 
 @app.command()
 def refresh(
-    sources: Annotated[
-        list[str] | None, typer.Argument(help="Folders or files. None: all that the lake knows.")
-    ] = None,
+    sources: Annotated[list[str] | None, typer.Argument(help=f"{SOURCE_HELP} None: all that the lake knows.")] = None,
     lake: LakeOption = None,
     model: Annotated[str | None, typer.Option(help="embedding, tfidf or venet. The lake keeps your choice.")] = None,
     transcribe: Annotated[bool | None, typer.Option(help="Run Whisper on videos without captions.")] = None,
     whisper_model: Annotated[str | None, typer.Option(help="A size or a folder.", show_default="base")] = None,
-    language: Annotated[str | None, typer.Option(help="Of speech and captions, such as en.")] = None,
+    language: LanguageOption = None,
     device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")] = None,
     glove: Annotated[Path | None, typer.Option(help="GloVe vectors for the venet model.")] = None,
     workers: Annotated[int | None, typer.Option(help="Videos processed at once.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Only the first N videos and N skills of each source.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show counts and bytes, and change no table.")] = False,
+    keep_media: Annotated[bool | None, typer.Option(help="Keep downloaded files once they are processed.")] = None,
+    video_quality: QualityOption = None,
+    khan_route: RouteOption = None,
+    downloads: Annotated[int | None, typer.Option(help="Files downloaded at once.", show_default="8")] = None,
 ) -> None:
     """Read courses, score every video against every exercise, and publish the tables."""
     speech = {"transcribe": transcribe, "whisper_model": whisper_model, "language": language}
-    settings = load_settings(speech, lake=lake, model=model, device=device, glove=glove, workers=workers)
-    _run_refresh(settings, sources or [], [])
+    crawl = {"keep_media": keep_media, "video_quality": video_quality, "khan_route": khan_route, "downloads": downloads}
+    settings = load_settings(
+        speech | crawl, lake=lake, model=model, device=device, glove=glove, workers=workers, limit=limit
+    )
+    if dry_run:
+        from flows import trials
+
+        for line in trials.dry_run(sources or [], settings):
+            print(inert(line), flush=True)
+    else:
+        _run_refresh(settings, sources or [], [])
+
+
+@app.command()
+def check(
+    source: Annotated[str, typer.Argument(help=SOURCE_HELP)],
+    lake: LakeOption = None,
+    language: LanguageOption = None,
+    video_quality: QualityOption = None,
+    khan_route: RouteOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Try each step of a source's route on one item, and say which one fails and why."""
+    from flows import trials
+
+    settings = load_settings(lake=lake, language=language, video_quality=video_quality, khan_route=khan_route)
+    steps = trials.check(source, settings)
+    print_rows(("step", "result", "detail"), steps, output_format)
+    if failed := [step.step for step in steps if step.result == "failed"]:
+        raise VenetError(f"{source} fails at: {', '.join(failed)}.")
 
 
 @app.command()

@@ -1,10 +1,12 @@
 """The `ingest` flow: one source's videos and exercises become that source's rows in a draft."""
 
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from prefect import flow
-from prefect.futures import as_completed
+from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from flows.progress import showing_progress
@@ -12,26 +14,34 @@ from flows.settings import Settings, load_settings
 from flows.steps import step
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.parquet import writing
+from storage.parquet import TableWriter, writing
 from storage.tables import SOURCE_TABLES
+from tasks.carry_over import carry_over, keep_all, unreachable
+from tasks.crawl.context import Crawl
+from tasks.crawl.errors import SourceError
 from tasks.draft import Draft
 from tasks.exercises import write_exercises
 from tasks.media import MediaSettings, MediaStages
 from tasks.media_pool import MediaPool, usable_cores
-from tasks.source_rows import keep_unreachable, write_listed_rows
-from tasks.sources import list_source
+from tasks.read_ahead import read_ahead
+from tasks.sources.dispatch import list_source
+from tasks.sources.names import is_crawled
 from tasks.sources.records import Listing, VideoRecord
 from tasks.videos import VideoProcessor, batches
 from tasks.work import Work
-from venet.errors import VenetError
+from venet.errors import CallError
+from venet.progress import Progress
 from venet.video.scenes import AbmSettings
 
 # Each worker may hold a Whisper model, so memory runs out before cores do.
 MOST_DEFAULT_WORKERS = 4
+# Enough that one long video holds nobody up, and few enough that a whole channel is not queued in memory.
+TASKS_AHEAD = 300
 
 
-def _process_batch(processor: VideoProcessor, records: list[VideoRecord], label: str) -> dict[str, pa.Table]:
-    return processor.process(records)
+def _process_batch(process: Callable[[], dict[str, pa.Table]], label: str) -> dict[str, pa.Table]:
+    """The records are inside `process`, where Prefect does not walk through them."""
+    return process()
 
 
 parse_exercises = step(write_exercises, "exercises")
@@ -40,49 +50,82 @@ process_videos = step(_process_batch, "video", run_name="video {label}")
 
 @flow(name="ingest", flow_run_name="ingest {source}", persist_result=False)
 def ingest(source: str, draft: Draft, settings: dict[str, Any]) -> Draft:
-    chosen = load_settings(settings)
-    lake, sources = Lake(chosen.lake), draft.manifest.sources
+    manifest = draft.manifest
+    chosen = load_settings(settings).for_source(source, manifest)
+    lake, earlier = Lake(chosen.lake), manifest.sources.get(source)
     work = Work(lake, draft.stages)
-    try:
-        with work.timed("source"):
-            listing = list_source(source, lake.root, chosen.language)
-    except OSError as error:
-        if source not in sources:
-            raise VenetError(f"{source} cannot be read: {error.strerror}. Check its permissions.") from error
-        sources[source] = keep_unreachable(lake, source, sources[source], error)
-    else:
-        sources[source] = _process(listing, work, chosen)
+    with showing_progress() as progress, Crawl(work, chosen, progress) as crawl:
+        try:
+            with work.timed("source"):
+                listing = list_source(source, crawl)
+            fresh = _process(listing, crawl, chosen, progress)
+        except (SourceError, CallError) as error:
+            if earlier is None:
+                raise
+            failure = unreachable(source, error)
+            manifest.sources[source] = keep_all(lake, earlier, failure)
+            draft.notices.append(failure.reason)
+            return draft
+    manifest.sources[source] = carry_over(lake, listing, earlier, fresh) if earlier else fresh
+    if listing.is_crawled:
+        manifest.crawl_settings[source] = chosen.to_keep()
+    draft.notices += [notice for notice in crawl.notices if notice not in draft.notices]
     return draft
 
 
-def bounded_runner(settings: Settings) -> ThreadPoolTaskRunner[Any]:
-    return ThreadPoolTaskRunner(max_workers=_workers(settings))
+def bounded_runner(source: str, settings: Settings) -> ThreadPoolTaskRunner[Any]:
+    """A thread holds one video's files, so this also bounds the downloads that wait for a worker."""
+    for_exercises = 1
+    downloads = settings.downloads if is_crawled(source) else 0
+    return ThreadPoolTaskRunner(max_workers=_workers(settings) + downloads + for_exercises)
 
 
-def _process(listing: Listing, work: Work, settings: Settings) -> TableFiles:
+def _process(listing: Listing, crawl: Crawl, settings: Settings, progress: Progress) -> TableFiles:
     files: TableFiles = {}
-    processes = max(1, min(_workers(settings), sum(bool(video.media) for video in listing.videos)))
+    work, source = crawl.work, listing.source
+    media_count = sum(bool(video.media or video.complete) for video in listing.videos)
     with (
-        showing_progress() as progress,
         writing(work.lake, SOURCE_TABLES, into=files) as writers,
-        MediaPool(processes) as pool,
+        MediaPool(max(1, min(_workers(settings), media_count))) as pool,
     ):
-        write_listed_rows(listing, writers)
-        parse_exercises(listing, work, writers, progress)
+        for name, rows in (("topics", listing.topics), ("links", listing.links), ("coviews", listing.coviews)):
+            writers[name].add_rows({**row, "source": source} for row in rows)
+        writers["failures"].add_rows(failure.row(source) for failure in listing.failures)
         stages = MediaStages(work, pool, _media_settings(settings))
-        processor = VideoProcessor(listing, work, stages, settings.segment_words)
-        sizes = {
-            process_videos.submit(processor, batch, _label(batch)): len(batch) for batch in batches(listing.videos)
-        }
-        done = 0
-        progress("videos", done, len(listing.videos))
-        for future in as_completed(list(sizes)):
-            done += sizes[future]
-            progress("videos", done, len(listing.videos))
-        for future in sizes:  # in the listing's order, so that the same rows give the same file
-            for name, rows in future.result().items():
-                writers[name].add_table(rows)
+        processor = VideoProcessor(source, work, stages, settings.segment_words)
+        exercises = parse_exercises.submit(listing, work, writers["exercises"], settings.downloads, progress)
+        unresolved: set[PrefectFuture[Any]] = {exercises}
+        try:
+            _write_videos(listing.videos, processor, writers, unresolved, progress)
+            writers["failures"].add_rows(failure.row(source) for failure in exercises.result())
+        except Exception:
+            crawl.client.close()
+            for future in unresolved:
+                future.wait()
+            raise
     return files
+
+
+def _write_videos(
+    videos: list[VideoRecord],
+    processor: VideoProcessor,
+    writers: Mapping[str, TableWriter],
+    unresolved: set[PrefectFuture[Any]],
+    progress: Progress,
+) -> None:
+    def submitted() -> Iterator[tuple[PrefectFuture[dict[str, pa.Table]], int]]:
+        for batch in batches(videos):
+            future = process_videos.submit(partial(processor.process, batch), _label(batch))
+            unresolved.add(future)
+            yield future, len(batch)
+
+    done = 0
+    progress("videos", done, len(videos))
+    for future, size in read_ahead(submitted(), TASKS_AHEAD):  # in order, so that the same rows give the same file
+        for name, rows in future.result().items():
+            writers[name].add_table(rows)
+        unresolved.remove(future)
+        progress("videos", done := done + size, len(videos))
 
 
 def _workers(settings: Settings) -> int:

@@ -1,11 +1,11 @@
 """Checking a call to refresh. It needs no Prefect, so the command can refuse a mistake at once."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from flows.settings import Settings
 from storage.lake import Lake
-from tasks.sources import source_name
+from tasks.sources.dispatch import source_name
+from tasks.sources.names import normal_name
 from venet.errors import CallError
 from venet.models import check_model_name
 
@@ -16,7 +16,7 @@ def plan_refresh(sources: Sequence[str], forget: Sequence[str], settings: Settin
         check_model_name(settings.model)
     lake = Lake(settings.lake)
     known = lake.manifest_or_empty().sources
-    to_drop = list(dict.fromkeys(str(Path(source).expanduser().resolve()) for source in forget))
+    to_drop = list(dict.fromkeys(map(normal_name, forget)))
     for source in to_drop:
         if source not in known:
             raise CallError(f"The lake {lake.root} has no source {source}. It has: {', '.join(known) or 'none'}.")

@@ -35,7 +35,7 @@ def refresh(
     """Read the sources, train, score and publish.
 
     Args:
-        sources: Folders or files. With none, every source that the lake knows.
+        sources: Folders, files, URLs, khan:PATH or kolibri:CHANNEL_ID. With none, every source that the lake knows.
         lake: The lake's folder. On a worker, give an absolute path.
         model: embedding, tfidf or venet. With none, the last one named for this lake.
         settings: Any other settings by name, such as {"transcribe": false}.
@@ -50,8 +50,9 @@ def refresh(
         draft = Draft.start(store)
         for source in to_drop:
             del draft.manifest.sources[source]
+            draft.manifest.crawl_settings.pop(source, None)
         for source in to_read:
-            draft = ingest.with_options(task_runner=bounded_runner(chosen))(source, draft, settings)
+            draft = ingest.with_options(task_runner=bounded_runner(source, chosen))(source, draft, settings)
         with Work(store, draft.stages).timed("merge"):
-            draft.manifest.tables.update(merge(store, draft.manifest.sources))
+            draft.manifest.tables.update(merge(store, draft.manifest.sources, list(draft.manifest.crawl_settings)))
         return score(settings=settings, draft=train(settings=settings, draft=draft))

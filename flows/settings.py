@@ -2,15 +2,17 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, FilePath, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
 
+from storage.manifest import Manifest
+from tasks.crawl.settings import DEFINING_SETTINGS, CrawlSettings
 from venet.errors import CallError
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, CrawlSettings):
     """docs/settings.md describes each one."""
 
     model_config = SettingsConfigDict(env_prefix="VENET_", env_ignore_empty=True, toml_file="venet.toml")
@@ -22,7 +24,6 @@ class Settings(BaseSettings):
 
     transcribe: bool = True
     whisper_model: str = "base"
-    language: str | None = Field(None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$")
     media_timeout_seconds: float = Field(3600, gt=0)
 
     abm_match_score: float = Field(0.8, gt=0, le=1)
@@ -35,6 +36,14 @@ class Settings(BaseSettings):
     max_epochs: int = Field(30, ge=1)
     learning_rate: float = Field(0.0001, gt=0, le=1)
     seed: int = Field(0, ge=0, lt=2**32)
+
+    def for_source(self, source: str, manifest: Manifest) -> Self:
+        """What is not given now is as it was when the source was last crawled."""
+        kept = manifest.crawl_settings.get(source, {})
+        return self.model_copy(update={name: kept[name] for name in kept.keys() - self.model_fields_set})
+
+    def to_keep(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(DEFINING_SETTINGS), exclude_unset=True)
 
     @field_validator("lake")
     @classmethod

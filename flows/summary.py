@@ -12,9 +12,10 @@ def describe(summary: RunSummary) -> str:
     figures = "".join(f", {name} {value:.3g}" for name, value in summary.metrics.items() if name.endswith("auc"))
     lines.append(f"  {'model':<10} {summary.model or 'none: scoring needs both videos and exercises'}{figures}")
     lines.append(f"  {'failures':<10} {summary.failure_count:,}")
-    lines += [f"    {reason}" for reason in summary.first_failures]
+    lines += [f"    {reason}" for reason in summary.first_failures if reason not in summary.notices]
     if summary.failure_count:
         lines.append(f'    All of them: venet sql --lake {shlex.quote(summary.lake)} "SELECT * FROM failures"')
+    lines += [f"Note: {notice}" for notice in summary.notices]
     lines.append(f"The lake is at {summary.lake}")
     return "\n".join(lines)
 

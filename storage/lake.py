@@ -20,6 +20,7 @@ class Lake:
         self.catalog_path = self.root / CATALOG_NAME
         self.views_path = self.root / "views.sql"
         self.cache_path = self.root / "cache"
+        self.downloads_path = self.root / "downloads"
         self._scratch_path = self.root / ".scratch"
 
     def manifest(self) -> Manifest:

@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from storage.errors import LakeError
 
@@ -26,6 +26,8 @@ class Manifest(BaseModel):
     code_version: str = ""
     sources: dict[str, TableFiles] = {}
     """Each source's own rows, oldest source first. `tables` is merged from them."""
+    crawl_settings: dict[str, dict[str, JsonValue]] = {}
+    """For each crawled source, the settings that later runs keep."""
     tables: TableFiles = {}
     model: StoredModel | None = None
     chosen_model: str | None = None

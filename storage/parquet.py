@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from storage.errors import LakeError
@@ -77,6 +78,14 @@ def read_table(lake: Lake, file: str, columns: Sequence[str] | None = None) -> p
         raise LakeError(
             f"{lake.root / file} is missing or damaged ({error}). Restore it, or run `venet refresh` to rebuild it."
         ) from error
+
+
+def rows_with(rows: pa.Table, column: str, values: Iterable[str]) -> pa.Table:
+    return rows.filter(pc.is_in(rows[column], pa.array(list(values), pa.string())))
+
+
+def rows_without(rows: pa.Table, column: str, values: Iterable[str]) -> pa.Table:
+    return rows.filter(pc.invert(pc.is_in(rows[column], pa.array(list(values), pa.string()))))
 
 
 def read_rows(lake: Lake, file: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:

@@ -16,6 +16,8 @@ END = Column("end_seconds", REAL, "When it ends, in seconds into the video.", mi
 TITLE = Column("title", TEXT, "The title. Empty when the source gives none.")
 SCORE = Column("score", REAL, "Similarity from 0 to 1, from content alone.", minimum=0, maximum=1)
 SOURCE = Column("source", TEXT, "The source that supplied this row.")
+LICENSE = Column("license", TEXT, "The item's licence, in its source's words.", is_nullable=True)
+ATTRIBUTION = Column("attribution", TEXT, "Whom to credit: the rights holder, else the author.", is_nullable=True)
 
 TO_VIDEO = Reference("videos", ("video_id",))
 TO_EXERCISE = Reference("exercises", ("exercise_id",))
@@ -45,7 +47,10 @@ VIDEOS = Table(
         Column("authors", TEXTS, "The video's authors."),
         Column("views", BIG_INTEGER, "How often the video was watched.", is_nullable=True, minimum=0),
         Column("topic_ids", TEXTS, "The topics that the video is filed under."),
-        Column("media_path", TEXT, "The media file, relative to its source.", is_nullable=True),
+        Column("media_path", TEXT, "The media file: its address, or its path in the source.", is_nullable=True),
+        Column("youtube_id", TEXT, "The video's id on YouTube.", is_nullable=True),
+        LICENSE,
+        ATTRIBUTION,
         SOURCE,
     ),
     key=("video_id",),
@@ -89,6 +94,21 @@ SEGMENTS = Table(
     rules=(ENDS_AFTER_START,),
 )
 
+KEY_MOMENTS = Table(
+    "key_moments",
+    "The chapters that a video's publisher has marked. No model reads them.",
+    (
+        VIDEO_ID,
+        Column("moment_index", INTEGER, "Position of the chapter in its video, from 0.", minimum=0),
+        START,
+        END,
+        TITLE,
+    ),
+    key=("video_id", "moment_index"),
+    references=(TO_VIDEO,),
+    rules=(ENDS_AFTER_START,),
+)
+
 EXERCISES = Table(
     "exercises",
     "One row a question.",
@@ -100,6 +120,9 @@ EXERCISES = Table(
         Column("hints", TEXTS, "The hints in order, in the same form as the text."),
         Column("tokens", TEXTS, "Words and canonical TeX tokens of the question alone, without stop words."),
         Column("topic_ids", TEXTS, "The topics that the question is filed under."),
+        Column("url", TEXT, "Where the question can be practised.", is_nullable=True),
+        LICENSE,
+        ATTRIBUTION,
         SOURCE,
     ),
     key=("exercise_id",),
@@ -248,6 +271,7 @@ METRICS = Table(
     key=("model", "metric"),
 )
 
-SOURCE_TABLES = (VIDEOS, CAPTIONS, SEGMENTS, EXERCISES, TOPICS, LINKS, COVIEWS, FAILURES)
+VIDEO_PARTS = (CAPTIONS, SEGMENTS, KEY_MOMENTS)
+SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, FAILURES)
 SIMILARITY_TABLES = (VIDEO_SIMILARITY, SKILL_SIMILARITY, SEGMENT_SIMILARITY)
 TABLES = {table.name: table for table in (*SOURCE_TABLES, SKILLS, *SIMILARITY_TABLES, RELATED_VIDEOS, RUNS, METRICS)}

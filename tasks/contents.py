@@ -5,13 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from storage.cache import work_key
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.parquet import read_rows, read_table
+from storage.parquet import read_rows, read_table, rows_with
 from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
 
 
@@ -70,7 +67,7 @@ def corpus_key(corpus: Corpus) -> str:
 def _rows(lake: Lake, file: str, ids: Collection[str] | None, *order: str) -> list[dict[str, Any]]:
     table = read_table(lake, file)
     if ids is not None:
-        table = table.filter(pc.is_in(table[order[0]], pa.array(list(ids), pa.string())))
+        table = rows_with(table, order[0], ids)
     return table.sort_by([(column, "ascending") for column in order]).to_pylist()
 
 

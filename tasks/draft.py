@@ -21,6 +21,7 @@ class Draft(BaseModel):
     started_at: datetime
     manifest: Manifest
     stages: dict[str, StageRecord] = {}
+    notices: list[str] = []
 
     @classmethod
     def start(cls, lake: Lake) -> Self:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from tasks.crawl.errors import DOWNLOAD_STAGE, FetchError, SourceError
 from venet.errors import InputError, VenetError
 
 
@@ -15,7 +16,9 @@ class Failure:
 
     @classmethod
     def of(cls, item_id: str, stage: str, place: str, error: Exception) -> Self:
-        """`place` is the file, and the line if there is one."""
+        """`place` is the file, and the line if there is one. An error of the whole source is raised again."""
+        if isinstance(error, SourceError):
+            raise error
         if isinstance(error, VenetError):
             cause = str(error)
         elif isinstance(error, FileNotFoundError):
@@ -24,6 +27,7 @@ class Failure:
             cause = f"{error.strerror or error}. Check the file, its permissions and the free disk space"
         else:
             cause = f"unexpected {error!r}. If the file is sound, this is a fault in venet: please report it"
+        stage = DOWNLOAD_STAGE if isinstance(error, FetchError) else stage
         return cls(item_id, stage, f"{place}: {cause.rstrip('.')}.", is_retryable=not isinstance(error, InputError))
 
     def row(self, source: str) -> dict[str, Any]:

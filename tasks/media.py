@@ -1,10 +1,10 @@
 """The stages that decode media: scenes, speech and thumbnails. Each is cached by the file's content."""
 
 from dataclasses import astuple, dataclass, field
-from pathlib import Path
 
 from tasks.media_jobs import scan_job, speech_job, thumbnail_job
 from tasks.media_pool import MediaPool
+from tasks.sources.files import SourceFile
 from tasks.work import Stage, Work
 from venet.captions.cues import Cue
 from venet.video.scenes import AbmSettings, MediaScan, Scene
@@ -30,35 +30,37 @@ class MediaStages:
     def __init__(self, work: Work, pool: MediaPool, settings: MediaSettings) -> None:
         self._work, self._pool, self._settings = work, pool, settings
 
-    def scan(self, path: Path) -> MediaScan:
+    def scan(self, file: SourceFile) -> MediaScan:
         lake, settings = self._work.lake, self._settings
         duration, has_audio, scenes, damage = self._work.once(
             SCENES,
-            [self._work.cache.digest_of(path), astuple(settings.abm)],
-            lambda: self._pool.run(scan_job, path, settings.abm, lake, timeout_seconds=settings.timeout_seconds),
+            [file.digest(), astuple(settings.abm)],
+            lambda: self._pool.run(scan_job, file.path(), settings.abm, lake, timeout_seconds=settings.timeout_seconds),
             is_intact=lambda scan: all(lake.is_intact(keyframe) for _, keyframe in MediaScan(*scan).scenes if keyframe),
         )
         return MediaScan(duration, has_audio, [Scene(*scene) for scene in scenes], damage)
 
-    def transcribe(self, path: Path, duration_seconds: float, language: str | None) -> tuple[list[Cue], str | None]:
+    def transcribe(
+        self, file: SourceFile, duration_seconds: float, language: str | None
+    ) -> tuple[list[Cue], str | None]:
         """The cues and the language. With transcription off, a transcript from an earlier run is still used."""
         settings = self._settings
         language = settings.language or language
-        inputs = [self._work.cache.digest_of(path), settings.whisper_model, language]
+        inputs = [file.digest(), settings.whisper_model, language]
         if not settings.transcribe and not self._work.is_done(SPEECH, inputs):
             return [], None
-        arguments = (path, settings.whisper_model, language, settings.device)
+        arguments = (settings.whisper_model, language, settings.device)
         timeout = settings.timeout_seconds + TIMEOUT_PER_MEDIA_SECOND * duration_seconds
         cues, heard = self._work.once(
-            SPEECH, inputs, lambda: self._pool.run(speech_job, *arguments, timeout_seconds=timeout)
+            SPEECH, inputs, lambda: self._pool.run(speech_job, file.path(), *arguments, timeout_seconds=timeout)
         )
         return [Cue(*cue) for cue in cues], heard
 
-    def thumbnail(self, path: Path) -> str:
+    def thumbnail(self, file: SourceFile) -> str:
         lake = self._work.lake
         return self._work.once(
             THUMBNAIL,
-            [self._work.cache.digest_of(path)],
-            lambda: self._pool.run(thumbnail_job, path, lake, timeout_seconds=self._settings.timeout_seconds),
+            [file.digest()],
+            lambda: self._pool.run(thumbnail_job, file.path(), lake, timeout_seconds=self._settings.timeout_seconds),
             is_intact=lake.is_intact,
         )

@@ -13,6 +13,12 @@ def scan_job(path: Path, settings: AbmSettings, lake: Lake) -> MediaScan:
     return scan_media(path, settings, lake.add_keyframe)
 
 
+def probe_job(path: Path) -> list[str]:
+    from venet.video.container import decodable_streams
+
+    return decodable_streams(path)
+
+
 def thumbnail_job(path: Path, lake: Lake) -> str:
     from venet.video.thumbnails import thumbnail_jpeg
 

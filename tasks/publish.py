@@ -37,6 +37,7 @@ class RunSummary(BaseModel):
     changes: dict[str, Change]
     failure_count: int
     first_failures: list[str]
+    notices: list[str]
 
 
 def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
@@ -60,6 +61,7 @@ def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
         changes={name: _change(_keys(lake, before, name), _keys(lake, manifest, name)) for name in COUNTED},
         failure_count=len(failures),
         first_failures=failures[:FAILURES_SHOWN].to_pylist(),
+        notices=draft.notices,
     )
 
 

@@ -1,21 +1,23 @@
 """One video's way from its record to its rows: scenes, captions or speech, then segments."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from storage.tables import CAPTIONS, FAILURES, SEGMENTS, VIDEOS
+from storage.tables import FAILURES, VIDEO_PARTS, VIDEOS
 from tasks import media
+from tasks.crawl.context import DETAILS_STAGE
+from tasks.crawl.downloads import Download
+from tasks.crawl.errors import FetchError
 from tasks.failures import Failure
-from tasks.sources.records import Listing, VideoRecord
+from tasks.sources.files import SourceFile
+from tasks.sources.records import VideoRecord
 from tasks.work import Stage, Work
 from venet.captions.cues import Cue, has_speech
 from venet.captions.reader import Captions, read_captions
 from venet.captions.transcript import spread
-from venet.errors import InputError
 from venet.segments import Segment, build_segments
 from venet.video.scenes import MediaScan, Scene
 
@@ -35,15 +37,19 @@ class _Words(NamedTuple):
 
 
 def batches(videos: Sequence[VideoRecord]) -> list[list[VideoRecord]]:
-    """A video with media is worth a task of its own. One with text alone takes less time than a task costs."""
-    light = [video for video in videos if not video.media]
+    """A video with media or requests is worth a task of its own. A local text takes less time than a task costs."""
+    light = [video for video in videos if _is_light(video)]
     grouped = [light[first : first + VIDEOS_PER_TEXT_BATCH] for first in range(0, len(light), VIDEOS_PER_TEXT_BATCH)]
-    return [[video] for video in videos if video.media] + grouped
+    return [[video] for video in videos if not _is_light(video)] + grouped
+
+
+def _is_light(video: VideoRecord) -> bool:
+    return not (video.media or video.complete or any(isinstance(file, Download) for file in video.files))
 
 
 class VideoProcessor:
-    def __init__(self, listing: Listing, work: Work, stages: media.MediaStages, words_per_segment: int) -> None:
-        self.listing, self.work, self.stages, self.words_per_segment = listing, work, stages, words_per_segment
+    def __init__(self, source: str, work: Work, stages: media.MediaStages, words_per_segment: int) -> None:
+        self.source, self.work, self.stages, self.words_per_segment = source, work, stages, words_per_segment
 
     def process(self, records: Sequence[VideoRecord]) -> dict[str, pa.Table]:
         """Rows for each table that videos fill. Whatever goes wrong with a file becomes a row of `failures`."""
@@ -52,17 +58,36 @@ class VideoProcessor:
             table.name: pa.Table.from_pylist(
                 [row for video in videos for row in video.get(table.name, [])], schema=table.arrow_schema
             )
-            for table in (VIDEOS, CAPTIONS, SEGMENTS, FAILURES)
+            for table in (VIDEOS, *VIDEO_PARTS, FAILURES)
         }
 
 
 class _Video:
     def __init__(self, processor: VideoProcessor, record: VideoRecord) -> None:
         self._processor, self._record = processor, record
-        self._work, self._stages, self._source = processor.work, processor.stages, processor.listing.source
+        self._work, self._stages, self._source = processor.work, processor.stages, processor.source
         self._failures: list[Failure] = []
+        self._unfetched: list[SourceFile] = []
 
     def rows(self) -> dict[str, list[dict[str, Any]]]:
+        self._complete()
+        if self._failures and not self._record.title:
+            return {"failures": self._failure_rows()}
+        rows = self._rows()
+        for file in self._record.files:
+            file.release()
+        return rows
+
+    def _complete(self) -> None:
+        """One step may name another, as when Khan Academy has only a video's YouTube id."""
+        while complete := (record := self._record).complete:
+            try:
+                self._record = complete(replace(record, complete=None))
+            except Exception as error:
+                self._failures.append(Failure.of(record.video_id, DETAILS_STAGE, record.url or record.video_id, error))
+                return
+
+    def _rows(self) -> dict[str, list[dict[str, Any]]]:
         record = self._record
         scan = self._scan()
         duration = scan.duration_seconds or record.duration_seconds
@@ -73,12 +98,12 @@ class _Video:
             duration = max(cue.end_seconds for cue in words.cues)
         segments = self._segments(words.cues, scan.scenes or [Scene(0.0, self._thumbnail())], duration or 0.0)
         video = {
-            **asdict(record),
+            **vars(record),
             "duration_seconds": duration,
             "caption_origin": words.origin,
             "has_estimated_times": words.are_estimated,
             "language": record.language or words.language,
-            "media_path": record.media,
+            "media_path": record.media.name if record.media and record.media not in self._unfetched else None,
             "source": self._source,
         }
         own = {"video_id": record.video_id}
@@ -86,6 +111,9 @@ class _Video:
             "videos": [video],
             "captions": [{**own, "cue_index": index, **cue._asdict()} for index, cue in enumerate(words.cues)],
             "segments": [{**own, "segment_index": index, **each._asdict()} for index, each in enumerate(segments)],
+            "key_moments": [
+                {**own, "moment_index": index, **each._asdict()} for index, each in enumerate(record.key_moments)
+            ],
             "failures": self._failure_rows(),
         }
 
@@ -107,18 +135,18 @@ class _Video:
         return None
 
     def _words_from_speech(self, scan: MediaScan) -> _Words | None:
-        if not scan.has_audio:
+        if not (scan.has_audio or self._record.sound):
             return None
         cues, language = self._attempt(
             media.SPEECH,
-            self._record.media,
-            lambda path: self._stages.transcribe(path, scan.duration_seconds, self._record.language),
+            self._record.sound or self._record.media,
+            lambda file: self._stages.transcribe(file, scan.duration_seconds, self._record.language),
         ) or ([], None)
         return _Words(cues, "whisper", language=language) if cues else None
 
-    def _read_captions(self, path: Path) -> Captions:
-        inputs = [self._work.cache.digest_of(path), path.suffix.lower()]
-        cues, untimed_text, damage = self._work.once(CAPTIONS_STAGE, inputs, lambda: read_captions(path))
+    def _read_captions(self, file: SourceFile) -> Captions:
+        inputs = [file.digest(), file.suffix]
+        cues, untimed_text, damage = self._work.once(CAPTIONS_STAGE, inputs, lambda: read_captions(file.path()))
         return Captions([Cue(*cue) for cue in cues], untimed_text, damage)
 
     def _segments(self, cues: Sequence[Cue], scenes: Sequence[Scene], duration: float) -> list[Segment]:
@@ -127,21 +155,20 @@ class _Video:
             return build_segments(*inputs)
         return [Segment(*each) for each in self._work.once(SEGMENTS_STAGE, inputs, lambda: build_segments(*inputs))]
 
-    def _attempt(self, stage: Stage, file: str | None, step: Callable[[Path], Result]) -> Result | None:
+    def _attempt(self, stage: Stage, file: SourceFile | None, step: Callable[[SourceFile], Result]) -> Result | None:
         if file is None:
             return None
-        path = self._processor.listing.folder / file
         try:
-            if path.exists() and not path.is_file():
-                raise InputError("it is not a file. Correct its path")
-            return step(path)
+            return step(file)
         except Exception as error:
-            self._failures.append(Failure.of(self._record.video_id, stage.name, file, error))
+            self._failures.append(Failure.of(self._record.video_id, stage.name, file.name, error))
+            if isinstance(error, FetchError):
+                self._unfetched.append(file)
             return None
 
-    def _note_damage(self, stage: Stage, file: str | None, damage: str | None) -> None:
-        if damage:
-            self._failures.append(Failure(self._record.video_id, stage.name, f"{file}: {damage}."))
+    def _note_damage(self, stage: Stage, file: SourceFile | None, damage: str | None) -> None:
+        if file and damage:
+            self._failures.append(Failure(self._record.video_id, stage.name, f"{file.name}: {damage}."))
 
     def _failure_rows(self) -> list[dict[str, Any]]:
         return [failure.row(self._source) for failure in self._failures]

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 
 from flows.local_prefect import configure_environment
+from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -33,6 +34,8 @@ def pytest_configure(config):
     os.environ["PREFECT_HOME"] = home.name
     os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{free_port()}/api"
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for name in ("KOLIBRI", "KHAN", "KHAN_EXPORT", "YOUTUBE"):  # no default may lead to a live site
+        os.environ[f"VENET_{name}_URL"] = f"http://127.0.0.1:{free_port()}"
     configure_environment()
 
 
@@ -63,6 +66,29 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("../shared/data is not here")
     return SHARED_DATA
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return tmp_path / "lake"
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """Small videos as bytes: some silent boards, and one with speech."""
+    from tests.support.media import board, held, speech, write_media
+
+    folder = tmp_path_factory.mktemp("clips")
+    made = {number: write_media(folder / f"{number}.mp4", held((board(number), 3))) for number in range(4)}
+    made["spoken"] = write_media(folder / "spoken.mp4", held((board(9), 12)), speech())
+    made["sound"] = write_media(folder / "sound.m4a", sound=speech())
+    return {name: path.read_bytes() for name, path in made.items()}
 
 
 @pytest.fixture(autouse=True)

@@ -1,16 +1,20 @@
 """The folder source: media files, tables and `.perseus` archives. One such file alone is a source too."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from storage.cache import WorkCache
+from storage.lake import Lake
 from tasks.failures import Failure
+from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.media_files import MEDIA_SUFFIXES, MediaFiles, stem_of, walk_files
 from tasks.sources.perseus_archive import read_archive
 from tasks.sources.records import ExerciseRecord, Listing, VideoRecord
 from tasks.sources.tables import SOURCE_TABLES, STAGE, read_source_table
-from venet.errors import CallError
+from venet.errors import CallError, InputError
 from venet.text.rows import TABLE_SUFFIXES
 from venet.text.values import parse_id
 
@@ -29,31 +33,34 @@ def check_readable(path: Path) -> None:
         )
 
 
-def list_folder(source: Path, lake_root: Path, language: str | None) -> Listing:
+def list_folder(source: Path, lake: Lake, language: str | None) -> Listing:
     """Raises OSError when the source itself cannot be reached."""
     is_one_file = source.is_file()
-    listing = Listing(str(source), source.parent if is_one_file else source)
-    top_names = sorted(os.listdir(listing.folder))  # noqa: PTH208
+    listing, folder = Listing(str(source)), source.parent if is_one_file else source
+    local_file = partial(LocalFile, folder, cache=WorkCache(lake.cache_path))
+    top_names = sorted(os.listdir(folder))  # noqa: PTH208
     if is_one_file:
         files, chosen = [PurePosixPath(name) for name in top_names], [PurePosixPath(source.name)]
     else:
-        files = chosen = list(walk_files(source, lake_root, listing.failures))
+        files = chosen = list(walk_files(source, lake.root, listing.failures))
 
     def rows(name: str) -> PlacedRows:
-        return read_source_table(_table_files(listing, chosen, name), SOURCE_TABLES[name], listing.failures)
+        return read_source_table(_table_files(listing, folder, chosen, name), SOURCE_TABLES[name], listing.failures)
 
-    media_files = MediaFiles(listing.folder, files)
-    _add_videos(listing, rows("videos"), media_files, {str(file) for file in chosen}, language)
-    _add_exercises(listing, rows("exercises"), [str(file) for file in chosen if file.suffix.lower() == ARCHIVE_SUFFIX])
+    media_files = MediaFiles(folder, files)
+    videos = _find_videos(listing, rows("videos"), media_files, {str(file) for file in chosen})
+    listing.videos = [_video(listing, fields, media_files, local_file, language) for fields in videos]
+    archives = [local_file(str(file)) for file in chosen if file.suffix.lower() == ARCHIVE_SUFFIX]
+    _add_exercises(listing, rows("exercises"), archives)
     _add_links(listing, rows("links"))
     listing.topics = [{"title": "", **fields} for _, fields in rows("topics")]
     listing.coviews = [{"count": 1, **fields} for _, fields in rows("coviews")]
     return listing
 
 
-def _table_files(listing: Listing, files: Sequence[PurePosixPath], name: str) -> list[Path]:
+def _table_files(listing: Listing, folder: Path, files: Sequence[PurePosixPath], name: str) -> list[Path]:
     named = [file for file in files if stem_of(file).lower() == name]
-    readable = [listing.folder / file for file in named if file.suffix.lower() in TABLE_SUFFIXES]
+    readable = [folder / file for file in named if file.suffix.lower() in TABLE_SUFFIXES]
     for file in named:
         if not readable and file.suffix.lower() in UNREAD_TABLE_SUFFIXES:
             listing.failures.append(
@@ -62,7 +69,7 @@ def _table_files(listing: Listing, files: Sequence[PurePosixPath], name: str) ->
     return readable
 
 
-def _add_videos(listing: Listing, rows: PlacedRows, files: MediaFiles, chosen: set[str], language: str | None) -> None:
+def _find_videos(listing: Listing, rows: PlacedRows, files: MediaFiles, chosen: set[str]) -> list[dict[str, Any]]:
     """A row describes the file that it names, or else the one whose stem is its id. Other files are videos too."""
     videos = {fields["video_id"]: fields for _, fields in rows}
     named = {fields["media"] for fields in videos.values() if "media" in fields}
@@ -80,19 +87,31 @@ def _add_videos(listing: Listing, rows: PlacedRows, files: MediaFiles, chosen: s
             if (kept := videos.setdefault(stem, {"video_id": stem}).setdefault("media", file)) != file:
                 reason = f"{file}: it would have the same id as {kept}, which was kept. Rename or remove one."
                 listing.failures.append(Failure(stem, STAGE, reason))
-
-    for video_id, fields in videos.items():
-        stem = stem_of(fields["media"]) if "media" in fields else video_id
-        fields = {"thumbnail": files.picture_for(stem), **files.details_for(stem, video_id, listing.failures), **fields}
-        declared = fields.pop("captions", None)
-        beside = files.captions_for(stem, language or fields.get("language"))
-        listing.videos.append(VideoRecord(**fields, caption_files=[declared] if declared else beside))
+    return list(videos.values())
 
 
-def _add_exercises(listing: Listing, rows: PlacedRows, archives: Sequence[str]) -> None:
+def _video(
+    listing: Listing,
+    row: dict[str, Any],
+    files: MediaFiles,
+    local_file: Callable[[str], SourceFile],
+    language: str | None,
+) -> VideoRecord:
+    stem = stem_of(row["media"]) if "media" in row else row["video_id"]
+    fields = {"thumbnail": files.picture_for(stem), **files.details_for(stem, row["video_id"], listing.failures), **row}
+    declared = fields.pop("captions", None)
+    captions = [declared] if declared else files.captions_for(stem, language or fields.get("language"))
+    fields.update({name: local_file(fields[name]) for name in ("media", "thumbnail") if fields.get(name)})
+    return VideoRecord(**fields, caption_files=[*map(local_file, captions)])
+
+
+def _add_exercises(listing: Listing, rows: PlacedRows, archives: Sequence[SourceFile]) -> None:
     records = [ExerciseRecord(place=place, **fields) for place, fields in rows]
-    for name in archives:
-        records += read_archive(listing.folder, name, stem_of(name), listing.failures)
+    for archive in archives:
+        try:
+            records += read_archive(archive, stem_of(archive.name), listing.failures)
+        except (InputError, OSError) as error:
+            listing.failures.append(Failure.of(stem_of(archive.name), STAGE, archive.name, error))
     kept: dict[str, ExerciseRecord] = {}
     for record in records:
         if (first := kept.setdefault(record.exercise_id, record)) is not record:

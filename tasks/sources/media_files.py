@@ -3,11 +3,12 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tasks.failures import Failure
+from tasks.sources.languages import primary_language
 from tasks.sources.tables import STAGE, VIDEO_COLUMNS, parse_fields, value_failures
 from venet.captions.reader import CAPTION_SUFFIXES
 from venet.errors import InputError
@@ -29,6 +30,8 @@ INFO_NAMES = {
     "published": ("upload_date", "published"),
     "authors": ("creators", "uploader", "channel", "authors"),
     "views": ("view_count", "views"),
+    "license": ("license",),
+    "attribution": ("attribution", "channel", "uploader"),
 }
 
 
@@ -55,6 +58,14 @@ def stem_of(file: PurePosixPath | str) -> str:
     return os.path.splitext(file)[0]  # noqa: PTH122 - the folders stay, and any text is accepted
 
 
+def info_fields(info: Mapping[str, Any]) -> dict[str, Any]:
+    """Our columns, unchecked, from yt-dlp's description of a video."""
+    return {
+        column: next((info[key] for key in keys if info.get(key) is not None), None)
+        for column, keys in INFO_NAMES.items()
+    }
+
+
 class MediaFiles:
     def __init__(self, folder: Path, files: Iterable[PurePosixPath]) -> None:
         self._folder = folder
@@ -75,8 +86,8 @@ class MediaFiles:
 
         def preference(candidate: tuple[str, PurePosixPath]) -> tuple[Any, ...]:
             tag, file = candidate
-            order = [_primary(language), "", "en"] if language else ["", "en"]
-            place = order.index(_primary(tag)) if _primary(tag) in order else len(order)
+            order = [primary_language(language), "", "en"] if language else ["", "en"]
+            place = order.index(primary_language(tag)) if primary_language(tag) in order else len(order)
             return file.suffix.lower() == ".txt", place, tag, CAPTION_SUFFIXES.index(file.suffix.lower())
 
         return [str(file) for _, file in sorted(self._captions.get(stem, []), key=preference)]
@@ -95,11 +106,7 @@ class MediaFiles:
         except (InputError, OSError) as error:
             failures.append(Failure.of(video_id, STAGE, name, error))
             return {}
-        given = {
-            column: next((info[key] for key in keys if info.get(key) is not None), None)
-            for column, keys in INFO_NAMES.items()
-        }
-        fields, faults = parse_fields(given, VIDEO_COLUMNS)
+        fields, faults = parse_fields(info_fields(info), VIDEO_COLUMNS)
         failures += value_failures(video_id, name, faults)
         return fields
 
@@ -116,8 +123,3 @@ class MediaFiles:
             is_tagged = LANGUAGE_TAG.fullmatch(tag) or (tag[:1].isalpha() and suffix not in (".txt", ".xml"))
             if is_tagged and stem not in self.media:
                 self._captions[shorter].append((tag, file))
-
-
-def _primary(tag: str) -> str:
-    primary = re.split(r"[-_]", tag.lower())[0]
-    return "en" if primary in ("eng", "english") else primary

@@ -3,31 +3,47 @@
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from dataclasses import asdict
+from pathlib import PurePosixPath
+from typing import Any
 
 from tasks.failures import Failure
+from tasks.sources.files import SourceFile
 from tasks.sources.records import ExerciseRecord
 from tasks.sources.tables import STAGE, parse_line
+from tasks.work import Stage, Work
 from venet.errors import InputError
 from venet.text.decoding import decode_text, parse_json
 from venet.text.values import parse_id
 
+ARCHIVES_STAGE = Stage("archives", version=1)
 MAX_JSON_BYTES = 200_000_000
 INDEX_NAME = "exercise.json"
 LABELS_SUFFIX = "-data.json"
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
-def read_archive(folder: Path, name: str, skill_id: str, failures: list[Failure]) -> list[ExerciseRecord]:
+def read_archive(file: SourceFile, skill_id: str, failures: list[Failure]) -> list[ExerciseRecord]:
+    """A question that cannot be read is added to `failures`. An archive that cannot be read raises."""
+    path = file.path()
     try:
-        with zipfile.ZipFile(folder / name) as archive:
-            return list(_questions(archive, name, parse_id(skill_id), failures))
+        with zipfile.ZipFile(path) as archive:
+            return list(_questions(archive, file.name, parse_id(skill_id), failures))
     except (*ZIP_ERRORS, ValueError) as error:
-        fault = InputError(f"it is not a sound archive ({error}). Download it again")
-        failures.append(Failure.of(skill_id, STAGE, name, fault))
-    except (InputError, OSError) as error:
-        failures.append(Failure.of(skill_id, STAGE, name, error))
-    return []
+        raise InputError(f"it is not a sound archive ({error}). Download it again") from None
+
+
+def read_archive_once(work: Work, file: SourceFile, skill_id: str, failures: list[Failure]) -> list[ExerciseRecord]:
+    """The questions are cached, so a downloaded archive may be deleted."""
+
+    def read() -> list[list[dict[str, Any]]]:
+        faults: list[Failure] = []
+        records = read_archive(file, skill_id, faults)
+        return [[*map(asdict, records)], [*map(asdict, faults)]]
+
+    records, faults = work.once(ARCHIVES_STAGE, [file.digest(), file.name, skill_id], read)
+    failures += [Failure(**fault) for fault in faults]
+    return [ExerciseRecord(**record) for record in records]
 
 
 def _questions(archive: zipfile.ZipFile, name: str, skill_id: str, failures: list[Failure]) -> Iterator[ExerciseRecord]:

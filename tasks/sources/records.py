@@ -1,11 +1,18 @@
 """What every kind of source yields, before any item has been processed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tasks.failures import Failure
+from tasks.sources.files import SourceFile
+
+
+class KeyMoment(NamedTuple):
+    start_seconds: float
+    end_seconds: float
+    title: str
 
 
 @dataclass
@@ -21,10 +28,22 @@ class VideoRecord:
     authors: list[str] = field(default_factory=list)
     views: int | None = None
     topic_ids: list[str] = field(default_factory=list)
-    media: str | None = None
-    thumbnail: str | None = None
-    caption_files: list[str] = field(default_factory=list)
-    """Best first. These three are relative to the listing's folder."""
+    youtube_id: str | None = None
+    license: str | None = None
+    attribution: str | None = None
+    key_moments: list[KeyMoment] = field(default_factory=list)
+    media: SourceFile | None = None
+    sound: SourceFile | None = None
+    """For a site that serves picture and sound apart. Only speech recognition needs it."""
+    thumbnail: SourceFile | None = None
+    caption_files: list[SourceFile] = field(default_factory=list)
+    """Best first."""
+    complete: "Callable[[VideoRecord], VideoRecord] | None" = None
+    """For details that take a request of their own. It gives the whole record when the video's turn comes."""
+
+    @property
+    def files(self) -> list[SourceFile]:
+        return [file for file in (self.media, self.sound, self.thumbnail, *self.caption_files) if file]
 
 
 @dataclass
@@ -38,16 +57,40 @@ class ExerciseRecord:
     perseus: Any = None
     drawing_labels: dict[str, str] = field(default_factory=dict)
     topic_ids: list[str] = field(default_factory=list)
+    url: str | None = None
+    license: str | None = None
+    attribution: str | None = None
+
+
+@dataclass
+class SkillRecord:
+    """A pool of questions that is fetched when its turn comes, since a channel's do not all fit in memory."""
+
+    skill_id: str
+    place: str
+    load: Callable[[list[Failure]], list[ExerciseRecord]]
+    """Takes the list that single questions' failures are added to."""
+    title: str = ""
+    topic_ids: list[str] = field(default_factory=list)
+    url: str | None = None
+    license: str | None = None
+    attribution: str | None = None
+    archive: SourceFile | None = None
 
 
 class Listing:
     """Not a dataclass, because Prefect would walk through every record of one that is passed to a task."""
 
-    def __init__(self, source: str, folder: Path) -> None:
-        self.source, self.folder = source, folder
+    def __init__(self, source: str) -> None:
+        self.source = source
         self.videos: list[VideoRecord] = []
         self.exercises: list[ExerciseRecord] = []
+        self.skills: list[SkillRecord] = []
         self.topics: list[dict[str, Any]] = []
         self.links: list[dict[str, Any]] = []
         self.coviews: list[dict[str, Any]] = []
         self.failures: list[Failure] = []
+        self.is_partial = False
+        """If so, an item that is not listed has not been removed."""
+        self.is_crawled = False
+        """If so, its ids mean the same in other crawled sources, and the links are of our own making."""

@@ -47,6 +47,7 @@ VIDEO_COLUMNS: Mapping[str, Parser] = {
     **{"media": _path, "captions": _path, "thumbnail": _path, "duration_seconds": parse_seconds},
     **{"language": parse_line, "published": parse_date, "views": parse_count, "topic_ids": _TOPIC_IDS},
     **{"slide_titles": _list_of(parse_line), "authors": _list_of(parse_line)},
+    **{"youtube_id": parse_line, "license": parse_line, "attribution": parse_line},
 }
 SOURCE_TABLES = {
     "videos": SourceTable(("video_id",), VIDEO_COLUMNS),
@@ -54,6 +55,7 @@ SOURCE_TABLES = {
         ("exercise_id",),
         {
             **{"exercise_id": parse_id, "skill_id": parse_id, "title": parse_line, "topic_ids": _TOPIC_IDS},
+            **{"url": parse_line, "license": parse_line, "attribution": parse_line},
             # Only a line break parts hints, since | and ; are mathematics.
             **{"text": parse_text, "hints": _list_of(_hint, r"\n"), "perseus": lambda item: item},
         },

@@ -19,11 +19,6 @@ RIGHT_PAIRS = [(name, f"{name}-1") for name in ("chance", "circles", "fractions"
 
 
 @pytest.fixture
-def lake(tmp_path):
-    return tmp_path / "lake"
-
-
-@pytest.fixture
 def course(tmp_path):
     return small_course(tmp_path / "course")
 

@@ -1,12 +1,12 @@
-import io
 import json
-import zipfile
 from datetime import date
 
 import pytest
 
-from tasks.sources import list_source, source_name
+from tasks.sources.dispatch import list_source, source_name
+from tests.support.channels import archive
 from tests.support.courses import write_files
+from tests.support.crawls import crawl_into
 from venet.errors import CallError
 from venet.exercises.parsing import parse_perseus_exercise
 
@@ -15,7 +15,7 @@ from venet.exercises.parsing import parse_perseus_exercise
 def listing_of(tmp_path):
     def list_files(files, source="", language=None):
         folder = write_files(tmp_path / "course", files)
-        return list_source(source_name(str(folder / source)), folder / "lake", language)
+        return list_source(source_name(str(folder / source)), crawl_into(folder / "lake", language=language))
 
     return list_files
 
@@ -24,12 +24,8 @@ def reasons(listing):
     return {failure.item_id: failure.reason for failure in listing.failures}
 
 
-def archive(members):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as file:
-        for name, member in members.items():
-            file.writestr(name, member if isinstance(member, str) else json.dumps(member))
-    return content.getvalue()
+def caption_names(video):
+    return [file.name for file in video.caption_files]
 
 
 def test_media_files_and_what_lies_beside_them(listing_of):
@@ -41,8 +37,8 @@ def test_media_files_and_what_lies_beside_them(listing_of):
     [video] = listing.videos
     assert (video.video_id, video.title, video.url) == ("unit/1.2 intro", "Intro", "https://example.org/v")
     assert (video.published, video.authors) == (date(2024, 2, 1), ["Ann"])
-    assert [name.partition("intro")[2] for name in video.caption_files] == [".en-US.srt", ".fr.vtt", ".txt"]
-    assert listing_of({}, language="fr").videos[0].caption_files[0].endswith(".fr.vtt")
+    assert [name.partition("intro")[2] for name in caption_names(video)] == [".en-US.srt", ".fr.vtt", ".txt"]
+    assert listing_of({}, language="fr").videos[0].caption_files[0].name.endswith(".fr.vtt")
     assert not listing.failures
 
 
@@ -51,13 +47,13 @@ def test_a_row_describes_its_file_and_is_not_a_second_video(listing_of):
     listing = listing_of(
         {"Videos.CSV": table, "clips/a.mp4": "", "clips/a.vtt": "", "b.mp4": "", "b.info.json": '{"title": "x"}'}
     )
-    assert [(each.video_id, each.title, each.media) for each in listing.videos] == [
+    assert [(each.video_id, each.title, each.media and each.media.name) for each in listing.videos] == [
         ("007", "Named", "clips/a.mp4"),
         ("b", "Same id", "b.mp4"),
         ("-c", "", None),
     ]
     first = listing.videos[0]
-    assert (first.duration_seconds, first.topic_ids, first.caption_files) == (381, ["x", "y"], ["clips/a.vtt"])
+    assert (first.duration_seconds, first.topic_ids, caption_names(first)) == (381, ["x", "y"], ["clips/a.vtt"])
 
 
 def test_each_bad_row_or_value_is_a_failure_with_its_line(listing_of):
@@ -65,7 +61,7 @@ def test_each_bad_row_or_value_is_a_failure_with_its_line(listing_of):
     listing = listing_of(
         {"videos.csv": table, "links.csv": "video_id,kind\na,x\n", "topics.xlsx": "", "d.mp4": "", "d.mp3": ""}
     )
-    assert [(each.video_id, each.title, each.caption_files) for each in listing.videos] == [
+    assert [(each.video_id, each.title, caption_names(each)) for each in listing.videos] == [
         ("a", "A", []), ("b", "B", []), ("c", "C", []), ("d", "", [])
     ]  # fmt: skip
     expected = {
@@ -117,7 +113,7 @@ def test_one_file_is_a_source(listing_of):
     listing = listing_of(files, "exercises.jsonl")
     assert (len(listing.exercises), listing.videos) == (1, [])
     listing = listing_of(files, "a.mp4")
-    assert ([(each.video_id, each.caption_files) for each in listing.videos], listing.exercises) == (
+    assert ([(each.video_id, caption_names(each)) for each in listing.videos], listing.exercises) == (
         [("a", ["a.srt"])],
         [],
     )
@@ -133,7 +129,7 @@ def test_a_loop_of_links_is_walked_once(listing_of, tmp_path):
 
 
 def test_real_archives(shared_data, tmp_path):
-    listing = list_source(str(shared_data / "khan-samples"), tmp_path, None)
+    listing = list_source(str(shared_data / "khan-samples"), crawl_into(tmp_path))
     assert (len(listing.exercises), len({each.skill_id for each in listing.exercises}), listing.failures) == (
         726,
         39,

@@ -34,6 +34,19 @@ def declared_seconds(container: InputContainer) -> float:
     return (container.duration or 0) / av.time_base
 
 
+def decodable_streams(path: Path) -> list[str]:
+    """Which of video and audio give a first frame."""
+    kinds = []
+    for kind in ("video", "audio"):
+        with open_media(path) as container:
+            stream = picture_stream(container) if kind == "video" else next(iter(container.streams.audio), None)
+            if stream and next(iter(Decoder(container, stream)), None):
+                kinds.append(kind)
+    if not kinds:
+        raise InputError("it has no picture or sound that can be decoded. Copy it again")
+    return kinds
+
+
 class Decoder:
     """Yields frames with their times from the start of the file. It skips damaged packets and keeps what decodes."""
 

@@ -1,0 +1,39 @@
+"""A file that a source names. It may be on disk, or not yet downloaded, or downloaded and already deleted."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path, PurePosixPath
+
+from storage.cache import WorkCache
+from venet.errors import InputError
+
+
+class SourceFile(ABC):
+    name: str
+    """How messages and tables name it: a relative path or an address."""
+    suffix: str
+    size: int | None = None
+
+    @abstractmethod
+    def digest(self) -> str:
+        """The SHA-256 of its content. Stages ask for this first, and for the path only when they have work to do."""
+
+    @abstractmethod
+    def path(self) -> Path: ...
+
+    def release(self) -> None:  # noqa: B027 - only a download has anything to give up
+        """The item that named this file is done with it."""
+
+
+class LocalFile(SourceFile):
+    def __init__(self, folder: Path, name: str, cache: WorkCache) -> None:
+        self.name, self.suffix = name, PurePosixPath(name).suffix.lower()
+        self._folder, self._cache = folder, cache
+
+    def digest(self) -> str:
+        return self._cache.digest_of(self.path())
+
+    def path(self) -> Path:
+        path = self._folder / self.name
+        if path.exists() and not path.is_file():
+            raise InputError("it is not a file. Correct its path")
+        return path

@@ -1,0 +1,50 @@
+"""The names under which a lake remembers its sources. Nothing here touches the network."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote, urldefrag, urlsplit
+
+from tasks.crawl.settings import check_url
+from venet.errors import CallError
+
+CRAWLED = re.compile(r"(khan|kolibri|https?):", re.IGNORECASE)
+
+
+def is_crawled(name: str) -> bool:
+    return bool(CRAWLED.match(name))
+
+
+def normal_name(given: str) -> str:
+    text = given.strip()
+    if not is_crawled(text):
+        if re.match(r"[a-z][a-z0-9+]+://|www\.", text) and not Path(given).exists():
+            raise CallError(f"{given} is not a source. A URL starts with http:// or https://.")
+        return str(Path(given).expanduser().resolve())
+    kind, _, rest = text.partition(":")
+    if kind.lower() == "khan":
+        return f"khan:{_tidy_path(rest)}"
+    if kind.lower() == "kolibri":
+        channel, _, path = _tidy_path(rest).partition("/")
+        channel = channel.lower().replace("-", "")
+        if not re.fullmatch(r"[0-9a-f]{32}", channel):
+            raise CallError(f"{given} names no channel. Write kolibri:CHANNEL_ID, with an id of 32 hex digits.")
+        return f"kolibri:{channel}/{path}".rstrip("/")
+    return _url_name(f"{kind.lower()}:{rest}")
+
+
+def _url_name(url: str) -> str:
+    try:
+        parts = urlsplit(check_url(url))
+    except ValueError as error:
+        raise CallError(f"That URL is not a source: {error}.") from None
+    if site := re.fullmatch(r"(?:([\w-]+)\.)?khanacademy\.org", parts.hostname or ""):
+        # yt-dlp's extractor for this site is broken, and its pages challenge bots.
+        name = f"khan:{_tidy_path(unquote(parts.path))}"
+        if site[1] not in (None, "www", "en"):
+            raise CallError(f"{url} is a translated site. Write: {name} --language {site[1]}")
+        return name
+    return urldefrag(url).url
+
+
+def _tidy_path(path: str) -> str:
+    return "/".join(part.strip() for part in path.split("/") if part.strip())

@@ -1,0 +1,29 @@
+"""Crawling with short waits."""
+
+from flows.refresh import refresh
+from flows.settings import load_settings
+from storage.lake import Lake
+from tasks.crawl.context import Crawl
+from tasks.work import Work
+
+QUICK = {
+    "backoff_seconds": 0.01,
+    "http_retries": 2,
+    "outage_seconds": 0,
+    "site_requests_per_second": 1000,
+    "file_requests_per_second": 1000,
+}
+
+
+def urls_of(server):
+    return dict.fromkeys(("kolibri_url", "khan_url", "khan_export_url", "youtube_url"), server.url)
+
+
+def crawl_into(lake, **settings):
+    return Crawl(Work(Lake(lake), {}), load_settings(QUICK, **settings))
+
+
+def refresh_from(server, lake, *sources, forget=(), **settings):
+    server.requests.clear()
+    server.sent.clear()
+    return refresh([*map(str, sources)], str(lake), "tfidf", {**QUICK, **urls_of(server), **settings}, [*forget])
