@@ -36,7 +36,10 @@ def measure_listing(server: Server, lake: Path) -> str:
     lessons = [
         lesson(number, [f"{number}-{index}".encode() for index in range(6)], 3) for number in range(LISTED_LESSONS)
     ]
-    describe = "ALTER TABLE content_contentnode ADD description; UPDATE content_contentnode SET description = hex(randomblob(200))"
+    describe = (
+        "ALTER TABLE content_contentnode ADD description;"
+        "UPDATE content_contentnode SET description = hex(randomblob(200))"
+    )
     server.files = channel_files(*lessons, change=describe)
     command = [sys.executable, "benchmarks/measure.py", "venet", "refresh", SOURCE, "--lake", lake, "--dry-run"]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1]

@@ -63,7 +63,8 @@ class _Transfer:
         have = self._size() if self._remote.md5 or tag else 0
         try:
             with self._client.open(self._remote.url, self._headers(have, tag)) as response:
-                version = Version(*map(response.headers.get, ("ETag", "Last-Modified")), declared_length(response))
+                headers = response.headers
+                version = Version(headers.get("ETag"), headers.get("Last-Modified"), declared_length(response))
                 if response.status_code == 206:
                     return version._replace(length=self._resume(response, have, tag, version))
                 if self._known and (response.status_code == 304 or self._is_known(self._known, version)):

@@ -52,6 +52,12 @@ class _PacedYoutubeDL(YoutubeDL):
             # An extractor may go on without an optional page. A downloader would start its own retries.
             raise (TransportError if self.max_download_bytes is None else RequestError)(str(error)) from None
 
+    def process_video_result(self, info_dict: dict[str, Any], download: bool = True) -> Any:
+        """Choosing two formats replaces the video's language with theirs, even when they state none."""
+        language = info_dict.get("language")
+        result = super().process_video_result(info_dict, download)
+        return {**result, "language": result.get("language") or language}
+
     def _attempt(self, request: Any) -> Any:
         try:
             response = super().urlopen(request)
@@ -127,6 +133,8 @@ class Ytdlp:
             yield self._own.ydl
         except YoutubeDLError as error:
             self._client.check_running()
+            if "Unsupported URL" in str(error):
+                raise FetchError("it has no videos that venet or yt-dlp can find. Check the address") from None
             cause = re.split(r"; please report| \(caused by ", " ".join(str(error).split()))[0].removeprefix("ERROR: ")
             raise FetchError(
                 f"yt-dlp says: {cause[:500].rstrip('.')}. If it plays in a browser, upgrade yt-dlp"
