@@ -77,7 +77,7 @@ class Channel:
             questions = {"assessment_item_ids": json.dumps(items), "number_of_assessments": len(items)}
             self._insert("assessmentmetadata", **own, **questions, mastery_model="{}")
 
-    def _insert(self, name: str, **values: Any) -> None:
+    def _insert(self, name: str, /, **values: Any) -> None:
         """Of the columns that this schema has. A required one that is not given is left empty."""
         if (table := self._tables.get(f"content_{name}")) is not None:
             empty = {
