@@ -1,64 +1,63 @@
-"""Adaptive Block Matching (section 3.2.1 of the paper): scenes and their keyframes in one backward pass.
-
-A lesson's picture only grows until it is cleared, so the last picture of a scene covers all the earlier ones.
-"""
+"""A media file's duration, scenes and keyframes."""
 
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+from av import VideoStream
 
 from venet.errors import InputError
-from venet.video.blocks import content_blocks, is_covered
 from venet.video.container import Decoder, declared_seconds, open_media, picture_stream
+from venet.video.cuts import find_cuts
+from venet.video.keyframes import keyframe_jpegs
+from venet.video.samples import Samples
 from venet.video.scenes import AbmSettings, MediaScan, Scene
-from venet.video.stills import Still, Stills
+
+SKIPPED_GAP_SECONDS = 0.35
 
 
-def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[bytes], str]) -> MediaScan:
-    """`store_keyframe` takes a JPEG and returns the path that its scene will carry."""
+def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[bytes], str] | None = None) -> MediaScan:
+    """`store_keyframe` takes a JPEG and returns the path that its scene will carry. Without it, none is made."""
     with open_media(path) as container, tempfile.TemporaryFile() as spool:
-        pictures = picture_stream(container)
-        if pictures is None and not container.streams.audio:
-            raise InputError("it has neither picture nor sound. Copy it again")
-        decoder = Decoder(container, pictures or container.streams.audio[0])
-        stills = Stills(spool)
-        if pictures is None:
-            deque(decoder, maxlen=0)
+        pictures, has_audio = picture_stream(container), bool(container.streams.audio)
+        samples, entry_points = Samples(spool), list[float]()
+        if pictures is not None:
+            decoder = Decoder(container, pictures, _hurry(pictures, entry_points))
+            samples.collect(decoder)
+        elif has_audio:
+            deque(decoder := Decoder(container, container.streams.audio[0]), maxlen=0)
         else:
-            stills.collect(decoder)
-        if not stills.items and not decoder.end_seconds:
+            raise InputError("it has neither picture nor sound. Copy it again")
+        if not samples.pictures and not decoder.end_seconds:
             raise InputError("not one frame of it can be decoded. Copy it again")
         duration = decoder.end_seconds if decoder.is_cut_off else max(decoder.end_seconds, declared_seconds(container))
-        found = _without_transitions(list(_match_backwards(stills, settings))[::-1], duration, settings)
-        scenes = [Scene(round(start, 3), store_keyframe(stills.jpeg(keyframe))) for start, keyframe in found]
-        return MediaScan(round(duration, 3), bool(container.streams.audio), scenes, decoder.damage)
+        cuts = find_cuts(samples, duration, settings) if samples.pictures else []
+        damage = decoder.damage
+    keyframes: list[str | None] = [None] * len(cuts)
+    if store_keyframe and cuts:
+        for index, jpeg in enumerate(keyframe_jpegs(path, [cut.keyframe_seconds for cut in cuts], entry_points)):
+            keyframes[index] = store_keyframe(jpeg)
+    scenes = [Scene(round(cut.start_seconds, 3), keyframe) for cut, keyframe in zip(cuts, keyframes, strict=True)]
+    return MediaScan(round(duration, 3), has_audio, scenes, damage)
 
 
-def _match_backwards(stills: Stills, settings: AbmSettings) -> Iterator[tuple[float, Still]]:
-    """Each scene's start and keyframe, last scene first."""
-    if not stills.items:
-        return
-    keyframe = later = stills.items[-1]  # step 1
-    keyframe_picture = stills.grey(keyframe)
-    for still in reversed(stills.items[:-1]):  # steps 2 and 3
-        picture = stills.grey(still)
-        if not is_covered(picture, keyframe_picture, settings.match_score, settings.missing_share):
-            if any(content_blocks(keyframe_picture)):  # a blank ending is no scene
-                yield later.change_seconds, keyframe
-            keyframe, keyframe_picture = still, picture
-        later = still
-    yield 0.0, keyframe
+def _hurry(stream: VideoStream, entry_points: list[float]) -> Callable[[float | None, Any], bool]:
+    """Tells the decoder what it may leave out, and notes where decoding can start."""
+    codec, furthest = stream.codec_context, 0.0
+    if codec is not None:
+        codec.options = {"skip_loop_filter": "all"}  # deblocking makes no difference to a small grey picture
 
+    def is_wanted(seconds: float | None, packet: Any) -> bool:
+        nonlocal furthest
+        # With a variable frame rate, a frame that no other refers to may be a whole slide.
+        is_spare = seconds is not None and 0 < furthest - seconds < SKIPPED_GAP_SECONDS
+        codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
+        if seconds is not None:
+            furthest = max(furthest, seconds)
+            if packet.is_keyframe:
+                entry_points.append(seconds)
+        return True
 
-def _without_transitions(
-    scenes: list[tuple[float, Still]], duration: float, settings: AbmSettings
-) -> list[tuple[float, Still]]:
-    kept = []
-    start = 0.0
-    for index, (own_start, keyframe) in enumerate(scenes):
-        end = scenes[index + 1][0] if index + 1 < len(scenes) else duration
-        if end - own_start >= settings.min_scene_seconds:
-            kept.append((start, keyframe))
-            start = end
-    return kept or [(0.0, keyframe) for _, keyframe in scenes[-1:]]
+    return is_wanted

@@ -1,6 +1,6 @@
 """Opening a media file and decoding one of its streams, with PyAV."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,9 @@ from venet.errors import InputError
 MAX_SECONDS = 24 * 3600
 # A stream that ends this much before its declared length was cut off.
 CUT_OFF_SECONDS, CUT_OFF_SHARE = 3.0, 0.02
+
+PacketFilter = Callable[[float | None, Any], bool]
+"""Sees each packet of the stream, with its time if it has one, and says whether to decode it."""
 
 
 def open_media(path: Path) -> InputContainer:
@@ -50,8 +53,10 @@ def decodable_streams(path: Path) -> list[str]:
 class Decoder:
     """Yields frames with their times from the start of the file. It skips damaged packets and keeps what decodes."""
 
-    def __init__(self, container: InputContainer, stream: Stream) -> None:
-        self._container, self._stream = container, stream
+    def __init__(
+        self, container: InputContainer, stream: Stream, is_wanted: PacketFilter = lambda seconds, packet: True
+    ) -> None:
+        self._container, self._stream, self._is_wanted = container, stream, is_wanted
         self._origin = (container.start_time or 0) / av.time_base
         self._bad_packets = 0
         self._last_packet_seconds = 0.0
@@ -60,11 +65,13 @@ class Decoder:
     def __iter__(self) -> Iterator[tuple[float, Any]]:
         if self._stream.codec_context is None:
             raise InputError(f"its {self._stream.type} is in a format that cannot be decoded. Convert it to MP4")
+        self._stream.codec_context.thread_count = 1  # videos run side by side, which wastes less than threads do
+        unit = float(self._stream.time_base or 0)
         for frame in self._frames():
             seconds = self.end_seconds if frame.time is None else max(0.0, frame.time - self._origin)
             if seconds > MAX_SECONDS:
                 raise InputError(f"it is longer than the limit of {MAX_SECONDS // 3600} hours. Split it")
-            self.end_seconds = max(self.end_seconds, seconds + float((frame.duration or 0) * (frame.time_base or 0)))
+            self.end_seconds = max(self.end_seconds, seconds + (frame.duration or 0) * unit)
             yield seconds, frame
 
     @property
@@ -86,12 +93,15 @@ class Decoder:
 
     def _frames(self) -> Iterator[Any]:
         packet: Any
+        units = {stream.index: float(stream.time_base) for stream in self._container.streams if stream.time_base}
         try:
             for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:  # the sound may rightly outlast the picture
-                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
+                index, seconds = packet.stream.index, None
+                if packet.pts is not None and index in units:  # the sound may rightly outlast the picture
+                    seconds = packet.pts * units[index] - self._origin
+                    end = seconds + (packet.duration or 0) * units[index]
                     self._last_packet_seconds = max(self._last_packet_seconds, end)
-                if packet.stream.index == self._stream.index:
+                if index == self._stream.index and self._is_wanted(seconds, packet):
                     try:
                         yield from packet.decode()
                     except av.FFmpegError:

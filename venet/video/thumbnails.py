@@ -5,7 +5,7 @@ from pathlib import Path
 
 from venet.errors import InputError
 from venet.video.container import Decoder, open_media
-from venet.video.stills import keyframe_jpeg
+from venet.video.keyframes import keyframe_jpeg
 
 MAX_THUMBNAIL_BYTES = 50_000_000
 

@@ -1,0 +1,52 @@
+"""The second pass: a few frames at full quality, as JPEG."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from av import VideoFrame
+
+from venet.video.container import Decoder, open_media, picture_stream
+
+KEYFRAME_SIDE = 1280
+JPEG_QUALITY = 85
+ROUNDING_SECONDS = 0.001
+
+
+def keyframe_jpegs(path: Path, times: Sequence[float], entry_points: Sequence[float]) -> Iterator[bytes]:
+    """One picture for each of the rising times. `entry_points` are the times at which decoding can start.
+
+    It reads every packet and decodes few. Seeking would be no faster, and is unreliable in a damaged file.
+    """
+    needed = {bisect_right(entry_points, seconds + ROUNDING_SECONDS) for seconds in times}
+    passed = done = 0
+
+    def is_wanted(seconds: float | None, packet: Any) -> bool:
+        nonlocal passed
+        passed += seconds is not None and packet.is_keyframe
+        # The last frames before an entry point may be stored after it.
+        is_late = passed - 1 in needed and (seconds is None or seconds <= entry_points[passed - 1] + ROUNDING_SECONDS)
+        return passed in needed or is_late or not packet.size
+
+    with open_media(path) as container:
+        stream = picture_stream(container)
+        assert stream is not None
+        frame = None
+        for seconds, frame in Decoder(container, stream, is_wanted):
+            while seconds >= times[done] - ROUNDING_SECONDS:
+                yield keyframe_jpeg(frame)
+                if (done := done + 1) == len(times):
+                    return
+        if frame is not None:
+            yield from [keyframe_jpeg(frame)] * (len(times) - done)
+
+
+def keyframe_jpeg(frame: VideoFrame) -> bytes:
+    scale = min(1.0, KEYFRAME_SIDE / max(frame.width, frame.height))
+    width, height = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
+    colour = frame.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray()
+    upright = np.rot90(colour, frame.rotation // 90)
+    return cv2.imencode(".jpg", upright, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

@@ -1,0 +1,97 @@
+"""What kind of movement each tick shows: a speaker in a corner, a transition, or camera footage."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from venet.video.ink import grown
+from venet.video.samples import TICK_SECONDS, Samples
+
+WINDOW_TICKS = round(20 / TICK_SECONDS)
+RESTLESS_TICKS = round(2.5 / TICK_SECONDS)
+"""A cut or a fade is over sooner, so a place that changes for this long holds something alive."""
+INSET_TIME_SHARE, INSET_AREA_SHARE = 0.2, 0.2
+PANEL_TIME_SHARE, PANEL_AREA_SHARE = 0.5, 0.5
+SUBTITLE_HEIGHT_SHARE, SUBTITLE_CELLS_ACROSS, SUBTITLE_EVERY_TICKS = 0.25, 8, round(12 / TICK_SECONDS)
+MOVING_INK_SHARE, PEN_CELLS = 0.25, 20
+"""A pen or a cursor changes fewer cells in a tick."""
+FOOTAGE_TICKS = round(6 / TICK_SECONDS)
+"""Movement that lasts longer is no transition."""
+FILMED_TIME_SHARE = 0.4
+
+
+class Motion:
+    def __init__(self, samples: Samples) -> None:
+        changes = samples.changes
+        self._ignored = list(_cells_to_ignore(changes))
+        self.changed_counts = np.array([np.sum(cells & ~self.ignored(tick)) for tick, cells in enumerate(changes)])
+        self.ink_counts = np.array(
+            [np.sum(picture.ink_cells & ~self.ignored(tick)) for tick, picture in enumerate(samples.pictures)]
+        )
+        self.is_moving = self.changed_counts > np.maximum(PEN_CELLS, MOVING_INK_SHARE * self.ink_counts)
+        """For each tick, whether much changed since the one before."""
+        self.is_clean = ~(self.is_moving & np.append(self.is_moving[1:], True))
+        """A frame in mid-fade or mid-scroll is unlike both of its neighbours."""
+
+    def ignored(self, tick: int) -> np.ndarray:
+        """The cells of a speaker inset, an animation or burnt-in subtitles."""
+        return self._ignored[tick // WINDOW_TICKS]
+
+    def footage(self) -> Iterator[range]:
+        """Long runs of ticks in which something larger than a pen keeps moving."""
+        is_lively = (self.changed_counts > PEN_CELLS).astype(np.uint8)
+        # A speaker may pause for a second, but cuts that follow each other quickly are not footage.
+        is_lively = cv2.morphologyEx(_without_short_runs(is_lively, 3), cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))
+        edges = np.flatnonzero(np.diff(is_lively.ravel(), prepend=0, append=0))
+        return (range(first, end) for first, end in edges.reshape(-1, 2).tolist() if end - first >= FOOTAGE_TICKS)
+
+    def is_filmed(self, ticks: range) -> bool:
+        counts = self.changed_counts[ticks.start + 1 : ticks.stop]
+        return bool(np.sum(counts > PEN_CELLS) >= max(3, FILMED_TIME_SHARE * len(counts)))
+
+
+def _cells_to_ignore(changes: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """One mask a window. Its neighbours count too, since a speaker may sit still for a while."""
+    windows = [changes[first : first + WINDOW_TICKS] for first in range(0, len(changes), WINDOW_TICKS)]
+    restless = np.array([_restless_ticks(window) for window in windows])
+    always = _subtitle_cells(changes)
+    for time_share, area_share in ((INSET_TIME_SHARE / 2, INSET_AREA_SHARE), (PANEL_TIME_SHARE, PANEL_AREA_SHARE)):
+        always |= _boxes(restless.sum(axis=0) > time_share * len(changes), area_share)
+    for index in range(len(windows)):
+        near = slice(max(0, index - 1), index + 2)
+        tick_count = sum(map(len, windows[near]))
+        yield always | _boxes(restless[near].sum(axis=0) > INSET_TIME_SHARE * tick_count, INSET_AREA_SHARE)
+
+
+def _restless_ticks(changes: list[np.ndarray]) -> np.ndarray:
+    """For each cell, the ticks that it spent in lasting movement."""
+    near_change = np.array([grown(cells) for cells in changes], np.uint8)
+    lasting = _without_short_runs(near_change.reshape(len(changes), -1), RESTLESS_TICKS)
+    return lasting.sum(axis=0, dtype=np.int32).reshape(changes[0].shape)
+
+
+def _without_short_runs(by_tick: np.ndarray, length: int) -> np.ndarray:
+    kernel = np.ones((length, 1), np.uint8)
+    return cv2.morphologyEx(by_tick, cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+
+
+def _boxes(cells: np.ndarray, area_share: float) -> np.ndarray:
+    """The rectangles around these cells, or nothing if they cover so much that they are the picture itself."""
+    boxes = np.zeros_like(cells)
+    for left, top, width, height, _ in cv2.connectedComponentsWithStats(cells.view(np.uint8))[2][1:]:
+        boxes[top : top + height, left : left + width] = True
+    return grown(boxes) if boxes.mean() <= area_share else np.zeros_like(cells)
+
+
+def _subtitle_cells(changes: list[np.ndarray]) -> np.ndarray:
+    """The foot of the picture, if a wide part of it often changes while next to nothing else does."""
+    band = np.zeros_like(changes[0])
+    top = round((1 - SUBTITLE_HEIGHT_SHARE) * len(band))
+    count = sum(
+        cells[top:].any(axis=0).sum() >= SUBTITLE_CELLS_ACROSS and cells[:top].sum() <= PEN_CELLS
+        for cells in changes
+        if cells[top:].any()
+    )
+    band[top:] = count >= max(5, len(changes) / SUBTITLE_EVERY_TICKS)
+    return band
