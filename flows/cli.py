@@ -29,6 +29,7 @@ LakeOption = Annotated[Path | None, typer.Option(help="The lake's folder.", show
 FormatOption = Annotated[Format, typer.Option("--format", help="How rows are written.")]
 LanguageOption = Annotated[str | None, typer.Option(help="Of speech and captions, such as en.")]
 QualityOption = Annotated[str | None, typer.Option(help="low, high, or none for text alone.", show_default="low")]
+WorkersOption = Annotated[int | None, typer.Option(help="Videos processed at once.")]
 RouteOption = Annotated[str | None, typer.Option(help="kolibri or graphql.", show_default="kolibri")]
 
 
@@ -42,7 +43,7 @@ def refresh(
     language: LanguageOption = None,
     device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")] = None,
     glove: Annotated[Path | None, typer.Option(help="GloVe vectors for the venet model.")] = None,
-    workers: Annotated[int | None, typer.Option(help="Videos processed at once.")] = None,
+    workers: WorkersOption = None,
     limit: Annotated[int | None, typer.Option(help="Only the first N videos and N skills of each source.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show counts and bytes, and change no table.")] = False,
     keep_media: Annotated[bool | None, typer.Option(help="Keep downloaded files once they are processed.")] = None,
@@ -119,6 +120,23 @@ def match(
     print_rows(MATCH_COLUMNS, rows, output_format)
     if problems:
         raise CallError("\n".join([f"{len(problems):,} pair(s) could not be scored.", *problems[:PROBLEMS_SHOWN]]))
+
+
+@app.command()
+def segment(
+    videos: Annotated[list[Path], typer.Argument(help="Media files.", metavar="VIDEO...")],
+    lake: Annotated[Path | None, typer.Option(help="Not read or written.", metavar="DIR")] = None,
+    workers: WorkersOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Find where videos change scene, with no lake."""
+    from tasks.segment_files import SEGMENT_COLUMNS, segment_files
+
+    settings = load_settings(workers=workers)
+    rows, problems = segment_files(videos, settings.abm, settings.worker_count, settings.media_timeout_seconds)
+    print_rows(SEGMENT_COLUMNS, rows, output_format)
+    if problems:
+        raise VenetError("\n".join([f"{len(problems):,} file(s) could not be read whole.", *problems]))
 
 
 @app.command()

@@ -22,7 +22,7 @@ from tasks.crawl.errors import SourceError
 from tasks.draft import Draft
 from tasks.exercises import write_exercises
 from tasks.media import MediaSettings, MediaStages
-from tasks.media_pool import MediaPool, usable_cores
+from tasks.media_pool import MediaPool
 from tasks.read_ahead import read_ahead
 from tasks.sources.dispatch import list_source
 from tasks.sources.names import is_crawled
@@ -31,10 +31,7 @@ from tasks.videos import VideoProcessor, batches
 from tasks.work import Work
 from venet.errors import CallError
 from venet.progress import Progress
-from venet.video.scenes import AbmSettings
 
-# Each worker may hold a Whisper model, so memory runs out before cores do.
-MOST_DEFAULT_WORKERS = 4
 # Enough that one long video holds nobody up, and few enough that a whole channel is not queued in memory.
 TASKS_AHEAD = 300
 
@@ -77,7 +74,7 @@ def bounded_runner(source: str, settings: Settings) -> ThreadPoolTaskRunner[Any]
     """A thread holds one video's files, so this also bounds the downloads that wait for a worker."""
     for_exercises = 1
     downloads = settings.downloads if is_crawled(source) else 0
-    return ThreadPoolTaskRunner(max_workers=_workers(settings) + downloads + for_exercises)
+    return ThreadPoolTaskRunner(max_workers=settings.worker_count + downloads + for_exercises)
 
 
 def _process(listing: Listing, crawl: Crawl, settings: Settings, progress: Progress) -> TableFiles:
@@ -86,7 +83,7 @@ def _process(listing: Listing, crawl: Crawl, settings: Settings, progress: Progr
     media_count = sum(bool(video.media or video.complete) for video in listing.videos)
     with (
         writing(work.lake, SOURCE_TABLES, into=files) as writers,
-        MediaPool(max(1, min(_workers(settings), media_count))) as pool,
+        MediaPool(max(1, min(settings.worker_count, media_count))) as pool,
     ):
         for name, rows in (("topics", listing.topics), ("links", listing.links), ("coviews", listing.coviews)):
             writers[name].add_rows({**row, "source": source} for row in rows)
@@ -128,17 +125,13 @@ def _write_videos(
         progress("videos", done := done + size, len(videos))
 
 
-def _workers(settings: Settings) -> int:
-    return settings.workers or min(usable_cores(), MOST_DEFAULT_WORKERS)
-
-
 def _label(batch: list[VideoRecord]) -> str:
     return batch[0].video_id + (f" and {len(batch) - 1} more" if len(batch) > 1 else "")
 
 
 def _media_settings(settings: Settings) -> MediaSettings:
     return MediaSettings(
-        abm=AbmSettings(settings.abm_match_score, settings.abm_missing_share, settings.min_scene_seconds),
+        abm=settings.abm,
         transcribe=settings.transcribe,
         whisper_model=settings.whisper_model,
         language=settings.language,

@@ -9,7 +9,12 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from storage.manifest import Manifest
 from tasks.crawl.settings import DEFINING_SETTINGS, CrawlSettings
+from venet.cores import usable_cores
 from venet.errors import CallError
+from venet.video.scenes import AbmSettings
+
+# Each worker may hold a Whisper model, so memory runs out before cores do.
+MOST_DEFAULT_WORKERS = 4
 
 
 class Settings(BaseSettings, CrawlSettings):
@@ -36,6 +41,14 @@ class Settings(BaseSettings, CrawlSettings):
     max_epochs: int = Field(30, ge=1)
     learning_rate: float = Field(0.0001, gt=0, le=1)
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def abm(self) -> AbmSettings:
+        return AbmSettings(self.abm_match_score, self.abm_missing_share, self.min_scene_seconds)
+
+    @property
+    def worker_count(self) -> int:
+        return self.workers or min(usable_cores(), MOST_DEFAULT_WORKERS)
 
     def for_source(self, source: str, manifest: Manifest) -> Self:
         """What is not given now is as it was when the source was last crawled."""

@@ -9,7 +9,7 @@ from tasks.work import Stage, Work
 from venet.captions.cues import Cue
 from venet.video.scenes import AbmSettings, MediaScan, Scene
 
-SCENES = Stage("scenes", version=1)
+SCENES = Stage("scenes", version=2)
 SPEECH = Stage("speech", version=1)
 THUMBNAIL = Stage("thumbnail", version=1)
 # Large Whisper models run several times slower than real time on a CPU.

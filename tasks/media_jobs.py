@@ -1,16 +1,19 @@
 """What runs inside a media process. Each job imports its own heavy libraries, so the flow's process need not."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from storage.lake import Lake
 from venet.captions.cues import Cue
 from venet.video.scenes import AbmSettings, MediaScan
 
+if TYPE_CHECKING:
+    from storage.lake import Lake
 
-def scan_job(path: Path, settings: AbmSettings, lake: Lake) -> MediaScan:
+
+def scan_job(path: Path, settings: AbmSettings, lake: "Lake | None") -> MediaScan:
     from venet.video.abm import scan_media
 
-    return scan_media(path, settings, lake.add_keyframe)
+    return scan_media(path, settings, lake.add_keyframe if lake else None)
 
 
 def probe_job(path: Path) -> list[str]:
@@ -19,7 +22,7 @@ def probe_job(path: Path) -> list[str]:
     return decodable_streams(path)
 
 
-def thumbnail_job(path: Path, lake: Lake) -> str:
+def thumbnail_job(path: Path, lake: "Lake") -> str:
     from venet.video.thumbnails import thumbnail_jpeg
 
     return lake.add_keyframe(thumbnail_jpeg(path))

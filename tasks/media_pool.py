@@ -9,13 +9,10 @@ from typing import Any, Self, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
+from venet.cores import usable_cores
 from venet.errors import VenetError
 
 Result = TypeVar("Result")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class MediaPool:
@@ -63,8 +60,8 @@ class MediaPool:
 
 
 def _start_worker(threads: int) -> None:
-    # torch and OpenCV read these when they are first imported.
-    os.environ.update(OMP_NUM_THREADS=str(threads), OPENCV_FOR_THREADS_NUM=str(threads))
+    # Libraries read these when they are first imported. OpenCV gets small pictures, on which threads only cost.
+    os.environ.update(OMP_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -5,11 +5,20 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+import pytest
 
 from flows.demo import COURSE
 from venet.speech.audio import SAMPLE_RATE, read_audio
+from venet.video.abm import scan_media
+from venet.video.scenes import AbmSettings
 
 WIDTH, HEIGHT = 320, 240
+QUICK_OPTIONS = {
+    "libx264": {"preset": "ultrafast", "bf": "2", "g": "25"},
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:keyint=25"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
+    "libsvtav1": {"preset": "12"},
+}
 
 
 def board(seed, lines=5, is_dark=True, height=HEIGHT):
@@ -28,10 +37,14 @@ def held(*shots, rate=10):
     return [(index / rate, picture) for index, picture in enumerate(pictures)]
 
 
-def write_media(path, frames=(), sound=None, options=None):
+def write_media(path, frames=(), sound=None, options=None, codec="libx264", pixels="yuv420p", rotation=0):
     with av.open(path, "w", options=options or {}) as container:
         if frames:
-            video = container.add_stream("libx264", 10, {"preset": "ultrafast"}, width=WIDTH, height=HEIGHT)
+            height, width = frames[0][1].shape[:2]
+            video = container.add_stream(codec, 10, QUICK_OPTIONS.get(codec), width=width, height=height)
+            video.pix_fmt = pixels
+            if rotation:
+                video.set_display_rotation(rotation)
             video.codec_context.time_base = Fraction(1, 1000)
         if sound is not None:
             audio = container.add_stream("pcm_s16le" if path.suffix == ".wav" else "aac", SAMPLE_RATE, layout="mono")
@@ -46,6 +59,27 @@ def write_media(path, frames=(), sound=None, options=None):
             frame.sample_rate, frame.pts = SAMPLE_RATE, 0
             container.mux([*audio.encode(frame), *audio.encode(None)])
     return path
+
+
+def scan(path):
+    """The scan, its scenes' starts and their keyframes."""
+    keyframes = []
+
+    def store(jpeg):
+        keyframes.append(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+        return str(len(keyframes) - 1)
+
+    result = scan_media(path, AbmSettings(), store)
+    return result, [scene.start_seconds for scene in result.scenes], keyframes
+
+
+def near(*seconds):
+    """A cut may be a frame or two late, since frames that no other refers to are not decoded."""
+    return pytest.approx(list(seconds), abs=0.21)
+
+
+def shows(keyframe, picture):
+    return (cv2.absdiff(keyframe, picture) > 60).mean() < 0.002
 
 
 def silence(seconds):

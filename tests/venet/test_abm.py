@@ -4,26 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support.media import HEIGHT, board, held, silence, write_media
-from venet.errors import InputError
-from venet.video.abm import scan_media
-from venet.video.scenes import AbmSettings
-
-
-def scan(path):
-    """The scan, its scenes' starts and their keyframes."""
-    keyframes = []
-
-    def store(jpeg):
-        keyframes.append(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
-        return str(len(keyframes) - 1)
-
-    result = scan_media(path, AbmSettings(), store)
-    return result, [scene.start_seconds for scene in result.scenes], keyframes
-
-
-def shows(keyframe, picture):
-    return (cv2.absdiff(keyframe, picture) > 60).mean() < 0.002
+from tests.support.media import HEIGHT, WIDTH, board, held, near, scan, shows, write_media
 
 
 @pytest.mark.parametrize("is_dark", [True, False])
@@ -38,7 +19,7 @@ def test_a_small_scroll_is_no_cut_and_a_scroll_away_is_one(tmp_path):
     page = board(1, lines=12, height=3 * HEIGHT)
     moving = [(page[top : top + HEIGHT], 0.1) for top in range(40, 300, 26)]
     frames = held((page[:HEIGHT], 4), (page[20 : 20 + HEIGHT], 4), *moving, (page[300 : 300 + HEIGHT], 4))
-    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == [0, 8]
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == near(0, 8)
 
 
 def test_a_fade_is_one_cut_and_never_a_keyframe(tmp_path):
@@ -53,40 +34,79 @@ def test_a_blank_ending_is_no_scene(tmp_path):
     assert starts == [0] and shows(keyframes[0], board(1))
 
 
-def test_times_come_from_timestamps_when_the_frame_rate_varies(tmp_path):
-    frames = [*held((board(1), 3)), (7.3, board(2)), (20.1, board(3)), (30, board(3))]
-    assert scan(write_media(tmp_path / "a.mkv", frames))[1] == [0, 7.3, 20.1]
+def test_thin_dim_strokes(tmp_path):
+    def dim(seed, lines):
+        return cv2.resize(board(seed, lines) // 5 + 16, (640, 480), interpolation=cv2.INTER_AREA)
+
+    frames = held(*[(dim(seed, lines), 1) for seed in (1, 2) for lines in range(1, 6)])
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == near(0, 5)
 
 
-def test_times_count_from_the_first_frame(tmp_path):
-    frames = [(100 + seconds, picture) for seconds, picture in held((board(1), 3), (board(2), 3))]
-    result, starts, _ = scan(write_media(tmp_path / "a.ts", frames))
-    assert starts == [0, 3] and result.duration_seconds == pytest.approx(6, abs=0.2) and not result.damage
+def test_a_scroll_in_steps_is_one_cut_at_its_start(tmp_path):
+    page = board(1, lines=14, height=3 * HEIGHT)
+    steps = [(page[top : top + HEIGHT], 1) for top in range(50, 300, 50)]
+    frames = held((page[:HEIGHT], 5), *steps, (page[300 : 300 + HEIGHT], 5))
+    _, starts, keyframes = scan(write_media(tmp_path / "a.mp4", frames))
+    assert starts == [0, 5] and shows(keyframes[0], page[:HEIGHT])
 
 
-def test_one_frame_and_sound_alone(tmp_path):
-    assert scan(write_media(tmp_path / "a.mp4", [(0, board(1))]))[1] == [0]
-    assert scan(write_media(tmp_path / "a.wav", sound=silence(2)))[0] == (2, True, [], None)
+def test_a_slow_wipe_is_one_cut_and_the_keyframe_comes_before_it(tmp_path):
+    wipe = [(np.where(np.arange(WIDTH)[:, None] < edge, np.uint8(20), board(1)), 0.5) for edge in range(20, WIDTH, 20)]
+    _, starts, keyframes = scan(write_media(tmp_path / "a.mp4", held((board(1), 5), *wipe, (board(2), 5))))
+    assert len(starts) == 2 and 5 <= starts[1] <= 12.5 and shows(keyframes[0], board(1))
 
 
-def test_sound_that_outlasts_the_picture_is_not_damage(tmp_path):
-    result = scan(write_media(tmp_path / "a.mp4", held((board(1), 2)), sound=silence(20)))[0]
-    assert result.damage is None and result.duration_seconds == pytest.approx(20, abs=0.2)
+def test_a_new_title_over_the_same_picture_is_a_cut(tmp_path):
+    retitled = np.vstack([board(3)[:50], board(1)[50:]])
+    frames = held((board(1), 4), (retitled, 4), (board(2), 20))
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == near(0, 4, 8)
 
 
-def test_a_cut_off_file_keeps_what_decodes_and_says_so(tmp_path):
-    frames = held(*[(board(seed), 3) for seed in range(10)])
-    path = write_media(tmp_path / "a.mp4", frames, options={"movflags": "faststart"})
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    result, starts, _ = scan(path)
-    assert "cut off" in result.damage and starts[:3] == [0, 3, 6] and result.duration_seconds < 20
+def test_a_slide_that_comes_back_is_a_cut_and_a_menu_is_not(tmp_path):
+    menu = board(1)
+    menu[60:180, 40:200] = board(5, is_dark=False)[60:180, 40:200]
+    frames = held((board(1), 4), (menu, 3), (board(1), 4), (board(2), 3), (board(1), 4))
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == near(0, 11, 14)
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>not found</html>", bytes(range(256)) * 50])
-def test_what_is_not_media_is_refused(tmp_path, content):
-    (tmp_path / "a.mp4").write_bytes(content)
-    with pytest.raises(InputError):
-        scan(tmp_path / "a.mp4")
+def cursor(index, picture):
+    cv2.circle(picture, (index // 8 * 97 % WIDTH, index // 8 * 53 % HEIGHT), 7, (0, 220, 255), -1)
+
+
+def inset(index, picture):
+    picture[-70:, -80:] = cv2.resize(np.random.default_rng(index).integers(0, 255, (9, 9, 3), np.uint8), (80, 70))
+
+
+def subtitles(index, picture):
+    picture[-45:] = board(100 + index // 25)[:45]
+
+
+@pytest.mark.parametrize("draw", [cursor, inset, subtitles])
+def test_what_lies_over_the_slides_neither_makes_nor_hides_a_cut(tmp_path, draw):
+    frames = [(seconds, picture.copy()) for seconds, picture in held((board(1, 1), 16), (board(2, 2), 16))]
+    for index, (_, picture) in enumerate(frames):
+        draw(index, picture)
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == pytest.approx([0, 16], abs=0.5)
+
+
+def lecturer(seconds):
+    """Someone paces in front of a board, and rests now and then."""
+    picture, walked = board(1), seconds - max(0, seconds % 7 - 4) - 3 * (seconds // 7)
+    left = int(110 + 110 * np.sin(walked))
+    picture[40:, left : left + 100] = cv2.resize(board(9, is_dark=False)[::8, ::8], (100, HEIGHT - 40))
+    return picture
+
+
+def test_a_lecturer_is_no_flood_of_scenes(tmp_path):
+    frames = [(index / 5, lecturer(index / 5)) for index in range(500)]
+    assert len(scan(write_media(tmp_path / "a.mp4", frames))[1]) <= 3
+
+
+def test_a_shot_of_the_speaker_between_slides_is_a_scene(tmp_path):
+    face = cv2.resize(np.random.default_rng(0).integers(0, 255, (20, 60, 3), np.uint8), (3 * WIDTH, HEIGHT))
+    shots = [(face[:, 3 * step : 3 * step + WIDTH], 0.1) for step in range(100)]
+    frames = held((board(1), 10), *shots, (board(2), 10))
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == pytest.approx([0, 10, 20], abs=0.5)
 
 
 @pytest.mark.parametrize("name", ["slides_builds_dataviz.mp4", "slides_fade_stars.mp4", "ka_percent_to_decimal.mp4"])

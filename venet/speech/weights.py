@@ -2,14 +2,12 @@
 
 import json
 from functools import lru_cache
-from pathlib import Path
 
 import torch
-from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 from whisper.model import ModelDimensions, Whisper
 
-from venet.errors import VenetError
+from venet.speech.model_files import explaining_failure, model_folder
 
 # Applied in order to each parameter's name.
 RENAMES = (
@@ -35,16 +33,10 @@ RENAMES = (
 
 @lru_cache(maxsize=1)
 def load_whisper(name: str, device: torch.device) -> Whisper:
-    """`name` is a size such as `base`, a Hugging Face repository, or a folder with the same files."""
-    try:
-        folder = _model_folder(name)
+    with explaining_failure(name):
+        folder = model_folder(name)
         config = json.loads((folder / "config.json").read_bytes())
         weights = load_file(folder / "model.safetensors")
-    except Exception as error:
-        raise VenetError(
-            f"the Whisper model {name!r} could not be loaded ({str(error).splitlines()[0]}). Check the network, or set "
-            "VENET_WHISPER_MODEL to a size (tiny, base, small, medium, large-v3) or to a folder"
-        ) from error
     model = Whisper(
         ModelDimensions(
             n_mels=config["num_mel_bins"],
@@ -62,13 +54,6 @@ def load_whisper(name: str, device: torch.device) -> Whisper:
     # The output projection shares the token embedding's weights.
     model.load_state_dict({_renamed(key): value for key, value in weights.items() if key != "proj_out.weight"})
     return model.to(device).eval()
-
-
-def _model_folder(name: str) -> Path:
-    if (Path(name) / "config.json").is_file():
-        return Path(name)
-    repository = name if "/" in name else f"openai/whisper-{name}"
-    return Path(snapshot_download(repository, allow_patterns=["config.json", "model.safetensors"]))
 
 
 def _renamed(key: str) -> str:

@@ -18,8 +18,9 @@ MIN_LOST_CELLS = 8
 BLOCK_CELLS = 5
 """The side of a block that is searched for: an eighth of the picture's width, as in the paper."""
 SEARCHED_BLOCKS = 4
-REWRITTEN_CELLS = 16
+REWRITTEN_CELLS, REWRITTEN_SHARE = 12, 0.1
 """About a title."""
+FURNITURE_WEIGHT = 0.2
 SCROLLED_SHARE = 0.2
 """An offset that explains less of what is missing is a word that both pictures happen to hold."""
 RULE_CELLS = 3
@@ -41,49 +42,65 @@ class Board:
 
 class Matcher:
     def __init__(self, furniture: np.ndarray, settings: AbmSettings) -> None:
-        self._own_pixels, self._settings = ~furniture, settings
+        self._furniture, self._settings = furniture, settings
         self._last_offsets: list[Offset] = []
 
     def is_covered(self, board: Board, keyframe: Board, ignored: np.ndarray, may_move: bool = True) -> bool:
         """Each block is tried in place, then at the last scroll's offset, and only then searched for."""
-        inked = (board.ink_counts >= INK_PIXELS) & ~ignored
-        lost = inked & ~_found_cells(board, keyframe, (0, 0))
-        # A template that both slides share says nothing about whether they are one slide.
-        counted = lost | inked & (count_by_cell(board.ink & self._own_pixels) >= board.ink_counts / 2)
-        share = self._settings.missing_share
-        # Writing does not turn into other writing within a scene, so less of that is needed.
-        is_rewritten = _exceeds(lost & (keyframe.ink_counts >= INK_PIXELS), counted, share / 3, REWRITTEN_CELLS)
-        if not is_rewritten and not _exceeds(lost, counted, share):
+        lost, total = self._lost_in_place(board, keyframe, ignored)
+        allowed = max(MIN_LOST_CELLS, self._settings.missing_share * total)
+        if _size(lost) < allowed:
             return True
-        for offset in self._offsets(board, keyframe, lost) if may_move else ():
-            found = lost & _found_cells(board, keyframe, offset)
-            if found.sum() >= max(MIN_LOST_CELLS, SCROLLED_SHARE * lost.sum()):
-                lost &= ~found
-                if not _exceeds(lost, counted, share):
-                    self._last_offsets = [offset]
-                    return True
-        return False
+        return may_move and any(_size(left) < allowed for left in self._after_scrolls(board, keyframe, lost))
 
-    def is_replaced(self, board: Board, later: Board) -> bool:
-        """Whether most of the board's own ink is gone from its place."""
-        own = count_by_cell(board.ink & self._own_pixels) >= INK_PIXELS
-        cells = own if own.sum() >= 2 * MIN_LOST_CELLS else board.ink_counts >= INK_PIXELS
-        return _exceeds(cells & ~_found_cells(board, later, (0, 0)), cells, 0.5)
+    def is_rewritten(self, board: Board, following: Board, ignored: np.ndarray) -> bool:
+        """Text that turns into other text at one stroke is a new slide, even if a large picture stays."""
+        lost, total = self._lost_in_place(board, following, ignored)
+        allowed = max(REWRITTEN_CELLS, REWRITTEN_SHARE * total)
+        lost_to_ink = lost & (following.ink_counts >= INK_PIXELS)
+        return _size(lost_to_ink) >= allowed and next(self._after_scrolls(board, following, lost), None) is None
+
+    def is_replaced(self, board: Board, later: Board, ignored: np.ndarray) -> bool:
+        """Whether most of the board's ink is gone from its place."""
+        lost, total = self._lost_in_place(board, later, ignored)
+        return bool(lost.sum() > total / 2)
+
+    def is_patched(self, board: Board, later: Board, ignored: np.ndarray) -> bool:
+        """Whether all that is gone lies in one box of under a third of the picture, as a menu's does."""
+        lost, _ = self._lost_in_place(board, later, ignored)
+        _, _, width, height = cv2.boundingRect(lost.view(np.uint8))
+        return width * height < lost.size / 3
+
+    def _lost_in_place(self, board: Board, later: Board, ignored: np.ndarray) -> tuple[np.ndarray, float]:
+        """The cells, and how many there were to lose. A template that two slides share counts for little."""
+        inked = (board.ink_counts >= INK_PIXELS) & ~ignored
+        lost = inked & ~_found_cells(board, later, (0, 0))
+        furniture = inked & ~lost & (count_by_cell(board.ink & self._furniture) > board.ink_counts / 2)
+        return lost, inked.sum() - (1 - FURNITURE_WEIGHT) * furniture.sum()
+
+    def _after_scrolls(self, board: Board, later: Board, lost: np.ndarray) -> Iterator[np.ndarray]:
+        """What is still lost after each offset that explains a good part of it."""
+        for offset in self._offsets(board, later, lost):
+            found = lost & _found_cells(board, later, offset)
+            if found.sum() >= max(MIN_LOST_CELLS, SCROLLED_SHARE * lost.sum()):
+                self._last_offsets = [offset]
+                yield (lost := lost & ~found)
 
     def _offsets(self, board: Board, keyframe: Board, lost: np.ndarray) -> Iterator[Offset]:
         """A board scrolls as a whole, so where a few of its blocks went is where all of them went."""
         tried = {(0, 0), *self._last_offsets}
         yield from self._last_offsets
-        for top, left in _richest_blocks(board, lost.copy()):
+        for top, left in _richest_blocks(board, lost):
             offset = _search(board, keyframe, top, left, self._settings.match_score)
             if offset and offset not in tried:
                 tried.add(offset)
                 yield offset
 
 
-def _exceeds(lost: np.ndarray, counted: np.ndarray, share: float, cells: int = MIN_LOST_CELLS) -> bool:
-    pointer = cv2.boxFilter(lost.view(np.uint8), -1, (POINTER_CELLS,) * 2, normalize=False).max()
-    return bool(lost.sum() >= cells + int(pointer) and lost.sum() > share * counted.sum())
+def _size(cells: np.ndarray) -> int:
+    """How many there are, apart from as many as one cursor could explain."""
+    pointer = cv2.boxFilter(cells.view(np.uint8), -1, (POINTER_CELLS,) * 2, normalize=False).max()
+    return int(cells.sum()) - int(pointer)
 
 
 def _without_rules(ink: np.ndarray) -> np.ndarray:

@@ -49,14 +49,19 @@ class _Finder:
         return [Cut(self._seconds(ticks.start), pictures[self._keyframe(ticks)].frame_seconds) for ticks in scenes]
 
     def _scenes(self, ticks: range) -> list[range]:
-        """A scene that shows nothing new, such as a board that is being wiped, joins the one that it leads to."""
-        found = list(self._match_backwards(ticks))[::-1]
-        scenes, first = [], ticks.start
-        for index, (end, keyframe) in enumerate(found):
-            is_blank = self._motion.ink_counts[keyframe] < MIN_LOST_CELLS
-            if not is_blank and not (index and self._is_covered(keyframe, found[index - 1][1], may_move=False)):
-                scenes.append(range(first, end))
-                first = end
+        """A stretch that shows nothing new is no scene. While a board is wiped, it joins the one that it leads to."""
+        scenes: list[range] = []
+        first, before = ticks.start, None
+        for end, keyframe in reversed([*self._match_backwards(ticks)]):
+            if self._motion.ink_counts[keyframe] < MIN_LOST_CELLS:
+                pass
+            elif before is None or not self._is_within(keyframe, before) or self._is_rewritten(before, keyframe):
+                scenes.append(range(first, first := end))
+            elif scenes and end - first > OVERLAY_TICKS and not self._matcher.is_replaced(*self._pair(before, keyframe)):
+                scenes[-1] = range(scenes[-1].start, first := end)  # a detail was removed, and the lesson went on
+            before = keyframe
+        if scenes:
+            scenes[-1] = range(scenes[-1].start, ticks.stop)
         return scenes
 
     def _match_backwards(self, ticks: range) -> Iterator[tuple[int, int]]:
@@ -70,9 +75,9 @@ class _Finder:
         for tick in reversed(clean):  # steps 2 and 3
             if tick >= covered or motion.changed_counts[tick + 1 : covered + 1].sum() < MIN_LOST_CELLS:
                 continue
-            if self._is_covered(tick, keyframe):
+            if self._is_covered(tick, keyframe) and not self._is_rewritten(tick, covered):
                 covered = tick
-            elif (before := self._before_overlay(tick, keyframe, ticks.start)) is not None:
+            elif (before := self._before_overlay(tick, covered, ticks.start)) is not None:
                 covered = before
             else:
                 end = self._start_of_change(self._change(tick, covered, keyframe), ticks.start)
@@ -80,19 +85,31 @@ class _Finder:
                 yield end, keyframe
 
     def _is_covered(self, tick: int, keyframe: int, may_move: bool = True) -> bool:
-        ignored = self._motion.ignored(tick) | self._motion.ignored(keyframe)
-        return self._matcher.is_covered(self._board(tick), self._board(keyframe), ignored, may_move)
+        return self._matcher.is_covered(*self._pair(tick, keyframe), may_move)
 
-    def _before_overlay(self, tick: int, keyframe: int, first: int) -> int | None:
-        """The tick before something was briefly laid over the keyframe's own scene, if that is what happened."""
+    def _is_rewritten(self, tick: int, later: int) -> bool:
+        return self._matcher.is_rewritten(*self._pair(tick, later))
+
+    def _pair(self, tick: int, other: int) -> tuple[Board, Board, np.ndarray]:
+        return self._board(tick), self._board(other), self._motion.ignored(tick) | self._motion.ignored(other)
+
+    def _is_within(self, tick: int, other: int) -> bool:
+        """All that one shows is at the same place in the other."""
+        return self._is_covered(tick, other, may_move=False) and not self._is_rewritten(tick, other)
+
+    def _before_overlay(self, tick: int, after: int, first: int) -> int | None:
+        """The tick before something was briefly laid over the scene that goes on `after`, if that is what happened."""
         motion = self._motion
         for earlier in range(tick - 1, max(first, tick - OVERLAY_TICKS) - 1, -1):
             if (
                 motion.is_clean[earlier]
                 and motion.changed_counts[earlier + 1] >= MIN_LOST_CELLS
                 and motion.ink_counts[earlier] >= motion.ink_counts[tick] / 2
-                and self._is_covered(earlier, keyframe, may_move=False)
-                and not self._matcher.is_replaced(self._board(earlier), self._board(tick))
+                and self._is_within(earlier, after)
+                and (
+                    not self._matcher.is_replaced(*self._pair(earlier, tick))
+                    or self._matcher.is_patched(*self._pair(earlier, tick))
+                )
             ):
                 return earlier
         return None
@@ -100,7 +117,7 @@ class _Finder:
     def _change(self, uncovered: int, covered: int, keyframe: int) -> int:
         """Losses add up, and the last straw may be a trifle. The cut is then at the larger loss that soon follows."""
         counts = self._motion.changed_counts[uncovered + 1 : covered + 1]
-        if self._is_covered(uncovered, covered, may_move=False):
+        if self._is_within(uncovered, covered):
             for tick in range(covered + 1, min(keyframe, covered + OVERLAY_TICKS)):
                 if self._motion.is_moving[tick] and not self._is_covered(tick - 1, tick, may_move=False):
                     return tick
@@ -120,8 +137,7 @@ class _Finder:
         return start
 
     def _is_scroll(self, tick: int) -> bool:
-        before, after = self._board(tick - 1), self._board(tick)
-        return self._matcher.is_replaced(before, after) and self._is_covered(tick - 1, tick)
+        return self._matcher.is_replaced(*self._pair(tick - 1, tick)) and self._is_covered(tick - 1, tick)
 
     def _without_transitions(self, scenes: list[range]) -> list[range]:
         kept, first = [], 0
@@ -143,11 +159,15 @@ class _Finder:
         return kept
 
     def _keyframe(self, ticks: range) -> int:
-        """The last clean state, unless an earlier one is clearly fuller."""
-        motion = self._motion
-        clean = [tick for tick in reversed(ticks) if motion.is_clean[tick]] or [ticks[len(ticks) // 2]]
-        fullest = max(clean, key=lambda tick: motion.ink_counts[tick])
-        return fullest if motion.ink_counts[fullest] > FULLER_SHARE * motion.ink_counts[clean[0]] else clean[0]
+        """The last clean state before any wiping began, unless an earlier one is clearly fuller."""
+        ink = self._motion.ink_counts
+        clean = [tick for tick in reversed(ticks) if self._motion.is_clean[tick]] or [ticks[len(ticks) // 2]]
+        last = clean[0]
+        for tick in clean:
+            if last - tick <= SCROLL_PAUSE_TICKS and ink[tick] >= ink[last] + MIN_LOST_CELLS:
+                last = tick
+        fullest = max(clean, key=lambda tick: ink[tick])
+        return fullest if ink[fullest] > FULLER_SHARE * ink[last] else last
 
     def _seconds(self, tick: int) -> float:
         pictures = self._samples.pictures

@@ -33,6 +33,8 @@ class Motion:
         """For each tick, whether much changed since the one before."""
         self.is_clean = ~(self.is_moving & np.append(self.is_moving[1:], True))
         """A frame in mid-fade or mid-scroll is unlike both of its neighbours."""
+        # Lines or slides that follow each other quickly are not movement.
+        self._is_lively = _without_short_runs((self.changed_counts > PEN_CELLS).astype(np.uint8), 3)
 
     def ignored(self, tick: int) -> np.ndarray:
         """The cells of a speaker inset, an animation or burnt-in subtitles."""
@@ -40,15 +42,12 @@ class Motion:
 
     def footage(self) -> Iterator[range]:
         """Long runs of ticks in which something larger than a pen keeps moving."""
-        is_lively = (self.changed_counts > PEN_CELLS).astype(np.uint8)
-        # A speaker may pause for a second, but cuts that follow each other quickly are not footage.
-        is_lively = cv2.morphologyEx(_without_short_runs(is_lively, 3), cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))
+        is_lively = cv2.morphologyEx(self._is_lively, cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))  # a speaker may pause
         edges = np.flatnonzero(np.diff(is_lively.ravel(), prepend=0, append=0))
         return (range(first, end) for first, end in edges.reshape(-1, 2).tolist() if end - first >= FOOTAGE_TICKS)
 
     def is_filmed(self, ticks: range) -> bool:
-        counts = self.changed_counts[ticks.start + 1 : ticks.stop]
-        return bool(np.sum(counts > PEN_CELLS) >= max(3, FILMED_TIME_SHARE * len(counts)))
+        return bool(self._is_lively[ticks.start + 1 : ticks.stop].sum() >= max(3, FILMED_TIME_SHARE * len(ticks)))
 
 
 def _cells_to_ignore(changes: list[np.ndarray]) -> Iterator[np.ndarray]:
@@ -67,13 +66,14 @@ def _cells_to_ignore(changes: list[np.ndarray]) -> Iterator[np.ndarray]:
 def _restless_ticks(changes: list[np.ndarray]) -> np.ndarray:
     """For each cell, the ticks that it spent in lasting movement."""
     near_change = np.array([grown(cells) for cells in changes], np.uint8)
-    lasting = _without_short_runs(near_change.reshape(len(changes), -1), RESTLESS_TICKS)
+    lasting = _without_short_runs(near_change, RESTLESS_TICKS)
     return lasting.sum(axis=0, dtype=np.int32).reshape(changes[0].shape)
 
 
 def _without_short_runs(by_tick: np.ndarray, length: int) -> np.ndarray:
-    kernel = np.ones((length, 1), np.uint8)
-    return cv2.morphologyEx(by_tick, cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    """A row for each tick. OpenCV 4 would read a flat array as a column, and OpenCV 5 as a row."""
+    rows, kernel = by_tick.reshape(len(by_tick), -1), np.ones((length, 1), np.uint8)
+    return cv2.morphologyEx(rows, cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
 
 
 def _boxes(cells: np.ndarray, area_share: float) -> np.ndarray:

@@ -1,0 +1,112 @@
+"""The faster-whisper engine, on CTranslate2: the same weights in 8 bits, and several windows at once."""
+
+import hashlib
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from faster_whisper import BatchedInferencePipeline, WhisperModel
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+
+from venet.cores import thread_budget
+from venet.devices import choose_device
+from venet.speech.model_files import explaining_failure, model_folder
+from venet.speech.phrases import Phrase
+from venet.speech.voice import WINDOW_SECONDS, Span, voiced_spans
+
+WINDOWS_PER_BATCH = 8
+MAX_TOKENS = 224
+"""openai-whisper's limit for a window. Only a loop reaches it."""
+UNHEARD_SECONDS = 2.5
+"""When Whisper stops this long before a window's end, it has left a sentence for the next window."""
+
+
+def hear(samples: np.ndarray, model_name: str, language: str | None, device_name: str) -> Iterator[Phrase]:
+    windows = voiced_spans(samples, WINDOW_SECONDS)
+    if not windows:
+        return
+    model = load_model(model_name, device_name)
+    if not language:
+        fullest = max(windows, key=lambda window: window.end_seconds - window.start_seconds)
+        language = model.detect_language(fullest.of(samples))[0] if model.model.is_multilingual else "en"
+    while windows:
+        rests = []
+        for window, phrases in zip(windows, _hear_windows(model, samples, windows, language), strict=True):
+            if any(phrase.is_garbled for phrase in phrases):
+                phrases = _hear_again(model, samples, window, language)
+            elif phrases and window.start_seconds + 1 < phrases[-1].end_seconds < window.end_seconds - UNHEARD_SECONDS:
+                rests.append(Span(phrases[-1].end_seconds, window.end_seconds))
+            yield from phrases
+        windows = rests
+
+
+@lru_cache(maxsize=1)
+def load_model(name: str, device_name: str) -> WhisperModel:
+    device = choose_device(device_name)
+    with explaining_failure(name):
+        return WhisperModel(
+            str(_converted(model_folder(name))),
+            device=device.type,
+            device_index=device.index or 0,
+            compute_type="int8" if device.type == "cpu" else "auto",
+            cpu_threads=thread_budget(),
+        )
+
+
+def _hear_windows(model: WhisperModel, samples: np.ndarray, windows: Sequence[Span], language: str) -> list[list[Phrase]]:
+    segments, _ = BatchedInferencePipeline(model).transcribe(
+        samples,
+        language,
+        beam_size=1,
+        without_timestamps=False,
+        max_new_tokens=MAX_TOKENS,
+        clip_timestamps=[{"start": window.start_seconds, "end": window.end_seconds} for window in windows],
+        batch_size=WINDOWS_PER_BATCH,
+    )
+    starts = np.array([window.start_seconds for window in windows])
+    found = defaultdict(list)
+    for segment in segments:
+        index = int(np.abs(starts - segment.seek / model.frames_per_second).argmin())
+        found[index].append(_phrase(segment, 0.0, windows[index], language))
+    return [found[index] for index in range(len(windows))]
+
+
+def _hear_again(model: WhisperModel, samples: np.ndarray, window: Span, language: str) -> list[Phrase]:
+    """A batch has no second try. A beam with a penalty on repeats leaves most loops, the same way each time."""
+    segments, _ = model.transcribe(
+        window.of(samples),
+        language,
+        beam_size=3,
+        temperature=0,
+        repetition_penalty=1.2,
+        max_new_tokens=MAX_TOKENS,
+        condition_on_previous_text=False,
+    )
+    return [_phrase(segment, window.start_seconds, window, language) for segment in segments]
+
+
+def _phrase(segment: Any, offset_seconds: float, window: Span, language: str) -> Phrase:
+    start, end = offset_seconds + segment.start, min(offset_seconds + segment.end, window.end_seconds)
+    return Phrase(
+        start, end, segment.text, language, segment.no_speech_prob, segment.avg_logprob, segment.compression_ratio
+    )
+
+
+def _converted(source: Path) -> Path:
+    """In Hugging Face's own cache, so that every lake and worker shares one conversion."""
+    weights = (source / "model.safetensors").resolve()
+    key = hashlib.sha256(f"{weights} {weights.stat().st_mtime_ns}".encode(errors="replace")).hexdigest()[:24]
+    target = cached_assets_path("venet", "ctranslate2") / key
+    with FileLock(target.with_suffix(".lock")):
+        if not target.is_dir():
+            from ctranslate2.converters import TransformersConverter
+
+            converter = TransformersConverter(str(source), copy_files=["tokenizer.json", "preprocessor_config.json"])
+            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+                Path(converter.convert(str(Path(scratch, "model")), quantization="float16")).rename(target)
+    return target
