@@ -40,6 +40,8 @@ def refresh(
     model: Annotated[str | None, typer.Option(help="embedding, tfidf or venet. The lake keeps your choice.")] = None,
     transcribe: Annotated[bool | None, typer.Option(help="Run Whisper on videos without captions.")] = None,
     whisper_model: Annotated[str | None, typer.Option(help="A size or a folder.", show_default="base")] = None,
+    whisper_engine: Annotated[str | None, typer.Option(help="auto, faster-whisper or openai-whisper.")] = None,
+    read_board: Annotated[bool | None, typer.Option(help="Read the text on each keyframe.")] = None,
     language: LanguageOption = None,
     device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")] = None,
     glove: Annotated[Path | None, typer.Option(help="GloVe vectors for the venet model.")] = None,
@@ -52,10 +54,11 @@ def refresh(
     downloads: Annotated[int | None, typer.Option(help="Files downloaded at once.", show_default="8")] = None,
 ) -> None:
     """Read courses, score every video against every exercise, and publish the tables."""
-    speech = {"transcribe": transcribe, "whisper_model": whisper_model, "language": language}
+    speech = {"transcribe": transcribe, "whisper_model": whisper_model, "whisper_engine": whisper_engine}
+    media = speech | {"language": language, "read_board": read_board}
     crawl = {"keep_media": keep_media, "video_quality": video_quality, "khan_route": khan_route, "downloads": downloads}
     settings = load_settings(
-        speech | crawl, lake=lake, model=model, device=device, glove=glove, workers=workers, limit=limit
+        media | crawl, lake=lake, model=model, device=device, glove=glove, workers=workers, limit=limit
     )
     if dry_run:
         from flows import trials

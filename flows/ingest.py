@@ -134,6 +134,8 @@ def _media_settings(settings: Settings) -> MediaSettings:
         abm=settings.abm,
         transcribe=settings.transcribe,
         whisper_model=settings.whisper_model,
+        whisper_engine=settings.whisper_engine,
+        read_board=settings.read_board,
         language=settings.language,
         device=settings.device,
         timeout_seconds=settings.media_timeout_seconds,

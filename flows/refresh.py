@@ -1,7 +1,7 @@
 """The `refresh` flow: the whole job.
 
 sources -+- videos ---+- captions, else Whisper -+- segments -+
-         |            +- ABM keyframes ----------+            +- merge - train - score - check - publish
+         |            +- ABM keyframes - OCR ----+            +- merge - train - score - check - publish
          +- exercises - Perseus and TeX parsing --------------+
 """
 

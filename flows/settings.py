@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, FilePath, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
@@ -29,6 +29,8 @@ class Settings(BaseSettings, CrawlSettings):
 
     transcribe: bool = True
     whisper_model: str = "base"
+    whisper_engine: Literal["auto", "faster-whisper", "openai-whisper"] = "auto"
+    read_board: bool = True
     media_timeout_seconds: float = Field(3600, gt=0)
 
     abm_match_score: float = Field(0.8, gt=0, le=1)

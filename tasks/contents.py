@@ -32,7 +32,7 @@ def load_contents(
     segments, times = defaultdict(list), defaultdict(list)
     for row in _rows(lake, tables["segments"], video_ids, "video_id", "segment_index"):
         keyframe = lake.root / row["keyframe_path"] if row["keyframe_path"] else None
-        segments[row["video_id"]].append(SegmentContent(row["text"], keyframe))
+        segments[row["video_id"]].append(SegmentContent(row["text"], keyframe, row["board_text"] or ""))
         times[row["video_id"]].append((row["start_seconds"], row["end_seconds"]))
     videos = {
         row["video_id"]: VideoContent(segments[row["video_id"]], row["title"], row["description"])
@@ -54,7 +54,7 @@ def content_key(content: VideoContent | ExerciseContent) -> str:
     """A keyframe counts by its name, which is its digest, so the key survives moving the lake."""
     if isinstance(content, ExerciseContent):
         return work_key(content.title, content.text, content.tokens, content.hints)
-    segments = [(segment.text, segment.keyframe and segment.keyframe.name) for segment in content.segments]
+    segments = [(each.text, each.keyframe and each.keyframe.name, each.board_text) for each in content.segments]
     return work_key(content.title, content.description, segments)
 
 

@@ -1,8 +1,8 @@
-"""The stages that decode media: scenes, speech and thumbnails. Each is cached by the file's content."""
+"""The stages that decode media: scenes, speech, board text and thumbnails. Each is cached by the file's content."""
 
 from dataclasses import astuple, dataclass, field
 
-from tasks.media_jobs import scan_job, speech_job, thumbnail_job
+from tasks.media_jobs import board_job, scan_job, speech_job, thumbnail_job
 from tasks.media_pool import MediaPool
 from tasks.sources.files import SourceFile
 from tasks.work import Stage, Work
@@ -10,7 +10,8 @@ from venet.captions.cues import Cue
 from venet.video.scenes import AbmSettings, MediaScan, Scene
 
 SCENES = Stage("scenes", version=2)
-SPEECH = Stage("speech", version=1)
+SPEECH = Stage("speech", version=2)
+BOARD = Stage("board", version=1)
 THUMBNAIL = Stage("thumbnail", version=1)
 # Large Whisper models run several times slower than real time on a CPU.
 TIMEOUT_PER_MEDIA_SECOND = 10
@@ -24,6 +25,8 @@ class MediaSettings:
     language: str | None = None
     device: str = "auto"
     timeout_seconds: float = 3600
+    whisper_engine: str = "auto"
+    read_board: bool = True
 
 
 class MediaStages:
@@ -46,15 +49,22 @@ class MediaStages:
         """The cues and the language. With transcription off, a transcript from an earlier run is still used."""
         settings = self._settings
         language = settings.language or language
-        inputs = [file.digest(), settings.whisper_model, language]
+        inputs = [file.digest(), settings.whisper_model, language, settings.whisper_engine]
         if not settings.transcribe and not self._work.is_done(SPEECH, inputs):
             return [], None
-        arguments = (settings.whisper_model, language, settings.device)
+        arguments = (settings.whisper_model, language, settings.device, settings.whisper_engine)
         timeout = settings.timeout_seconds + TIMEOUT_PER_MEDIA_SECOND * duration_seconds
         cues, heard = self._work.once(
             SPEECH, inputs, lambda: self._pool.run(speech_job, file.path(), *arguments, timeout_seconds=timeout)
         )
         return [Cue(*cue) for cue in cues], heard
+
+    def board_text(self, keyframe: str) -> str | None:
+        """A keyframe is named by its content. With reading off, a text from an earlier run is still used."""
+        if not self._settings.read_board and not self._work.is_done(BOARD, [keyframe]):
+            return None
+        path, timeout = self._work.lake.root / keyframe, self._settings.timeout_seconds
+        return self._work.once(BOARD, [keyframe], lambda: self._pool.run(board_job, path, timeout_seconds=timeout))
 
     def thumbnail(self, file: SourceFile) -> str:
         lake = self._work.lake

@@ -28,8 +28,16 @@ def thumbnail_job(path: Path, lake: "Lake") -> str:
     return lake.add_keyframe(thumbnail_jpeg(path))
 
 
-def speech_job(path: Path, model_name: str, language: str | None, device: str) -> tuple[list[Cue], str | None]:
+def board_job(keyframe: Path) -> str:
+    from venet.board.ocr import read_board
+
+    return read_board(keyframe)
+
+
+def speech_job(
+    path: Path, model_name: str, language: str | None, device: str, engine: str
+) -> tuple[list[Cue], str | None]:
     from venet.speech.transcription import transcribe
 
-    cues, heard_language = transcribe(path, model_name, language, device)
+    cues, heard_language = transcribe(path, model_name, language, device, engine)
     return cues, heard_language

@@ -22,7 +22,7 @@ from venet.segments import Segment, build_segments
 from venet.video.scenes import MediaScan, Scene
 
 CAPTIONS_STAGE = Stage("captions", version=1)
-SEGMENTS_STAGE = Stage("segments", version=1)
+SEGMENTS_STAGE = Stage("segments", version=2)
 VIDEOS_PER_TEXT_BATCH = 100
 NO_MEDIA = MediaScan(duration_seconds=0.0, has_audio=False, scenes=[], damage=None)
 
@@ -97,6 +97,7 @@ class _Video:
         if words.cues and scan is NO_MEDIA and words.cues[-1].start_seconds >= (duration or 0):
             duration = max(cue.end_seconds for cue in words.cues)
         segments = self._segments(words.cues, scan.scenes or [Scene(0.0, self._thumbnail())], duration or 0.0)
+        boards = self._attempt(media.BOARD, record.media, lambda _: self._board_texts(scan)) or {}
         video = {
             **vars(record),
             "duration_seconds": duration,
@@ -110,7 +111,10 @@ class _Video:
         return {
             "videos": [video],
             "captions": [{**own, "cue_index": index, **cue._asdict()} for index, cue in enumerate(words.cues)],
-            "segments": [{**own, "segment_index": index, **each._asdict()} for index, each in enumerate(segments)],
+            "segments": [
+                {**own, "segment_index": index, **each._asdict(), "board_text": boards.get(each.keyframe_path)}
+                for index, each in enumerate(segments)
+            ],
             "key_moments": [
                 {**own, "moment_index": index, **each._asdict()} for index, each in enumerate(record.key_moments)
             ],
@@ -121,6 +125,9 @@ class _Video:
         scan = self._attempt(media.SCENES, self._record.media, self._stages.scan) or NO_MEDIA
         self._note_damage(media.SCENES, self._record.media, scan.damage)
         return scan
+
+    def _board_texts(self, scan: MediaScan) -> dict[str | None, str | None]:
+        return {keyframe: self._stages.board_text(keyframe) for _, keyframe in scan.scenes if keyframe}
 
     def _thumbnail(self) -> str | None:
         return self._attempt(media.THUMBNAIL, self._record.thumbnail, self._stages.thumbnail)

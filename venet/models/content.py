@@ -9,6 +9,7 @@ from pathlib import Path
 class SegmentContent:
     text: str = ""
     keyframe: Path | None = None
+    board_text: str = ""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,9 @@ def load_model(name: str, device_name: str) -> WhisperModel:
         )
 
 
-def _hear_windows(model: WhisperModel, samples: np.ndarray, windows: Sequence[Span], language: str) -> list[list[Phrase]]:
+def _hear_windows(
+    model: WhisperModel, samples: np.ndarray, windows: Sequence[Span], language: str
+) -> list[list[Phrase]]:
     segments, _ = BatchedInferencePipeline(model).transcribe(
         samples,
         language,
@@ -105,7 +107,9 @@ def _converted(source: Path) -> Path:
     with FileLock(target.with_suffix(".lock")):
         if not target.is_dir():
             from ctranslate2.converters import TransformersConverter
+            from transformers.utils.logging import disable_progress_bar
 
+            disable_progress_bar()
             converter = TransformersConverter(str(source), copy_files=["tokenizer.json", "preprocessor_config.json"])
             with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
                 Path(converter.convert(str(Path(scratch, "model")), quantization="float16")).rename(target)

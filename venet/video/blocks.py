@@ -34,6 +34,9 @@ class Board:
         self.relief = relief(grey)
         self.ink = _without_rules(ink_of(self.relief))
         self.ink_counts = count_by_cell(self.ink)
+        # Strong strokes count for more, so the faint ghost that a codec leaves of the last picture counts for little.
+        self.strengths = cv2.convertScaleAbs(self.relief) * self.ink
+        self.strength_sums = count_by_cell(self.strengths)
 
     @cached_property
     def coarse(self) -> np.ndarray:
@@ -116,8 +119,8 @@ def _found_cells(board: Board, keyframe: Board, offset: Offset) -> np.ndarray:
     if offset != (0, 0):
         shift = np.array([[1, 0, -offset[1]], [0, 1, -offset[0]]], np.float32)
         later = cv2.warpAffine(later, shift, later.shape[::-1], flags=cv2.INTER_NEAREST)
-    kept = board.ink & (3 * later * np.sign(board.relief) > np.abs(board.relief))
-    return count_by_cell(kept) >= KEPT_PIXEL_SHARE * board.ink_counts
+    is_kept = 3 * later * np.sign(board.relief) > board.strengths
+    return count_by_cell(board.strengths * is_kept) >= KEPT_PIXEL_SHARE * board.strength_sums
 
 
 def _richest_blocks(board: Board, lost: np.ndarray) -> Iterator[Offset]:

@@ -57,7 +57,9 @@ class _Finder:
                 pass
             elif before is None or not self._is_within(keyframe, before) or self._is_rewritten(before, keyframe):
                 scenes.append(range(first, first := end))
-            elif scenes and end - first > OVERLAY_TICKS and not self._matcher.is_replaced(*self._pair(before, keyframe)):
+            elif (
+                scenes and end - first > OVERLAY_TICKS and not self._matcher.is_replaced(*self._pair(before, keyframe))
+            ):
                 scenes[-1] = range(scenes[-1].start, first := end)  # a detail was removed, and the lesson went on
             before = keyframe
         if scenes:

@@ -48,6 +48,7 @@ def cell_size(shape: tuple[int, ...]) -> int:
 
 
 def count_by_cell(mask: np.ndarray) -> np.ndarray:
+    """Of a mask, or the sums of an 8-bit picture."""
     size = cell_size(mask.shape)
     sums = cv2.integral(mask.view(np.uint8))[::size, ::size]
     return sums[1:, 1:] - sums[1:, :-1] - sums[:-1, 1:] + sums[:-1, :-1]

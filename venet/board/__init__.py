@@ -1,0 +1,1 @@
+"""Reading what is written on a keyframe."""
