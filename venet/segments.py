@@ -1,16 +1,16 @@
-"""Cutting a video's captions at its scene changes, and cutting long scenes by their text."""
+"""Cutting a video's captions at its scene changes, and cutting long scenes where the subject changes."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from venet.captions.cues import Cue
 from venet.text.words import ends_sentence, split_words
+from venet.topics import topic_cuts
 from venet.video.scenes import Scene
 
-# A cut may move by this share of a segment to reach the end of a sentence or of a cue.
-CUT_LEEWAY = 0.3
+TextSplitter = Callable[[Sequence[str], Sequence[int], int], list[int]]
 
 
 class Segment(NamedTuple):
@@ -29,7 +29,11 @@ class _Word(NamedTuple):
 
 
 def build_segments(
-    cues: Sequence[Cue], scenes: Sequence[Scene], duration_seconds: float, words_per_segment: int
+    cues: Sequence[Cue],
+    scenes: Sequence[Scene],
+    duration_seconds: float,
+    words_per_segment: int,
+    split: TextSplitter = topic_cuts,
 ) -> list[Segment]:
     """Segments that cover the video without gaps and hold each word once. The first scene starts at 0."""
     words = _timed_words(cues)
@@ -40,7 +44,7 @@ def build_segments(
     for scene, end, (first, last) in zip(scenes, ends, pairwise(firsts), strict=True):
         spoken = words[first:last]
         edges, times = [0], [scene.start_seconds]
-        for cut in _text_cuts(spoken, words_per_segment):
+        for cut in split([word.text for word in spoken], [*map(_abruptness, spoken)], words_per_segment):
             if times[-1] < (time := round(spoken[cut].start_seconds, 3)) < end:
                 edges.append(cut)
                 times.append(time)
@@ -62,18 +66,6 @@ def _timed_words(cues: Sequence[Cue]) -> list[_Word]:
             start = cue.start_seconds + position * step
             words.append(_Word(start, start + step / 2, text, position == len(texts) - 1))
     return words
-
-
-def _text_cuts(words: Sequence[_Word], words_per_segment: int) -> list[int]:
-    """Indexes of the words that start a new segment."""
-    count = round(len(words) / words_per_segment)
-    leeway = int(CUT_LEEWAY * words_per_segment)
-    cuts = []
-    for part in range(1, count):
-        even = round(part * len(words) / count)
-        near = range(max(1, even - leeway), min(len(words), even + leeway + 1))
-        cuts.append(min(near, key=lambda cut: (_abruptness(words[cut - 1]), abs(cut - even))))
-    return cuts
 
 
 def _abruptness(word_before_cut: _Word) -> int:

@@ -23,6 +23,13 @@ def test_a_long_board_is_split_at_sentence_ends_into_about_100_words():
         assert segment.end_seconds - segment.start_seconds == len(segment.text.split())
 
 
+def test_a_cut_falls_where_the_subject_changes():
+    circles = "The radius of the circle gives its area. Square the radius, then multiply by pi. " * 9
+    dice = "A fair die has six outcomes. Each outcome of the die is equally likely. " * 5
+    segments = build_segments(spread(circles + dice, 200), [Scene(0, None)], 200, 100)
+    assert [segment.text for segment in segments] == [circles.strip(), dice.strip()]
+
+
 def test_text_without_spaces_is_split_too():
     text = "分数的加法需要先通分。" * 60
     segments = build_segments(spread(text, 300), [Scene(0, None)], 300, 100)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.text_encoder import ArrayCache
 from venet.progress import Progress, ignore_progress
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -25,6 +26,7 @@ class ModelSettings:
     seed: int = 0
     device: str = "auto"
     learning_rate: float = 0.0001
+    cache: ArrayCache | None = None
 
 
 class Model(ABC):

@@ -10,28 +10,29 @@ from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import Corpus, ExerciseContent, VideoContent
-from venet.models.encoder import load_encoder
+from venet.models.text_encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
+from venet.vectors import unit
 
 
 class EmbeddingModel(Model):
     """A video's encoding is one row for the whole video, then one row a segment."""
 
+    version = 2
     fitted_with = ("encoder",)
     learns_from_corpus = False
 
     def __init__(self, encoder: str, device: str) -> None:
-        self._encoder, self._device = encoder, device
+        self._encoder = TextEncoder(encoder, device)
 
     @classmethod
     def fit(
         cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
-        folder = Path(settings.encoder)
-        return cls(str(folder.resolve()) if folder.is_dir() else settings.encoder, settings.device), {}
+        return cls(settings.encoder, settings.device), {}
 
     def save(self, path: Path) -> None:
-        save_checkpoint(path, {"encoder": self._encoder}, {})
+        save_checkpoint(path, {"encoder": self._encoder.name}, {})
 
     @classmethod
     def load(cls, path: Path, device: str = "auto") -> Self:
@@ -39,33 +40,22 @@ class EmbeddingModel(Model):
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
         texts = [[video.heading, *video.segment_texts] for video in videos]
-        vectors = self._vectors([text for each in texts for text in each])
+        vectors = self._encoder.vectors([text for each in texts for text in each])
         encodings = np.split(vectors, np.cumsum([len(each) for each in texts])[:-1])
         for rows in encodings:
             # A title is a summary by someone who knows the lesson, so it weighs as much as all that is said.
-            rows[0] = _unit(rows[0] + _unit(rows[1:].sum(axis=0)))
+            rows[0] = unit(rows[0] + unit(rows[1:].sum(axis=0)))
         return encodings
 
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
-        titles = self._vectors([exercise.title for exercise in exercises])
-        bodies = self._vectors([" ".join(map(without_tex, [each.text, *each.hints])).strip() for each in exercises])
-        return _unit(titles + bodies)
+        titles = self._encoder.vectors([exercise.title for exercise in exercises])
+        bodies = self._encoder.vectors(
+            [" ".join(map(without_tex, [each.text, *each.hints])).strip() for each in exercises]
+        )
+        return unit(titles + bodies)
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         return np.clip(np.stack([video[0] for video in videos]) @ exercises.T, 0, 1)
 
     def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return np.clip(video[1:] @ exercises.T, 0, 1)
-
-    def _vectors(self, texts: Sequence[str]) -> np.ndarray:
-        """Each distinct text is encoded once. An empty one gets zeros, so it is similar to nothing."""
-        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        encoder = load_encoder(self._encoder, self._device)
-        vectors = encoder.encode(list(rows), batch_size=16, normalize_embeddings=True, show_progress_bar=False)
-        if "" in rows:
-            vectors[rows[""]] = 0
-        return vectors[[rows[text] for text in texts]]
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

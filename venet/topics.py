@@ -1,0 +1,58 @@
+"""Where a long stretch of speech changes subject: the places that the fewest repeated words reach across."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from venet.exercises.tokens import STOP_WORDS
+
+REACH_WORDS = 80
+"""A word's repeat ties the text together less and less over this distance."""
+STEM_LETTERS = 6
+SHORTEST_SHARE, LONGEST_SHARE = 0.5, 1.6
+# Costs are in units of the mean cohesion. A part of 1.5 times the wanted length costs 0.25.
+CUT_COST, ABRUPTNESS_COST = 0.25, 0.5
+_WORD_EDGES = re.compile(r"^\W+|(?<=\w)\W+$")
+
+
+def topic_cuts(words: Sequence[str], abruptness: Sequence[int], length: int) -> list[int]:
+    """Indexes of the words that start a new part of about `length` words.
+
+    `abruptness` is 0 for a word that ends a sentence, and more where a cut after it would be worse.
+    """
+    count = len(words)
+    if round(count / length) < 2:
+        return []
+    cut_costs = np.zeros(count + 1)
+    cut_costs[1:count] = _cohesion(words) - 1 + CUT_COST + ABRUPTNESS_COST * np.array(abruptness[:-1])
+    sizes = np.arange(int(SHORTEST_SHARE * length), int(LONGEST_SHARE * length) + 1)
+    size_costs = (sizes / length - 1) ** 2
+    cheapest, last_start = np.full(count + 1, np.inf), np.zeros(count + 1, int)
+    cheapest[0] = 0
+    for first in range(sizes[0], count + 1, sizes[0]):  # no part both starts and ends within one such run
+        ends = np.arange(first, min(first + sizes[0], count + 1))
+        starts = ends[:, None] - sizes
+        totals = np.where(starts >= 0, cheapest[np.maximum(starts, 0)], np.inf) + size_costs
+        cheapest[ends], last_start[ends] = totals.min(axis=1) + cut_costs[ends], ends - sizes[totals.argmin(axis=1)]
+    cuts, place = [], count
+    while place := int(last_start[place]):
+        cuts.append(place)
+    return cuts[::-1]
+
+
+def _cohesion(words: Sequence[str]) -> np.ndarray:
+    """For each gap between two words, with a mean of 1. Numbers count, since a new problem brings new ones."""
+    steps = np.zeros(len(words))
+    last_seen: dict[str, int] = {}
+    for place, word in enumerate(words):
+        if (bare := _WORD_EDGES.sub("", word.lower())) and bare not in STOP_WORDS:
+            stem = bare[:STEM_LETTERS]
+            earlier, last_seen[stem] = last_seen.get(stem, place), place
+            tie = np.exp((earlier - place) / REACH_WORDS)
+            steps[earlier] += tie
+            steps[place] -= tie
+    gaps = np.arange(1, len(words))
+    room = 1 - np.exp(-2 * np.minimum(gaps, gaps[::-1]) / REACH_WORDS)  # near an end, fewer repeats can cross
+    ties = np.cumsum(steps)[:-1] / room
+    return ties / ties.mean() if ties.mean() > 1e-6 else np.ones(len(gaps))
