@@ -70,8 +70,9 @@ def main(lake: Lake, spliced: list[dict[str, str]], chapters: list[dict[str, str
             (video,) = encoder.videos([VideoContent([SegmentContent(each.text) for each in own])])
             scores = encoder.model.score_segments(video, encoder.exercises(questions[row["skill_id"]]))
             aucs.append(part_auc(own, scores, row))
+        count = sum(map(len, segments.values()))
         print(
-            f"{split.__name__}: {sum(map(len, segments.values()))} segments, joins {share_found(segments, spliced):.0%}, "
+            f"{split.__name__}: {count} segments, joins {share_found(segments, spliced):.0%}, "
             f"chapter marks {share_found(segments, chapters):.0%}, AUC {np.mean(aucs):.3f}"
         )
 

@@ -37,7 +37,9 @@ RouteOption = Annotated[str | None, typer.Option(help="kolibri or graphql.", sho
 def refresh(
     sources: Annotated[list[str] | None, typer.Argument(help=f"{SOURCE_HELP} None: all that the lake knows.")] = None,
     lake: LakeOption = None,
-    model: Annotated[str | None, typer.Option(help="embedding, tfidf or venet. The lake keeps your choice.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="Such as venet-plus, embedding, tfidf or venet. The lake keeps it.")
+    ] = None,
     transcribe: Annotated[bool | None, typer.Option(help="Run Whisper on videos without captions.")] = None,
     whisper_model: Annotated[str | None, typer.Option(help="A size or a folder.", show_default="base")] = None,
     whisper_engine: Annotated[str | None, typer.Option(help="auto, faster-whisper or openai-whisper.")] = None,
@@ -123,6 +125,22 @@ def match(
     print_rows(MATCH_COLUMNS, rows, output_format)
     if problems:
         raise CallError("\n".join([f"{len(problems):,} pair(s) could not be scored.", *problems[:PROBLEMS_SHOWN]]))
+
+
+@app.command()
+def evaluate(
+    lake: LakeOption = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Repeat it, or give all.", show_default="the lake's, embedding and tfidf")
+    ] = None,
+    links: Annotated[Path | None, typer.Option(help="Measure on these links, not on a quarter of the lake's.")] = None,
+    segment_labels: Annotated[Path | None, typer.Option(help="Grades from 0 to 4 for parts of videos.")] = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Train models without some videos and skills, and measure them on those. The figures go to `metrics`."""
+    from flows.evaluate import evaluate as run_evaluation
+
+    run_evaluation(load_settings(lake=lake), model or [], links, segment_labels, output_format)
 
 
 @app.command()

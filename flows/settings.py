@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, FilePath, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
@@ -12,6 +12,9 @@ from tasks.crawl.settings import DEFINING_SETTINGS, CrawlSettings
 from venet.cores import usable_cores
 from venet.errors import CallError
 from venet.video.scenes import AbmSettings
+
+if TYPE_CHECKING:
+    from venet.models.base import ModelSettings
 
 # Each worker may hold a Whisper model, so memory runs out before cores do.
 MOST_DEFAULT_WORKERS = 4
@@ -47,6 +50,12 @@ class Settings(BaseSettings, CrawlSettings):
     @property
     def abm(self) -> AbmSettings:
         return AbmSettings(self.abm_match_score, self.abm_missing_share, self.min_scene_seconds)
+
+    @property
+    def for_models(self) -> "ModelSettings":
+        from venet.models.base import ModelSettings  # it imports NumPy, which `venet sql` does without
+
+        return ModelSettings(self.encoder, self.glove, self.max_epochs, self.seed, self.device, self.learning_rate)
 
     @property
     def worker_count(self) -> int:

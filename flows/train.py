@@ -10,7 +10,6 @@ from flows.steps import step
 from storage.lake import Lake
 from tasks.draft import Draft
 from tasks.train import train_model
-from venet.models.base import ModelSettings
 
 fit = step(train_model, "fit")
 
@@ -30,8 +29,5 @@ def train(
     store = Lake(chosen.lake)
     if draft is None:
         store.manifest()  # there has to be one
-    model_settings = ModelSettings(
-        chosen.encoder, chosen.glove, chosen.max_epochs, chosen.seed, chosen.device, chosen.learning_rate
-    )
     with store.locked(), showing_progress() as progress:
-        return fit(store, draft or Draft.start(store), chosen.model, model_settings, progress)
+        return fit(store, draft or Draft.start(store), chosen.model, chosen.for_models, progress)

@@ -262,11 +262,15 @@ RUNS = Table(
 
 METRICS = Table(
     "metrics",
-    "Figures of the snapshot's model.",
+    "Figures from training the snapshot's model, and from each model's last `venet evaluate`.",
     (
         Column("model", TEXT, "The model's name."),
         Column("metric", TEXT, "What was measured."),
         Column("value", REAL, "The figure."),
+        Column("low", REAL, "The lower end of its 95% bootstrap interval.", is_nullable=True),
+        Column("high", REAL, "The upper end of that interval.", is_nullable=True),
+        Column("query_count", INTEGER, "The videos, skills or pairs that it was measured on.", is_nullable=True),
+        Column("evaluated_at", pa.timestamp("ms"), "When, in UTC. Null for a figure of training.", is_nullable=True),
     ),
     key=("model", "metric"),
 )

@@ -45,8 +45,7 @@ def load_contents(
     return Contents(videos, exercises, {row["exercise_id"]: row["skill_id"] for row in rows}, times)
 
 
-def load_corpus(lake: Lake, tables: TableFiles) -> Corpus:
-    contents = load_contents(lake, tables)
+def corpus_of(lake: Lake, tables: TableFiles, contents: Contents) -> Corpus:
     return Corpus(list(contents.videos.values()), list(contents.exercises.values()), _labels(lake, tables, contents))
 
 
@@ -94,6 +93,7 @@ def _labels(lake: Lake, tables: TableFiles, contents: Contents) -> Labels:
         similar={position: sorted(similar[each]) for position, each in enumerate(contents.videos) if each in similar},
         video_groups=[frozenset(video_groups[video_id]) for video_id in contents.videos],
         exercise_groups=[frozenset(skill_groups[skill_id]) for skill_id in contents.skill_of.values()],
+        skills=[members[skill_id][0] for skill_id in contents.skill_of.values()],
     )
 
 

@@ -26,6 +26,7 @@ class Encoder:
         if not work.lake.is_intact(stored.path):
             raise LakeError(f"The model {work.lake.root / stored.path} is missing or damaged. Run `venet refresh`.")
         self.model = model_class(stored.name).load(work.lake.root / stored.path, device)
+        self.model.use_cache(work.cache)
         self._work, self._progress = work, progress
         self._model_key = work_key(stored.name, stored.path, self.model.version)
 

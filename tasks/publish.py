@@ -51,12 +51,13 @@ def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
     publish(lake, manifest)
 
     failures = read_table(lake, manifest.tables["failures"], ["reason"])["reason"]
+    figures = read_rows(lake, manifest.tables["metrics"])
     return RunSummary(
         lake=str(lake.root),
         snapshot_id=manifest.snapshot_id,
         seconds=seconds,
         model=manifest.model and manifest.model.name,
-        metrics={row["metric"]: row["value"] for row in read_rows(lake, manifest.tables["metrics"])},
+        metrics={row["metric"]: row["value"] for row in figures if not row["evaluated_at"]},
         has_changed=any(file != before.tables.get(name) for name, file in manifest.tables.items() if name != "runs"),
         changes={name: _change(_keys(lake, before, name), _keys(lake, manifest, name)) for name in COUNTED},
         failure_count=len(failures),

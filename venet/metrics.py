@@ -1,6 +1,11 @@
 """Measures of ranking quality."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+TOP = 10
+DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
 
 
 def auc(similar: np.ndarray, dissimilar: np.ndarray) -> float:
@@ -8,3 +13,19 @@ def auc(similar: np.ndarray, dissimilar: np.ndarray) -> float:
     ordered = np.sort(dissimilar)
     beaten = np.searchsorted(ordered, similar, side="left") + np.searchsorted(ordered, similar, side="right")
     return float(beaten.mean() / 2 / len(ordered))
+
+
+def ndcg(scores: np.ndarray, grades: np.ndarray) -> float:
+    """Equation 7, at 10. Tied items share their gains, so a model that gives one score to all gains nothing by it."""
+    gains = 2.0**grades - 1
+    _, ties, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    in_order = np.repeat(np.bincount(ties, gains) / sizes, sizes)[:TOP]
+    discounts = DISCOUNTS[: len(in_order)]
+    return float(in_order @ discounts / (np.sort(gains)[::-1][:TOP] @ discounts))
+
+
+def ranking_quality(scores: np.ndarray, relevant: Sequence[int]) -> tuple[float, float, float]:
+    """NDCG@10, recall@10 and reciprocal rank. A tie goes to the lower position, as in the lake's tables."""
+    ranks = np.flatnonzero(np.isin(np.argsort(-scores, kind="stable"), relevant))
+    found = ranks[ranks < TOP]
+    return DISCOUNTS[found].sum() / DISCOUNTS[: len(ranks)].sum(), len(found) / len(ranks), 1 / (1 + ranks[0])

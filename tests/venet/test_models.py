@@ -1,19 +1,26 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 import torch
 
+from benchmarks.scoring import plain_head
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.errors import InputError
 from venet.exercises.tokens import tokenise
 from venet.metrics import auc
-from venet.models import model_class
+from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+from venet.models.paper.blocks import Dimensions
 from venet.models.paper.loss import pairwise_hinge, weight_penalty
 from venet.models.paper.model import VenetModel
-from venet.models.paper.network import Dimensions, Venet
 from venet.models.paper.sampling import Sampler
+from venet.models.paper.scoring import BlockScorer
+from venet.models.paper.variants import NETWORKS, new_network
 from venet.models.paper.vocabulary import read_glove
 
 
@@ -75,10 +82,11 @@ def test_the_fitting_segment_scores_best(name):
     assert model.score_segments(encoded, model.encode_exercises(CORPUS.exercises)).argmax(axis=0).tolist() == [1, 2, 3]
 
 
-def test_padding_changes_no_score(tmp_path):
+@pytest.mark.parametrize("name", PAPER_MODELS)
+def test_padding_changes_no_score(tmp_path, name):
     torch.manual_seed(0)
     words = ["<padding>", "<unknown>", "add", "circle", "area"]
-    model = VenetModel(Venet(Dimensions(len(words), word=8)), words, "cpu")
+    model = model_class(name)(new_network(name, Dimensions(len(words), word=8)), words, "cpu")
     cv2.imwrite(str(tmp_path / "a.png"), np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8))
     short = VideoContent([SegmentContent("add circle"), SegmentContent("", tmp_path / "a.png")])
     long = video(*["area add circle " * 9] * 7, keyframe=tmp_path / "a.png")
@@ -88,6 +96,47 @@ def test_padding_changes_no_score(tmp_path):
     padded = model.score_segments(model.encode_videos([long, short, long])[1], padded_exercises)
     np.testing.assert_allclose(padded[:, :1], alone, atol=1e-6)
     assert np.abs(padded[:, 0] - padded[:, 1]).min() > 1e-5  # the scores do depend on the input
+
+
+@pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"visual-venet", "venet"}))
+def test_each_baseline_learns_and_survives_saving(name, glove, tmp_path):
+    corpus = Corpus(
+        [video("circle", "shape"), video("square")], [exercise("square"), exercise("circle")], labels_for([1, 0], 2)
+    )
+    model, _ = model_class(name).fit(corpus, ModelSettings(glove_path=glove, max_epochs=2, learning_rate=0.003))
+    model.save(tmp_path / "model")
+    scores = scores_of(model_class(name).load(tmp_path / "model"), corpus.videos, corpus.exercises)
+    assert scores.argmax(axis=1).tolist() == [1, 0]
+    assert np.array_equal(scores, scores_of(model, corpus.videos, corpus.exercises))
+
+
+def test_the_split_head_equals_the_paper_s_equations():
+    torch.manual_seed(0)
+    network = new_network("venet", Dimensions(vocabulary=2)).eval().requires_grad_(False)
+    fused, exercises = torch.rand(9, 3, 100), torch.randn(700, 200)
+    scores = BlockScorer(network).scores(
+        network.project_videos(fused).numpy(), network.project_exercises(exercises).numpy()
+    )
+    np.testing.assert_allclose(scores, plain_head(network, fused, exercises), atol=1e-5)
+
+
+def test_blocks_shrink_when_memory_runs_out():
+    class Small(torch.nn.Linear):
+        def forward(self, videos, exercises):
+            if len(videos) * len(exercises) > 50:
+                raise torch.OutOfMemoryError
+            return videos @ exercises.T
+
+    videos, exercises = (np.random.default_rng(0).random((count, 2), np.float32) for count in (40, 300))
+    np.testing.assert_allclose(BlockScorer(Small(1, 1)).scores(videos, exercises), videos @ exercises.T, atol=1e-6)
+
+
+def test_training_and_scoring_import_neither_prefect_nor_duckdb():
+    code = (
+        "import sys; from venet.models import *; [*map(model_class, MODEL_NAMES)]; import benchmarks.scoring; "
+        "sys.exit(bool({'prefect', 'duckdb'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
 
 
 def test_the_loss_equals_a_worked_example():

@@ -52,6 +52,9 @@ class Model(ABC):
     @abstractmethod
     def load(cls, path: Path, device: str = "auto") -> Self: ...
 
+    def use_cache(self, cache: ArrayCache) -> None:  # noqa: B027
+        """Offers a place for work that outlasts a training."""
+
     @abstractmethod
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[Encoding]: ...
 

@@ -46,6 +46,11 @@ class Labels:
     video_groups: Sequence[frozenset[str]] = ()
     exercise_groups: Sequence[frozenset[str]] = ()
     """Skills and topics. A video and an exercise that share none are dissimilar."""
+    skills: Sequence[int] = ()
+    """A number for each exercise's skill. Without them, each exercise is a skill of its own."""
+
+    def skill(self, exercise: int) -> int:
+        return self.skills[exercise] if self.skills else exercise
 
 
 @dataclass(frozen=True)

@@ -26,17 +26,27 @@ UNHEARD_SECONDS = 2.5
 """When Whisper stops this long before a window's end, it has left a sentence for the next window."""
 
 
+class _Model(WhisperModel):
+    """It keeps its last encoding, since encoding is most of the cost and finding the language needs one too."""
+
+    def encode(self, features: np.ndarray) -> Any:
+        self.last_encoding = super().encode(features)
+        return self.last_encoding
+
+
 def hear(samples: np.ndarray, model_name: str, language: str | None, device_name: str) -> Iterator[Phrase]:
     windows = voiced_spans(samples, WINDOW_SECONDS)
     if not windows:
         return
     model = load_model(model_name, device_name)
+    heard: dict[Span, list[Phrase]] = {}
     if not language:
-        fullest = max(windows, key=lambda window: window.end_seconds - window.start_seconds)
-        language = model.detect_language(fullest.of(samples))[0] if model.model.is_multilingual else "en"
+        language, heard = _find_language(model, samples, windows[:WINDOWS_PER_BATCH])
     while windows:
         rests = []
-        for window, phrases in zip(windows, _hear_windows(model, samples, windows, language), strict=True):
+        heard |= _hear_windows(model, samples, [window for window in windows if window not in heard], language)
+        for window in windows:
+            phrases = heard[window]
             if any(phrase.is_garbled for phrase in phrases):
                 phrases = _hear_again(model, samples, window, language)
             elif phrases and window.start_seconds + 1 < phrases[-1].end_seconds < window.end_seconds - UNHEARD_SECONDS:
@@ -46,10 +56,10 @@ def hear(samples: np.ndarray, model_name: str, language: str | None, device_name
 
 
 @lru_cache(maxsize=1)
-def load_model(name: str, device_name: str) -> WhisperModel:
+def load_model(name: str, device_name: str) -> _Model:
     device = choose_device(device_name)
     with explaining_failure(name):
-        return WhisperModel(
+        return _Model(
             str(_converted(model_folder(name))),
             device=device.type,
             device_index=device.index or 0,
@@ -58,12 +68,30 @@ def load_model(name: str, device_name: str) -> WhisperModel:
         )
 
 
+def _find_language(model: _Model, samples: np.ndarray, batch: list[Span]) -> tuple[str, dict[Span, list[Phrase]]]:
+    """Each window is heard in its own likeliest language. Those that agree with the rest need not be heard again."""
+    if not model.model.is_multilingual:
+        return "en", {}
+    heard = _hear_windows(model, samples, batch, None)
+    guesses = dict(zip(batch, model.model.detect_language(model.last_encoding), strict=True))
+    votes: dict[str, float] = defaultdict(float)
+    for window, chances in guesses.items():
+        for token, chance in chances:
+            votes[token] += chance * (window.end_seconds - window.start_seconds)
+    winner = max(votes, key=votes.__getitem__)
+    language, agreeing = winner.strip("<|>"), [window for window in batch if guesses[window][0][0] == winner]
+    return language, {window: [each._replace(language=language) for each in heard[window]] for window in agreeing}
+
+
 def _hear_windows(
-    model: WhisperModel, samples: np.ndarray, windows: Sequence[Span], language: str
-) -> list[list[Phrase]]:
+    model: WhisperModel, samples: np.ndarray, windows: Sequence[Span], language: str | None
+) -> dict[Span, list[Phrase]]:
+    if not windows:
+        return {}
     segments, _ = BatchedInferencePipeline(model).transcribe(
         samples,
-        language,
+        language or "en",
+        multilingual=language is None,
         beam_size=1,
         without_timestamps=False,
         max_new_tokens=MAX_TOKENS,
@@ -71,11 +99,11 @@ def _hear_windows(
         batch_size=WINDOWS_PER_BATCH,
     )
     starts = np.array([window.start_seconds for window in windows])
-    found = defaultdict(list)
+    found: dict[Span, list[Phrase]] = {window: [] for window in windows}
     for segment in segments:
-        index = int(np.abs(starts - segment.seek / model.frames_per_second).argmin())
-        found[index].append(_phrase(segment, 0.0, windows[index], language))
-    return [found[index] for index in range(len(windows))]
+        window = windows[int(np.abs(starts - segment.seek / model.frames_per_second).argmin())]
+        found[window].append(_phrase(segment, 0.0, window, language or ""))
+    return found
 
 
 def _hear_again(model: WhisperModel, samples: np.ndarray, window: Span, language: str) -> list[Phrase]:

@@ -63,6 +63,11 @@ def parse_count(value: Any) -> int | None:
     return int(number)
 
 
+def parse_number(value: Any) -> float | None:
+    text = _number_text(value)
+    return None if text is None else _parse_number(text)
+
+
 def parse_seconds(value: Any) -> float | None:
     """Seconds, `6:21`, or `1:06:21`."""
     text = _number_text(value)

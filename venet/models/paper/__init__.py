@@ -1,1 +1,1 @@
-"""`venet`: the model of the VENet paper. docs/models.md lists where it departs from it."""
+"""The VENet paper's model and baselines. docs/paper.md lists where they depart from it."""

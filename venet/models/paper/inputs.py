@@ -1,26 +1,26 @@
-"""From content to the tensors that the network takes."""
+"""From content to the tensors that the network takes. They are made on the device, and stay there."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from venet.errors import VenetError
 from venet.exercises.tokens import tokenise_prose
 from venet.models.content import ExerciseContent, VideoContent
-from venet.models.paper.network import PADDING, Dimensions, VideoBatch
+from venet.models.paper.blocks import PADDING, Dimensions, VideoBatch
 
 UNKNOWN = 1
 MAX_TOKENS = 200
 
 
 class PreparedSegment(NamedTuple):
-    words: list[int]
-    keyframe: np.ndarray | None
+    words: Tensor
+    keyframe: Tensor | None
 
 
 PreparedVideo = list[PreparedSegment]
@@ -39,31 +39,33 @@ class Inputs:
             for segment, text in zip(video.segments, video.segment_texts, strict=True)
         ]
 
-    def prepare_exercise(self, exercise: ExerciseContent) -> list[int]:
+    def prepare_exercise(self, exercise: ExerciseContent) -> Tensor:
         return self._words(exercise.tokens or tokenise_prose(exercise.title))
 
     def video_batch(self, videos: Sequence[PreparedVideo]) -> VideoBatch:
         segments = [segment for video in videos for segment in video]
-        pictures = np.array([each.keyframe for each in segments if each.keyframe is not None], np.uint8)
-        keyframes = torch.from_numpy(pictures).view(len(pictures), *self._size[::-1], 3).to(self._device)
+        pictures = {id(each.keyframe): each.keyframe for each in segments if each.keyframe is not None}
+        rows = {key: row for row, key in enumerate(pictures)}
+        no_pictures = torch.empty(0, *self._size[::-1], 3, device=self._device)
+        keyframes = torch.stack([*pictures.values()]) if pictures else no_pictures
         return VideoBatch(
             words=self.word_batch([segment.words for segment in segments]),
             keyframes=keyframes.permute(0, 3, 1, 2) / 255,
-            has_keyframe=torch.tensor([segment.keyframe is not None for segment in segments], device=self._device),
+            keyframe_rows=torch.tensor([rows.get(id(each.keyframe), -1) for each in segments], device=self._device),
             segment_counts=[len(video) for video in videos],
         )
 
-    def word_batch(self, texts: Sequence[list[int]]) -> Tensor:
-        longest = max(1, *map(len, texts))
-        return torch.tensor([text + [PADDING] * (longest - len(text)) for text in texts], device=self._device)
+    def word_batch(self, texts: Sequence[Tensor]) -> Tensor:
+        return pad_sequence(list(texts), batch_first=True, padding_value=PADDING)
 
-    def _words(self, tokens: Sequence[str]) -> list[int]:
-        return [self._numbers.get(token, UNKNOWN) for token in tokens[:MAX_TOKENS]]
+    def _words(self, tokens: Sequence[str]) -> Tensor:
+        numbers = [self._numbers.get(token, UNKNOWN) for token in tokens[:MAX_TOKENS]]
+        return torch.tensor(numbers or [PADDING], device=self._device)
 
-    def _picture(self, path: Path | None) -> np.ndarray | None:
+    def _picture(self, path: Path | None) -> Tensor | None:
         if path is None:
             return None
         picture = cv2.imread(str(path), cv2.IMREAD_COLOR) if path.is_file() else None
         if picture is None:
             raise VenetError(f"The keyframe {path} is missing or damaged. `venet refresh` makes it again.")
-        return cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
+        return torch.from_numpy(cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)).to(self._device)

@@ -1,9 +1,9 @@
-"""VENet behind the common model interface."""
+"""VENet and its baselines behind the common model interface."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -12,27 +12,34 @@ from venet.devices import choose_device
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.paper.blocks import Dimensions, Network
 from venet.models.paper.inputs import Inputs
-from venet.models.paper.network import Dimensions, Venet
+from venet.models.paper.scoring import BlockScorer
 from venet.models.paper.training import Schedule, Trainer
+from venet.models.paper.variants import new_network
 from venet.models.paper.vocabulary import RESERVED, build_vocabulary, encoder_word_vectors, read_glove
 from venet.progress import Progress, ignore_progress
 
 VIDEOS_PER_BATCH = 16
-# The head holds 300 numbers a pair. Blocks this small stay in the processor's cache.
-SEGMENTS_PER_BLOCK, EXERCISES_PER_BLOCK = 32, 128
 
 
 class VenetModel(Model):
-    """A video's encoding is fr^v of equation 2, shaped (segments, scales, d2)."""
+    """A video's encoding has a row for each segment. Where the network knows no segments, the rows are the same."""
 
+    version = 2
     fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed")
+    variant: ClassVar[str] = "venet"
 
-    def __init__(self, network: Venet, vocabulary: list[str], device: str) -> None:
-        self._device = choose_device(device)
-        self._network = network.to(self._device).eval()
-        self._vocabulary = vocabulary
-        self._inputs = Inputs(vocabulary, network.dimensions, self._device)
+    def __init__(
+        self, network: Network, vocabulary: list[str], device: str, settings: dict[str, Any] | None = None
+    ) -> None:
+        chosen = choose_device(device)
+        self._network, self._vocabulary, self._settings = network.to(chosen).eval(), vocabulary, settings
+        self._inputs, self._scorer = Inputs(vocabulary, network.dimensions, chosen), BlockScorer(self._network)
+
+    @classmethod
+    def named(cls, variant: str) -> type[Self]:
+        return cls if variant == cls.variant else type(cls.__name__, (cls,), {"variant": variant})
 
     @classmethod
     def fit(
@@ -44,21 +51,29 @@ class VenetModel(Model):
         else:
             vectors = encoder_word_vectors(settings.encoder, vocabulary)
         torch.manual_seed(settings.seed)
-        model = cls(_new_network(vocabulary, vectors), vocabulary, settings.device)
         schedule = Schedule(settings.max_epochs, settings.learning_rate)
-        trainer = Trainer(model._network, model._inputs, corpus, schedule, settings.seed)
-        return model, trainer.train(progress)
+        words_from = settings.glove_path.name if settings.glove_path else settings.encoder
+        used = {**asdict(schedule), "seed": settings.seed, "words_from": words_from}
+        model = cls(_with_word_vectors(cls.variant, vocabulary, vectors), vocabulary, settings.device, used)
+        return model, Trainer(model._network, model._inputs, corpus, schedule, settings.seed).train(progress)
 
     def save(self, path: Path) -> None:
-        weights = {name: tensor.cpu().numpy() for name, tensor in self._network.state_dict().items()}
-        save_checkpoint(path, {"dimensions": asdict(self._network.dimensions), "vocabulary": self._vocabulary}, weights)
+        description = {
+            "variant": self.variant,
+            "dimensions": asdict(self._network.dimensions),
+            "vocabulary": self._vocabulary,
+            "settings": self._settings,
+        }
+        save_checkpoint(
+            path, description, {name: each.cpu().numpy() for name, each in self._network.state_dict().items()}
+        )
 
     @classmethod
     def load(cls, path: Path, device: str = "auto") -> Self:
         description, weights = load_checkpoint(path)
-        network = Venet(Dimensions(**description["dimensions"]))
+        network = new_network(description["variant"], Dimensions(**description["dimensions"]))
         network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-        return cls(network, description["vocabulary"], device)
+        return cls.named(description["variant"])(network, description["vocabulary"], device, description["settings"])
 
     @torch.inference_mode()
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
@@ -66,8 +81,9 @@ class VenetModel(Model):
         for first in range(0, len(videos), VIDEOS_PER_BATCH):
             prepared = [self._inputs.prepare_video(video) for video in videos[first : first + VIDEOS_PER_BATCH]]
             batch = self._inputs.video_batch(prepared)
-            fused = self._network.encode_videos(batch).cpu()
-            encodings += [each.numpy() for each in fused.split(batch.segment_counts)]
+            encoded = self._network.encode_videos(batch).cpu().split(self._network.row_counts(batch))
+            for rows, count in zip(encoded, batch.segment_counts, strict=True):
+                encodings.append(rows.expand(count, *rows.shape[1:]).numpy())
         return encodings
 
     @torch.inference_mode()
@@ -76,20 +92,22 @@ class VenetModel(Model):
         return self._network.encode_exercises(words).cpu().numpy()
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return np.stack([self.score_segments(video, exercises).mean(axis=0) for video in videos])
+        """The mean over a video's segments (section 4.3)."""
+        rows = [*map(self._distinct_rows, videos)]
+        scores = self._scorer.scores(np.concatenate(rows), exercises)
+        return np.stack([each.mean(axis=0) for each in np.split(scores, np.cumsum([*map(len, rows)])[:-1])])
 
-    @torch.inference_mode()
     def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        segment_blocks = torch.from_numpy(video).to(self._device).split(SEGMENTS_PER_BLOCK)
-        exercise_blocks = torch.from_numpy(exercises).to(self._device).split(EXERCISES_PER_BLOCK)
-        rows = [torch.cat([self._network(fused, each) for each in exercise_blocks], dim=1) for fused in segment_blocks]
-        return torch.cat(rows).cpu().numpy()
+        return np.broadcast_to(self._scorer.scores(self._distinct_rows(video), exercises), (len(video), len(exercises)))
+
+    def _distinct_rows(self, video: np.ndarray) -> np.ndarray:
+        return video if self._network.knows_segments else video[:1]
 
 
-def _new_network(vocabulary: list[str], vectors: dict[str, np.ndarray]) -> Venet:
+def _with_word_vectors(variant: str, vocabulary: list[str], vectors: dict[str, np.ndarray]) -> Network:
     """Words without a pretrained vector keep their random one, as in section 5.1.3 (1)."""
     pretrained = torch.from_numpy(np.stack(list(vectors.values())))
-    network = Venet(Dimensions(vocabulary=len(vocabulary), word=pretrained.shape[1]))
+    network = new_network(variant, Dimensions(vocabulary=len(vocabulary), word=pretrained.shape[1]))
     numbers = {word: number for number, word in enumerate(vocabulary)}
     embedding = network.text.embedding.weight.requires_grad_(False)
     # Encoders differ in the scale of their embeddings. This is about GloVe's.

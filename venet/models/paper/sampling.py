@@ -24,7 +24,7 @@ class Sampler:
         videos = [video for video in sorted(self._labels.similar) if self.dissimilar(video, 1)]
         if not videos:
             raise InputError(
-                "The venet model needs links, and for some linked video an exercise that shares no skill or topic "
+                "The paper's models need links, and for some linked video an exercise that shares no skill or topic "
                 "with it. Add a links table to the source, or use --model embedding."
             )
         self._random.shuffle(videos)

@@ -1,4 +1,4 @@
-"""Training VENet (section 4.4), stopping when the AUC on held-out videos no longer rises."""
+"""Training VENet or a baseline (section 4.4), stopping when the AUC on held-out videos no longer rises."""
 
 import copy
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from venet.devices import mixed_precision
 from venet.metrics import auc
 from venet.models.content import Corpus
+from venet.models.paper.blocks import Network
 from venet.models.paper.inputs import Inputs
 from venet.models.paper.loss import pairwise_hinge, weight_penalty
-from venet.models.paper.network import Venet
 from venet.models.paper.sampling import Sampler
 from venet.progress import Progress
 
@@ -32,7 +33,7 @@ class Schedule:
 
 
 class Trainer:
-    def __init__(self, network: Venet, inputs: Inputs, corpus: Corpus, schedule: Schedule, seed: int) -> None:
+    def __init__(self, network: Network, inputs: Inputs, corpus: Corpus, schedule: Schedule, seed: int) -> None:
         self._network, self._inputs, self._schedule = network, inputs, schedule
         self._labels = corpus.labels
         self._random = np.random.default_rng(seed)
@@ -112,5 +113,7 @@ class Trainer:
             starts = [self._random.integers(max(0, len(segments) - most) + 1) for segments in prepared]
             prepared = [segments[start : start + most] for segments, start in zip(prepared, starts, strict=True)]
         batch = self._inputs.video_batch(prepared)
-        encoded = self._network.encode_exercises(self._inputs.word_batch([self._exercises[each] for each in exercises]))
-        return self._network(self._network.encode_videos(batch), encoded).split(batch.segment_counts)
+        network, words = self._network, self._inputs.word_batch([self._exercises[each] for each in exercises])
+        with mixed_precision(words.device):
+            scores = network(network.encode_videos(batch), network.encode_exercises(words))
+        return scores.float().split(network.row_counts(batch))

@@ -1,0 +1,67 @@
+"""Scoring all pairs at the size of the paper's corpus: our head beside equations 3 and 4 as they are written.
+
+    python -m benchmarks.scoring [cpu|cuda] [ours]
+
+It needs neither Prefect nor DuckDB. The plain head always runs on the CPU, so on a GPU this also checks that the two
+devices agree. `ours` leaves the plain head out, for measuring memory.
+"""
+
+import resource
+import sys
+import time
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from venet.models.paper.blocks import Dimensions, JointLayer
+from venet.models.paper.model import VenetModel
+from venet.models.paper.network import Venet
+from venet.models.paper.variants import new_network
+
+VIDEOS, EXERCISES = 1053, 17_116
+VIDEOS_PER_CALL, PLAIN_EXERCISES_PER_CALL = 64, 512
+
+
+def plain_head(network: Venet, fused: Tensor, exercises: Tensor) -> Tensor:
+    """Each pair's two vectors are joined, and go through the whole of each layer."""
+
+    def apply(layer: JointLayer, a: Tensor, b: Tensor) -> Tensor:
+        joined = torch.cat([a, b.expand(*a.shape[:-1], -1)], dim=-1)
+        return torch.nn.functional.linear(joined, torch.cat([layer.of_a.weight, layer.of_b.weight], 1), layer.of_a.bias)
+
+    scales = fused.unsqueeze(1).expand(-1, len(exercises), -1, -1)
+    weights = network.s2e.v(torch.tanh(apply(network.s2e.w, scales, exercises.unsqueeze(1)))).softmax(dim=2)
+    hidden = apply(network.score_layer.hidden, (weights * scales).sum(dim=2), exercises)
+    return torch.sigmoid(network.score_layer.output(torch.relu(hidden))).squeeze(-1)
+
+
+@torch.inference_mode()
+def main(device: str, with_plain: bool) -> None:
+    torch.manual_seed(0)
+    network = new_network("venet", Dimensions(vocabulary=2)).eval()
+    videos = [torch.randn(3 + index % 2, 3, 100).relu() for index in range(VIDEOS)]
+    exercises = torch.randn(EXERCISES, 200).tanh()
+    model = VenetModel(deepcopy(network), [], device)
+
+    started = time.perf_counter()
+    left, right = (
+        [network.project_videos(each).numpy() for each in videos],
+        network.project_exercises(exercises).numpy(),
+    )
+    blocks = (left[first : first + VIDEOS_PER_CALL] for first in range(0, VIDEOS, VIDEOS_PER_CALL))
+    ours = np.concatenate([model.score_videos(block, right) for block in blocks])
+    seconds = time.perf_counter() - started
+    print(f"ours on {device}: {seconds:.1f} s, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    if with_plain:
+        started, parts = time.perf_counter(), exercises.split(PLAIN_EXERCISES_PER_CALL)
+        plain = [torch.cat([plain_head(network, video, part).mean(dim=0) for part in parts]) for video in videos]
+        plain_seconds, difference = time.perf_counter() - started, np.abs(np.stack(plain) - ours).max()
+        print(
+            f"plain: {plain_seconds:.1f} s, {plain_seconds / seconds:.1f} times as long, differing by {difference:.1e}"
+        )
+
+
+if __name__ == "__main__":
+    main("cuda" if "cuda" in sys.argv else "cpu", with_plain="ours" not in sys.argv)

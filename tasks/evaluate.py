@@ -1,0 +1,99 @@
+"""Training models without some of a lake's links, and measuring them on those."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from storage.lake import Lake
+from storage.parquet import read_rows, write_rows
+from storage.tables import METRICS
+from tasks.contents import corpus_key, corpus_of, load_contents
+from tasks.draft import Draft
+from tasks.label_files import LabelFiles
+from tasks.publish import publish_draft
+from tasks.train import model_inputs
+from tasks.work import Stage, Work
+from venet.errors import CallError
+from venet.evaluation.figures import Figure
+from venet.evaluation.protocols import Evaluation, Miss
+from venet.evaluation.split import held_out_links, without
+from venet.models import model_class
+from venet.models.base import ModelSettings
+from venet.progress import Progress
+
+EVALUATE = Stage("evaluate", version=1)
+HELD_OUT_SHARE = 0.25
+
+
+class Result(NamedTuple):
+    model: str
+    figures: list[Figure]
+    misses: list[str]
+
+
+class Evaluator:
+    def __init__(self, lake: Lake, settings: ModelSettings, links: Path | None, segment_labels: Path | None) -> None:
+        tables = lake.manifest().tables
+        self._work = Work(lake, {})
+        self._settings = replace(settings, cache=self._work.cache)
+        self._contents = load_contents(lake, tables)
+        corpus, files = corpus_of(lake, tables, self._contents), LabelFiles(self._contents)
+        labels = corpus.labels
+        self._held_out = files.links(links) if links else held_out_links(labels, HELD_OUT_SHARE, settings.seed)
+        if not self._held_out:
+            raise CallError(
+                f"The lake has {len(labels.similar)} linked video(s), and holding some out takes at least "
+                f"{1 / HELD_OUT_SHARE:.0f}. Add a links table to a source, or give --links."
+            )
+        self._graded = files.grades(segment_labels) if segment_labels else []
+        self.problems = files.problems
+        self._training = replace(corpus, labels=without(labels, self._held_out, {each.video for each in self._graded}))
+        merged = {video: sorted({*each, *labels.similar.get(video, ())}) for video, each in self._held_out.items()}
+        self._whole = replace(corpus, labels=replace(labels, similar=labels.similar | merged))
+
+    def describe(self) -> str:
+        held, left = len(self._held_out), len(self._training.labels.similar)
+        return f"{held:,} linked video(s) are held out with their skills, and {left:,} are left to train on."
+
+    def measure(self, name: str, progress: Progress) -> Result:
+        def compute() -> tuple[list[Figure], list[Miss]]:
+            model, _ = model_class(name).fit(self._training, self._settings, progress)
+            model.use_cache(self._work.cache)
+            found = Evaluation(model, self._whole, self._held_out, progress)
+            figures = [*found.catalog_figures(), *found.paper_figures(), *found.segment_figures(self._graded)]
+            return figures, found.worst_misses()
+
+        inputs = [
+            *model_inputs(name, self._settings, self._work),
+            corpus_key(self._whole),
+            self._held_out,
+            self._graded,
+        ]
+        figures, misses = self._work.once(EVALUATE, inputs, compute)
+        return Result(name, [Figure(*each) for each in figures], [self._explain(Miss(*each)) for each in misses])
+
+    def _explain(self, miss: Miss) -> str:
+        video_id, video = list(self._contents.videos.items())[miss.video]
+        skill_ids, exercises = list(self._contents.skill_of.values()), self._whole.exercises
+        linked, first = (
+            exercises[each].title or skill_ids[each] for each in (miss.linked_exercise, miss.first_exercise)
+        )
+        return f'{video_id} "{video.title}": its skill "{linked}" is at rank {miss.rank:,}, and "{first}" is first'
+
+
+def metric_rows(results: Sequence[Result]) -> Iterator[dict[str, Any]]:
+    return ({"model": result.model, **figure._asdict()} for result in results for figure in result.figures)
+
+
+def publish_results(lake: Lake, results: Sequence[Result]) -> None:
+    """A new snapshot, in which these figures replace the earlier ones of the same models."""
+    with lake.locked():
+        draft, models = Draft.start(lake), {result.model for result in results}
+        tables = draft.manifest.tables
+        kept = [
+            row for row in read_rows(lake, tables["metrics"]) if not (row["evaluated_at"] and row["model"] in models)
+        ]
+        fresh = ({**row, "evaluated_at": draft.started_at} for row in metric_rows(results))
+        tables["metrics"] = write_rows(lake, METRICS, [*kept, *fresh])
+        publish_draft(lake, draft)

@@ -1,0 +1,1 @@
+"""Measuring a model on links that it has not seen."""

@@ -1,0 +1,28 @@
+"""A figure with its 95% interval, by resampling the queries."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+RESAMPLES = 1000
+
+
+class Figure(NamedTuple):
+    metric: str
+    value: float
+    low: float
+    high: float
+    query_count: int
+
+
+def bootstrap(metric: str, count: int, measure: Callable[[np.ndarray], float]) -> Figure:
+    """`measure` takes the positions of some of `count` queries."""
+    random = np.random.default_rng(0)
+    low, high = np.percentile([measure(random.integers(count, size=count)) for _ in range(RESAMPLES)], [2.5, 97.5])
+    return Figure(metric, *(round(float(each), 4) for each in (measure(np.arange(count)), low, high)), count)
+
+
+def mean_figure(metric: str, values: Sequence[float] | np.ndarray) -> Figure:
+    array = np.asarray(values)
+    return bootstrap(metric, len(array), lambda chosen: array[chosen].mean())

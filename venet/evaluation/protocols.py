@@ -1,0 +1,141 @@
+"""The three ways in which a model is measured: over the whole catalog, as in the paper, and within a video."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from venet.evaluation.figures import Figure, bootstrap, mean_figure
+from venet.evaluation.split import Links
+from venet.metrics import auc, ndcg, ranking_quality
+from venet.models.base import Model
+from venet.models.content import Corpus
+from venet.progress import Progress
+
+ITEMS_PER_BATCH = 128
+MAX_VIDEO_QUERIES, MAX_SKILL_QUERIES, MAX_QUESTIONS_PER_SKILL = 1000, 300, 20
+CANDIDATES_PER_KIND, DRAWS = 5, 10
+SIMILAR_GRADE = 2
+MISSES = 10
+RANKING_METRICS = ("ndcg10", "recall10", "mrr")
+
+
+class GradedVideo(NamedTuple):
+    """An expert's grades, from 0 to 4, of each segment of a video for one exercise or for a skill's exercises."""
+
+    video: int
+    exercises: list[int]
+    grades: list[float]
+
+
+class Miss(NamedTuple):
+    video: int
+    linked_exercise: int
+    rank: int
+    first_exercise: int
+
+
+class Evaluation:
+    """`corpus` has all links, the held-out ones too. The model must not have been trained on those."""
+
+    def __init__(self, model: Model, corpus: Corpus, held_out: Links, progress: Progress) -> None:
+        self._model, self._labels, self._random = model, corpus.labels, np.random.default_rng(0)
+        self._videos = []
+        for first in range(0, len(corpus.videos), ITEMS_PER_BATCH):
+            progress("encoding videos", first, len(corpus.videos))
+            self._videos += model.encode_videos(corpus.videos[first : first + ITEMS_PER_BATCH])
+        progress("encoding videos", len(corpus.videos), len(corpus.videos))
+        firsts = range(0, len(corpus.exercises), ITEMS_PER_BATCH)
+        parts = [model.encode_exercises(corpus.exercises[first : first + ITEMS_PER_BATCH]) for first in firsts]
+        self._exercises = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+        self._skills = np.unique([*map(corpus.labels.skill, range(len(corpus.exercises)))], return_inverse=True)[1]
+        self._queries = self._some(sorted(held_out), MAX_VIDEO_QUERIES)
+        self._scores = self._score(self._queries, np.arange(len(self._skills)))
+        questions = np.arange(len(self._skills))
+        means = sparse.csr_array((1 / np.bincount(self._skills)[self._skills], (questions, self._skills)))
+        self._skill_scores = self._scores @ means
+
+    def catalog_figures(self) -> Iterator[Figure]:
+        by_video = [
+            ranking_quality(row, self._linked_skills(video))
+            for video, row in zip(self._queries, self._skill_scores, strict=True)
+        ]
+        for direction, qualities in (("video_to_skill", by_video), ("question_to_video", self._by_skill())):
+            for name, values in zip(RANKING_METRICS, np.transpose(qualities), strict=True):
+                yield mean_figure(f"{direction}_{name}", values)
+
+    def paper_figures(self) -> Iterator[Figure]:
+        """Section 5.1. The candidates are drawn several times, so that the luck of one draw does not count."""
+        similar, dissimilar, gains = [], [], []
+        for video, row in zip(self._queries, self._scores, strict=True):
+            others = row[~np.isin(self._skills, self._linked_skills(video))]
+            if len(others):
+                good, bad = (self._draws(each) for each in (row[self._labels.similar[video]], others))
+                grades = np.repeat([1.0, 0.0], [good.shape[1], bad.shape[1]])
+                gains.append(np.mean([ndcg(draw, grades) for draw in np.hstack([good, bad])]))
+                similar.append(good.ravel())
+                dissimilar.append(bad.ravel())
+
+        def pooled_auc(chosen: np.ndarray) -> float:
+            return auc(*(np.concatenate([side[each] for each in chosen]) for side in (similar, dissimilar)))
+
+        if gains:
+            yield bootstrap("video_auc", len(gains), pooled_auc)
+            yield mean_figure("video_ndcg10", gains)
+
+    def segment_figures(self, graded: Sequence[GradedVideo]) -> Iterator[Figure]:
+        """Given an exercise, the segments of one video are ranked."""
+        aucs, gains = [], []
+        for video, exercises, listed in graded:
+            grades = np.array(listed)
+            columns = self._model.score_segments(self._videos[video], self._exercises[exercises]).T
+            is_similar = grades >= SIMILAR_GRADE
+            if is_similar.any() and not is_similar.all():
+                aucs.append(np.mean([auc(scores[is_similar], scores[~is_similar]) for scores in columns]))
+            if grades.any():
+                gains.append(np.mean([ndcg(scores, grades) for scores in columns]))
+        for metric, values in (("segment_auc", aucs), ("segment_ndcg10", gains)):
+            if values:
+                yield mean_figure(metric, values)
+
+    def worst_misses(self) -> list[Miss]:
+        """The videos whose best-placed linked skill is furthest down. An exercise stands for its skill."""
+        first_of_skill, misses = np.unique(self._skills, return_index=True)[1].tolist(), []
+        for video, row in zip(self._queries, self._skill_scores, strict=True):
+            order = np.argsort(-row, kind="stable")
+            if place := int(np.isin(order, self._linked_skills(video)).argmax()):
+                misses.append(Miss(video, first_of_skill[order[place]], place + 1, first_of_skill[order[0]]))
+        return sorted(misses, key=lambda miss: -miss.rank)[:MISSES]
+
+    def _by_skill(self) -> list[np.ndarray]:
+        """A skill's questions are near copies, so they are averaged first."""
+        videos_of = defaultdict(list)
+        for video, exercises in self._labels.similar.items():
+            for exercise in exercises:
+                videos_of[exercise].append(video)
+        asked = np.unique([exercise for video in self._queries for exercise in self._labels.similar[video]])
+        skills = self._some(np.unique(self._skills[asked]).tolist(), MAX_SKILL_QUERIES)
+        groups = [asked[self._skills[asked] == skill][:MAX_QUESTIONS_PER_SKILL] for skill in skills]
+        columns = iter(self._score(range(len(self._videos)), np.concatenate(groups)).T)
+        return [
+            np.mean([ranking_quality(next(columns), videos_of[each]) for each in group], axis=0) for group in groups
+        ]
+
+    def _score(self, videos: Sequence[int], exercises: np.ndarray) -> np.ndarray:
+        chosen, encoded = self._exercises[exercises], [self._videos[video] for video in videos]
+        firsts = range(0, len(encoded), ITEMS_PER_BATCH)
+        return np.vstack(
+            [self._model.score_videos(encoded[first : first + ITEMS_PER_BATCH], chosen) for first in firsts]
+        )
+
+    def _linked_skills(self, video: int) -> list[int]:
+        return np.unique(self._skills[self._labels.similar[video]]).tolist()
+
+    def _draws(self, scores: np.ndarray) -> np.ndarray:
+        count = min(CANDIDATES_PER_KIND, len(scores))
+        return np.array([self._random.choice(scores, count, replace=False) for _ in range(DRAWS)])
+
+    def _some(self, items: list[int], most: int) -> list[int]:
+        return sorted(self._random.permutation(items)[:most].tolist())

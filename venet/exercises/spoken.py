@@ -1,0 +1,84 @@
+"""An exercise's TeX as the words that a teacher says, which is what captions hold."""
+
+import re
+
+from venet.exercises.math_spans import split_math
+from venet.exercises.tex import tokenise_tex
+
+# Any other command is said by its name.
+WORDS = {
+    "+": "plus",
+    "-": "minus",
+    "=": "is equal to",
+    "<": "is less than",
+    ">": "is greater than",
+    "^": "to the",
+    "_": "sub",
+    "/": "over",
+    "!": "factorial",
+    r"\leq": "is less than or equal to",
+    r"\geq": "is greater than or equal to",
+    r"\neq": "is not equal to",
+    r"\approx": "is approximately",
+    r"\cong": "is congruent to",
+    r"\sim": "is similar to",
+    r"\perp": "is perpendicular to",
+    r"\times": "times",
+    r"\cdot": "times",
+    r"\div": "divided by",
+    r"\pm": "plus or minus",
+    r"\sqrt": "the square root of",
+    r"\degree": "degrees",
+    r"\%": "percent",
+    r"\int": "the integral of",
+    r"\lim": "the limit as",
+    r"\to": "approaches",
+    r"\infty": "infinity",
+    r"\sin": "sine of",
+    r"\cos": "cosine of",
+    r"\tan": "tangent of",
+    r"\ln": "the natural log of",
+    r"\vec": "vector",
+    r"\square": "something",
+    **dict.fromkeys(["{", "}", "(", ")", "[", "]", "|", r"\overline", r"\_"], ""),
+}
+POWERS = {"2": "squared", "3": "cubed"}
+BEFORE_A_SIGN = {None, "{", "(", "[", ",", "=", "<", ">", "+", "-", "^", r"\times", r"\cdot", r"\div", r"\leq", r"\geq"}
+
+
+def spoken(text: str) -> str:
+    parts = (f" {_say(tokenise_tex(span.text))} " if span.is_math else span.text for span in split_math(text))
+    return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", "".join(parts)).split())
+
+
+def _say(tokens: list[str]) -> str:
+    words: list[str] = []
+    numerator_ends, place = _numerator_ends(tokens), 0
+    while place < len(tokens):
+        token, following = tokens[place], tokens[place + 1 : place + 3]
+        if token == r"\frac" and len(following) == 2 and all(map(str.isdigit, following)):
+            words.append("/".join(following))  # as captions write it
+            place += 2
+        elif token == "^" and following and following[0] in POWERS:
+            words.append(POWERS[following[0]])
+            place += 1
+        elif token == "-" and (tokens[place - 1] if place else None) in BEFORE_A_SIGN:
+            words.append("negative")
+        elif token != r"\frac":
+            words += [WORDS.get(token, token.lstrip("\\")), "over" * (place in numerator_ends)]
+        place += 1
+    return " ".join(words)
+
+
+def _numerator_ends(tokens: list[str]) -> set[int]:
+    ends, opened = set(), []
+    for place, token in enumerate(tokens):
+        start = place
+        if token == "{":
+            opened.append(place)
+            continue
+        if token == "}" and opened:
+            start = opened.pop()
+        if start and tokens[start - 1] == r"\frac":
+            ends.add(place)
+    return ends
