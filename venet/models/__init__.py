@@ -5,8 +5,9 @@ from importlib import import_module
 from venet.errors import CallError
 from venet.models.base import Model
 
-DEFAULT_MODEL = "embedding"
+DEFAULT_MODEL = "venet-plus"
 _CLASSES = {
+    "venet-plus": "venet.models.plus.model.PlusModel",
     "embedding": "venet.models.embedding.EmbeddingModel",
     "tfidf": "venet.models.tfidf.TfidfModel",
 }

@@ -41,7 +41,7 @@ class ArrayCache(Protocol):
 class TextEncoder:
     def __init__(self, name: str, device: str, cache: ArrayCache | None = None) -> None:
         self.name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        self._device, self._cache = device, cache
+        self._device, self.cache = device, cache
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """An empty text gets zeros, so it is similar to nothing."""
@@ -54,7 +54,7 @@ class TextEncoder:
     def item_vectors(self, items: Sequence[Sequence[str]], progress: Progress = ignore_progress) -> list[np.ndarray]:
         """For each item, the vectors of its texts. They are cached by item, and outlast any training."""
         keys = [hashlib.sha256(json.dumps([CACHE_VERSION, self.name, each]).encode()).hexdigest() for each in items]
-        found = {key: self._cache.get_array(CACHE_STAGE, key) if self._cache else None for key in keys}
+        found = {key: self.cache.get_array(CACHE_STAGE, key) if self.cache else None for key in keys}
         pending = {key: texts for key, texts in zip(keys, items, strict=True) if found[key] is None}
         step: dict[str, Sequence[str]] = {}
         for done, (key, texts) in enumerate(pending.items(), 1):
@@ -68,10 +68,10 @@ class TextEncoder:
     def _encode_and_keep(self, items: dict[str, Sequence[str]]) -> dict[str, np.ndarray]:
         vectors = self.vectors([text for texts in items.values() for text in texts]).astype(np.float16)
         arrays = dict(zip(items, np.split(vectors, np.cumsum([*map(len, items.values())])[:-1]), strict=True))
-        if self._cache:
+        if self.cache:
             with suppress(OSError):  # a lake may be read-only
                 for key, array in arrays.items():
-                    self._cache.put_array(CACHE_STAGE, key, array)
+                    self.cache.put_array(CACHE_STAGE, key, array)
         return arrays
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
+from torch.nn.utils.rnn import pad_sequence
 
 PADDING = 0
 MAX_VIDEO_TOKENS = 600
@@ -117,14 +117,15 @@ class LstmText(Text):
 
     def __init__(self, dimensions: Dimensions) -> None:
         super().__init__(dimensions)
-        self.lstm = nn.LSTM(dimensions.word, dimensions.units, batch_first=True, bidirectional=True)
+        self.onward, self.back = (nn.LSTM(dimensions.word, dimensions.units, batch_first=True) for _ in range(2))
 
     def states(self, words: Tensor) -> Tensor:
+        """Two plain passes, one over each text reversed. Packed sequences are several times slower on a CPU."""
         is_word = words != PADDING
-        lengths = is_word.sum(dim=1).clamp(min=1).cpu()
-        packed = pack_padded_sequence(self.embedding(words), lengths, batch_first=True, enforce_sorted=False)
-        states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=words.shape[1])
-        return states * is_word.unsqueeze(-1)
+        mirrored = (is_word.sum(dim=1, keepdim=True) - 1 - torch.arange(words.shape[1]).to(words)).clamp(min=0)
+        back = self.back(self.embedding(words.gather(1, mirrored)))[0]
+        back = back.gather(1, mirrored.unsqueeze(-1).expand_as(back))
+        return torch.cat([self.onward(self.embedding(words))[0], back], dim=2) * is_word.unsqueeze(-1)
 
 
 class CnnText(Text):

@@ -1,0 +1,1 @@
+"""`venet-plus`, the default model. docs/models.md explains it."""

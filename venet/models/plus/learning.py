@@ -1,0 +1,101 @@
+"""Learning a course's space: what its words mean, from its own titles and texts, and from its links."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.preprocessing import normalize
+
+from venet.evaluation.split import Links
+from venet.models.plus.reading import Item
+from venet.models.plus.recipe import Recipe
+from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space
+from venet.models.plus.terms import Terms
+from venet.vectors import unit
+
+MAX_DOCUMENTS = 10_000
+"""The regression holds a number for each pair of them. Of a larger course, it takes a sample."""
+ROWS_PER_BLOCK = 500
+NOISE_FLOOR = 0.3
+"""Directions with less than this share of the mean spread are not blown up by whitening."""
+PRIOR_TEXTS = 10
+"""The mean of very few texts is their subject, so it is shrunk as if this many more were zeros."""
+
+
+class Learner:
+    """A document is a video, or all questions with one title. Videos come first."""
+
+    def __init__(self, videos: Sequence[Item], exercises: Sequence[Item], recipe: Recipe, seed: int) -> None:
+        by_title = defaultdict(list)
+        for position, item in enumerate(exercises):
+            by_title[item.title or position].append(position)
+        self._video_count, self._groups = len(videos), list(by_title.values())
+        self._titles = {title: row for row, title in enumerate(by_title) if isinstance(title, str)}
+        self._group_of = {position: row for row, group in enumerate(self._groups) for position in group}
+        members = [[exercises[position] for position in group] for group in self._groups]
+        pooled = [*map(_pooled, members)]
+        items = [*videos, *pooled]
+        self._sample = np.sort(np.random.default_rng(seed).permutation(len(items))[:MAX_DOCUMENTS])
+
+        terms = Terms.of([" ".join([items[row].title, *items[row].parts]) for row in self._sample])
+        trust = len(items) / (len(items) + recipe.half_trust_items)
+        space = Space(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening), sparse.csr_matrix((0, 0)))
+        wording = [space.wording(terms.counts([item.title, *item.parts])) for item in items]
+        self._wording = normalize(sparse.vstack(wording, format="csr"))
+        self._space = replace(space, documents=self._wording[self._sample])
+        kinds = [VIDEO_TITLE] * len(videos) + [EXERCISE_TITLE] * len(pooled)
+        self._meanings = np.stack([space.meaning(item, kind) for item, kind in zip(items, kinds, strict=True)])
+        # Unlike questions under one title, such as "Homework", agree on little and lend each other little.
+        bodies = (space.whitened(np.stack([item.body_vector for item in each]), EXERCISE_BODY) for each in members)
+        self._agreement = np.array([np.square(each.mean(axis=0)).sum() for each in bodies])
+        self._factor = _factorised(self._space.documents, recipe.ridge_penalty)
+
+    def space(self, links: Links) -> Space:
+        """A document's words are taught to predict its meaning, and the meanings of those that it is linked to."""
+        count, space = self._video_count, self._space
+        pairs = sorted({(video, count + self._group_of[each]) for video, linked in links.items() for each in linked})
+        linked = np.zeros_like(self._meanings)
+        for video, group in pairs:
+            linked[video] += self._meanings[group]
+            linked[group] += self._meanings[video]
+        targets = unit(self._meanings + space.recipe.links * unit(linked))[self._sample]
+        space = replace(space, coefficients=linalg.cho_solve(self._factor, targets, check_finite=False))
+        places = space.learned(self._wording, self._meanings)
+        space.videos, space.titles = places[self._sample[self._sample < count]], self._titles
+        space.pooled = places[count:] * self._agreement[:, None]
+        return space
+
+
+def _pooled(questions: Sequence[Item]) -> Item:
+    parts = [" ".join(question.parts) for question in questions]
+    return Item(
+        questions[0].title, parts, questions[0].title_vector, np.stack([each.body_vector for each in questions])
+    )
+
+
+def _whitening(videos: Sequence[Item], exercises: Sequence[Item], power: float) -> tuple[np.ndarray, np.ndarray]:
+    """All of a course's texts are alike to the encoder. Whitening stretches the directions in which they differ."""
+    centres, centred = [], []
+    for items in (videos, exercises):
+        for vectors in (
+            np.stack([each.title_vector for each in items]),
+            np.stack([each.body_vector for each in items]),
+        ):
+            present = vectors[vectors.any(axis=1)]
+            centres.append(present.sum(axis=0) / (len(present) + PRIOR_TEXTS))
+            centred.append(unit(present - centres[-1]))
+    rows = np.vstack(centred).astype(np.float64)
+    spreads, directions = np.linalg.eigh(rows.T @ rows)
+    scales = (spreads / max(spreads.mean(), 1e-9) + NOISE_FLOOR) ** -power
+    return np.stack(centres), ((directions * scales) @ directions.T).astype(np.float32)
+
+
+def _factorised(documents: sparse.csr_matrix, penalty: float) -> tuple[np.ndarray, bool]:
+    count, columns = documents.shape[0], documents.T.tocsr()
+    kernel = np.empty((count, count), np.float32)
+    for first in range(0, count, ROWS_PER_BLOCK):
+        kernel[first : first + ROWS_PER_BLOCK] = (documents[first : first + ROWS_PER_BLOCK] @ columns).toarray()
+    kernel[np.diag_indices(count)] += penalty
+    return linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)

@@ -1,0 +1,128 @@
+"""`venet-plus` behind the common model interface."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from venet.metrics import auc
+from venet.models.base import Model, ModelSettings
+from venet.models.checkpoint import load_checkpoint, save_checkpoint
+from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.plus.calibration import MIN_VIDEOS, Calibration
+from venet.models.plus.learning import Learner
+from venet.models.plus.reading import Item, read_exercises, read_videos
+from venet.models.plus.recipe import Recipe
+from venet.models.plus.space import Space
+from venet.models.plus.terms import Terms
+from venet.models.text_encoder import ArrayCache, TextEncoder
+from venet.progress import Progress, ignore_progress
+
+ATTENTION_TEMPERATURE = 0.05
+MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
+_SPACE_ARRAYS = ("centres", "whitener", "coefficients", "videos", "pooled")
+
+
+class PlusModel(Model):
+    """A video's encoding is one row for the whole video, then one row a segment."""
+
+    fitted_with = ("encoder", "seed")
+    recipe: ClassVar[Recipe] = Recipe()
+
+    def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
+        self._encoder, self._space, self._calibration = encoder, space, calibration
+
+    @classmethod
+    def fit(
+        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+    ) -> tuple[Self, dict[str, float]]:
+        encoder, labels = TextEncoder(settings.encoder, settings.device, settings.cache), corpus.labels
+        videos = read_videos(encoder, corpus.videos, lambda _, *counts: progress("reading videos", *counts))
+        exercises = read_exercises(
+            encoder, corpus.exercises, cls.recipe.speaks_tex, lambda _, *counts: progress("reading exercises", *counts)
+        )
+        progress("training", 0, 1)
+        learner, calibration = Learner(videos, exercises, cls.recipe, settings.seed), Calibration()
+        figures = {"training_videos": float(len(labels.similar))}
+        if len(labels.similar) >= MIN_VIDEOS:  # without the links, every one of them is held out
+            similarities, is_linked = _trial(learner.space({}), corpus, videos, exercises, settings.seed)
+            calibration = Calibration.of(similarities, is_linked)
+            if not is_linked.all():
+                figures["validation_auc"] = auc(similarities[is_linked], similarities[~is_linked])
+        figures["is_calibrated"] = float(calibration != Calibration())
+        model = cls(encoder, learner.space(labels.similar), calibration)
+        progress("training", 1, 1)
+        return model, figures
+
+    def save(self, path: Path) -> None:
+        space = self._space
+        description = {
+            "encoder": self._encoder.name,
+            "recipe": asdict(space.recipe),
+            "calibration": self._calibration._asdict(),
+            "trust": space.trust,
+            "terms": space.terms.terms,
+            "titles": space.titles,
+        }
+        arrays = {name: getattr(space, name) for name in _SPACE_ARRAYS}
+        arrays |= {name: getattr(space.documents, name) for name in ("data", "indices", "indptr")}
+        arrays["inverse_frequencies"] = space.terms.inverse_frequencies
+        save_checkpoint(path, description, {name: np.ascontiguousarray(each) for name, each in arrays.items()})
+
+    @classmethod
+    def load(cls, path: Path, device: str = "auto") -> Self:
+        description, arrays = load_checkpoint(path)
+        shape = len(arrays["coefficients"]), len(description["terms"])
+        space = Space(
+            Recipe(**description["recipe"]),
+            Terms(description["terms"], arrays["inverse_frequencies"]),
+            description["trust"],
+            documents=sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape),
+            titles=description["titles"],
+            **{name: arrays[name] for name in _SPACE_ARRAYS},
+        )
+        return cls(TextEncoder(description["encoder"], device), space, Calibration(**description["calibration"]))
+
+    def use_cache(self, cache: ArrayCache) -> None:
+        self._encoder.cache = cache
+
+    def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
+        items = read_videos(self._encoder, videos)
+        return [self._space.place_video(item, len(video.segments)) for item, video in zip(items, videos, strict=True)]
+
+    def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
+        return self._space.place_exercises(read_exercises(self._encoder, exercises, self._space.recipe.speaks_tex))
+
+    def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
+        return self._calibration.chances(_similarities(videos, exercises, self._space.recipe))
+
+    def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
+        return self._calibration.chances(video[1:] @ exercises.T)
+
+
+def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Each exercise attends to the segments that fit it, so one fitting segment counts even in a long video."""
+    rows = []
+    for video in videos:
+        scores = video @ exercises.T
+        attention = np.exp(scores[1:] / ATTENTION_TEMPERATURE)
+        attended = (attention * scores[1:]).sum(axis=0) / attention.sum(axis=0)
+        rows.append(scores[0] + recipe.best_segments * (attended - scores[0]))
+    return np.stack(rows)
+
+
+def _trial(
+    space: Space, corpus: Corpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The similarity of linked videos to one question of each skill, and which of those pairs are linked."""
+    labels, random = corpus.labels, np.random.default_rng(seed)
+    chosen = random.permutation(sorted(labels.similar))[:MAX_CALIBRATION_VIDEOS].tolist()
+    question_of = {labels.skill(position): position for position in range(len(exercises))}
+    skills = random.permutation(list(question_of))[:MAX_CALIBRATION_SKILLS]
+    placed = [space.place_video(videos[video], len(corpus.videos[video].segments)) for video in chosen]
+    questions = space.place_exercises([exercises[question_of[skill]] for skill in skills])
+    is_linked = np.array([np.isin(skills, [*map(labels.skill, labels.similar[video])]) for video in chosen])
+    return _similarities(placed, questions, space.recipe), is_linked

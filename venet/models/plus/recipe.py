@@ -1,0 +1,27 @@
+"""How much each part of the model counts. A weight of 0 leaves that part out, which is how it is ablated."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Chosen on held-out neighbourhoods of the catalog's links, and on videos spliced from those."""
+
+    speaks_tex: bool = True
+    whitening: float = 0.4
+    """The power to which the spread along each direction is evened out. 0.5 makes all equal."""
+    wording: float = 1.0
+    """The ridge regression from an item's words to its meaning, beside `own_meaning`."""
+    own_meaning: float = 0.2
+    ridge_penalty: float = 3.0
+    title_in_wording: float = 0.35
+    body_in_meaning: float = 0.8
+    links: float = 1.0
+    siblings: float = 4.0
+    """The other questions with the same title."""
+    neighbours: float = 1.0
+    hubness: float = 0.2
+    best_segments: float = 0.15
+    context: float = 0.5
+    half_trust_items: int = 100
+    """With this many videos and titles, what is learned from them counts as much as the plain encoder."""

@@ -1,0 +1,64 @@
+"""Texts as counts of word stems and pairs of them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+
+from venet.exercises.tokens import STOP_WORDS
+
+MAX_TERMS = 60_000
+MIN_DOCUMENTS, DOCUMENTS_PER_STEP = 5, 400
+"""A rarer term tells one item from the rest and no more. A small course cannot ask for as many."""
+STEM_LETTERS = 7
+# A Chinese or Japanese character is a word by itself, and its pairs are then the usual terms.
+_WORD = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0963\u0980-\u0dff])+|\d+(?:[./]\d+)?"
+)
+_ENDING = re.compile(r"(ations?|ing|ions?|ed|es|e|s|y|ies)$")
+
+
+class Terms:
+    def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
+        self.terms, self.inverse_frequencies = terms, inverse_frequencies
+        self._counter = CountVectorizer(analyzer=terms_of, vocabulary=terms, dtype=np.float32)
+
+    @classmethod
+    def of(cls, documents: list[str]) -> Self:
+        counter = CountVectorizer(analyzer=lambda text: ["", *terms_of(text)], binary=True)  # never no term at all
+        frequencies = np.asarray(counter.fit_transform(documents).sum(axis=0))[0]
+        least = min(MIN_DOCUMENTS, 1 + len(documents) // DOCUMENTS_PER_STEP)
+        commonest = np.argsort(-frequencies, kind="stable")[:MAX_TERMS]
+        kept = commonest[frequencies[commonest] >= least]
+        inverse = np.log((1 + len(documents)) / (1 + frequencies[kept])) + 1
+        return cls(counter.get_feature_names_out()[kept].tolist(), inverse.astype(np.float32))
+
+    def counts(self, texts: Iterable[str]) -> sparse.csr_matrix:
+        return self._counter.transform(texts)
+
+    def weighted(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        """TF-IDF rows of length 1."""
+        rows = sparse.csr_matrix(counts, copy=True)
+        rows.data = (1 + np.log(rows.data)) * self.inverse_frequencies[rows.indices]
+        return normalize(rows, copy=False)
+
+
+def terms_of(text: str) -> list[str]:
+    stems = [*filter(None, map(_stem, _WORD.findall(text.lower())))]
+    return [*stems, *map(" ".join, pairwise(stems))]
+
+
+@lru_cache(maxsize=100_000)
+def _stem(word: str) -> str:
+    """A number keeps only its shape: that 47 has two digits says which lesson this is, and its value does not."""
+    if word[0].isdigit():
+        return re.sub(r"\d", "0", word)
+    if word in STOP_WORDS:
+        return ""
+    return _ENDING.sub("", word)[:STEM_LETTERS] if len(word) > 4 else word.rstrip("s") or word
