@@ -7,17 +7,18 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from venet.evaluation.split import Links
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
-from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space
+from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, ROWS_PER_BLOCK, VIDEO_TITLE, Space, neighbourhoods
 from venet.models.plus.terms import Terms
 from venet.vectors import unit
 
 MAX_DOCUMENTS = 10_000
 """The regression holds a number for each pair of them. Of a larger course, it takes a sample."""
-ROWS_PER_BLOCK = 500
+MAX_THEMES, DOCUMENTS_PER_THEME = 384, 8
 NOISE_FLOOR = 0.3
 """Directions with less than this share of the mean spread are not blown up by whitening."""
 PRIOR_TEXTS = 10
@@ -50,22 +51,32 @@ class Learner:
         # Unlike questions under one title, such as "Homework", agree on little and lend each other little.
         bodies = (space.whitened(np.stack([item.body_vector for item in each]), EXERCISE_BODY) for each in members)
         self._agreement = np.array([np.square(each.mean(axis=0)).sum() for each in bodies])
-        self._factor = _factorised(self._space.documents, recipe.ridge_penalty)
+        kernel = _kernel(self._space.documents)
+        self._themes = _themes(kernel)
+        kernel[np.diag_indices(len(kernel))] += recipe.ridge_penalty
+        self._factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+        first = self._fitted(self._meanings)[1][:, : self._meanings.shape[1]]
+        nearby = neighbourhoods(unit(first), unit(first[self._sample[self._sample < len(videos)]]))
+        self._targets = unit(self._meanings + recipe.neighbours_in_training * nearby)
 
     def space(self, links: Links) -> Space:
-        """A document's words are taught to predict its meaning, and the meanings of those that it is linked to."""
-        count, space = self._video_count, self._space
+        """A document's words are taught to predict its meaning, its neighbours' and that of what it is linked to."""
+        count = self._video_count
         pairs = sorted({(video, count + self._group_of[each]) for video, linked in links.items() for each in linked})
         linked = np.zeros_like(self._meanings)
         for video, group in pairs:
-            linked[video] += self._meanings[group]
-            linked[group] += self._meanings[video]
-        targets = unit(self._meanings + space.recipe.links * unit(linked))[self._sample]
-        space = replace(space, coefficients=linalg.cho_solve(self._factor, targets, check_finite=False))
-        places = space.learned(self._wording, self._meanings)
+            linked[video] += self._targets[group]
+            linked[group] += self._targets[video]
+        space, places = self._fitted(unit(self._targets + self._space.recipe.links * unit(linked)))
         space.videos, space.titles = places[self._sample[self._sample < count]], self._titles
         space.pooled = places[count:] * self._agreement[:, None]
         return space
+
+    def _fitted(self, targets: np.ndarray) -> tuple[Space, np.ndarray]:
+        """A space with this regression, and each document's learned vector in it."""
+        coefficients = linalg.cho_solve(self._factor, targets[self._sample], check_finite=False)
+        space = replace(self._space, coefficients=np.hstack([coefficients, self._themes]))
+        return space, space.learned(self._wording, self._meanings)
 
 
 def _pooled(questions: Sequence[Item]) -> Item:
@@ -92,10 +103,16 @@ def _whitening(videos: Sequence[Item], exercises: Sequence[Item], power: float) 
     return np.stack(centres), ((directions * scales) @ directions.T).astype(np.float32)
 
 
-def _factorised(documents: sparse.csr_matrix, penalty: float) -> tuple[np.ndarray, bool]:
+def _kernel(documents: sparse.csr_matrix) -> np.ndarray:
     count, columns = documents.shape[0], documents.T.tocsr()
     kernel = np.empty((count, count), np.float32)
     for first in range(0, count, ROWS_PER_BLOCK):
         kernel[first : first + ROWS_PER_BLOCK] = (documents[first : first + ROWS_PER_BLOCK] @ columns).toarray()
-    kernel[np.diag_indices(count)] += penalty
-    return linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+    return kernel
+
+
+def _themes(kernel: np.ndarray) -> np.ndarray:
+    """The main directions of the wording, each scaled to count the same."""
+    count = min(MAX_THEMES, 1 + len(kernel) // DOCUMENTS_PER_THEME)
+    directions, strengths, _ = randomized_svd(kernel, count, n_iter=3, random_state=0)
+    return directions * (strengths > 1e-3) / strengths.clip(1e-3)

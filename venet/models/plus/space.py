@@ -13,13 +13,15 @@ from venet.models.plus.terms import Terms
 from venet.vectors import unit
 
 NEIGHBOURS, VIDEOS_PER_NEIGHBOUR, NEIGHBOUR_TEMPERATURE = 6, 20, 0.1
+SAME_COSINE = 0.999
+ROWS_PER_BLOCK = 500
 ALIKE_COSINE, MOST_CONTEXT, CONTEXT_REACH = 0.4, 0.85, 4
 VIDEO_TITLE, VIDEO_BODY, EXERCISE_TITLE, EXERCISE_BODY = range(4)
 
 
 @dataclass
 class Space:
-    """A place is a row of three parts: the learned vector, the encoder's own, and the exercise's hubness."""
+    """A place is the learned vector, then the plain encoder's. The dot product of two is their similarity."""
 
     recipe: Recipe
     terms: Terms
@@ -30,7 +32,7 @@ class Space:
     whitener: np.ndarray
     documents: sparse.csr_matrix
     coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
-    """The ridge regression in its dual form, which is far smaller than a weight for each term."""
+    """A row for each document: the regression's dual form, then the themes. That is far smaller than a weight for each term."""
     videos: np.ndarray = field(default_factory=lambda: np.empty(0))
     titles: dict[str, int] = field(default_factory=dict)
     pooled: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -42,11 +44,9 @@ class Space:
         whole = self.learned(self.wording(counts), self.meaning(item, VIDEO_TITLE)[None])
         said = item.part_vectors[:segment_count]
         segments = self.learned(self.terms.weighted(counts[1 : 1 + segment_count]), self.whitened(said, VIDEO_BODY))
-        learned, _ = self._with_neighbours(np.vstack([whole, _in_context(segments, self.recipe.context)]))
+        learned = self._with_neighbours(np.vstack([whole, _in_context(segments, self.recipe.context)]))
         plain = np.vstack([unit(item.title_vector + item.body_vector), said])
-        return np.hstack(
-            [self.trust * learned, (1 - self.trust) * plain, np.full((len(plain), 1), -self.trust)], dtype=np.float32
-        )
+        return np.hstack([self.trust * learned, (1 - self.trust) * plain], dtype=np.float32)
 
     def place_exercises(self, items: Sequence[Item]) -> np.ndarray:
         wording = sparse.vstack([self.wording(self.terms.counts([item.title, *item.parts])) for item in items])
@@ -54,9 +54,8 @@ class Space:
         for row, item in zip(own, items, strict=True):
             if item.title in self.titles:
                 row += self.recipe.siblings * self.pooled[self.titles[item.title]]
-        learned, hubness = self._with_neighbours(unit(own))
         plain = np.stack([unit(item.title_vector + item.body_vector) for item in items])
-        return np.hstack([learned, plain, self.recipe.hubness * hubness[:, None]], dtype=np.float32)
+        return np.hstack([self._with_neighbours(unit(own)), plain], dtype=np.float32)
 
     def wording(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
         """One row, from the counts of a title and of each part of its body."""
@@ -71,22 +70,29 @@ class Space:
         return unit((vectors - self.centres[kind]) @ self.whitener) * vectors.any(axis=-1, keepdims=True)
 
     def learned(self, wording: sparse.csr_matrix, meanings: np.ndarray) -> np.ndarray:
-        return unit(self.recipe.wording * unit(wording @ self._term_vectors) + self.recipe.own_meaning * meanings)
+        predicted, themes = np.hsplit(wording @ self._term_vectors, [meanings.shape[1]])
+        meant = unit(self.recipe.wording * unit(predicted) + self.recipe.own_meaning * meanings)
+        return unit(np.hstack([meant, self.recipe.themes * unit(themes)]))
 
     @cached_property
     def _term_vectors(self) -> np.ndarray:
         return self.documents.T @ self.coefficients
 
-    def _with_neighbours(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row drawn towards the course's nearest videos, and how near those are. A hub is near to many."""
-        count = min(NEIGHBOURS, len(self.videos) // VIDEOS_PER_NEIGHBOUR)
-        if not count:
-            return rows, np.zeros(len(rows))
-        cosines = rows @ self.videos.T
+    def _with_neighbours(self, rows: np.ndarray) -> np.ndarray:
+        return unit(rows + self.recipe.neighbours * neighbourhoods(rows, self.videos))
+
+
+def neighbourhoods(rows: np.ndarray, videos: np.ndarray) -> np.ndarray:
+    """The mean of each row's nearest videos. A lesson has several, and a link holds for the lesson as a rule."""
+    count = min(NEIGHBOURS, len(videos) // VIDEOS_PER_NEIGHBOUR)
+    means = np.zeros_like(rows)
+    for first in range(0, len(rows) if count else 0, ROWS_PER_BLOCK):
+        cosines = rows[first : first + ROWS_PER_BLOCK] @ videos.T
+        cosines[cosines > SAME_COSINE] = -1  # a video is not its own neighbour
         nearest = np.argpartition(-cosines, count, axis=1)[:, :count]
-        closeness = np.take_along_axis(cosines, nearest, axis=1)
-        mean = unit((np.exp(closeness / NEIGHBOUR_TEMPERATURE)[:, None] @ self.videos[nearest])[:, 0])
-        return unit(rows + self.recipe.neighbours * mean * rows.any(axis=1, keepdims=True)), closeness.mean(axis=1)
+        weights = np.exp(np.take_along_axis(cosines, nearest, axis=1) / NEIGHBOUR_TEMPERATURE)
+        means[first : first + ROWS_PER_BLOCK] = unit((weights[:, None] @ videos[nearest])[:, 0])
+    return means * rows.any(axis=1, keepdims=True)
 
 
 def _in_context(segments: np.ndarray, weight: float) -> np.ndarray:
