@@ -27,7 +27,7 @@ def run(lake, *sources, model="tfidf", forget=(), **settings):
     return refresh([*map(str, sources)], str(lake), model, settings, [*map(str, forget)])
 
 
-@pytest.mark.parametrize("model", ["tfidf", "embedding", "venet"])
+@pytest.mark.parametrize("model", ["venet-plus", "tfidf", "embedding", "venet"])
 def test_a_course_is_scored_and_a_second_refresh_redoes_nothing_even_in_a_moved_lake(lake, course, model):
     assert run(lake, course, model=model, max_epochs=8).has_changed
     assert query(lake, BEST) == RIGHT_PAIRS

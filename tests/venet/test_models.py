@@ -53,7 +53,7 @@ def glove(tmp_path):
     return tmp_path / "glove.txt"
 
 
-@pytest.fixture(scope="module", params=["tfidf", "embedding", "venet"])
+@pytest.fixture(scope="module", params=["venet-plus", "tfidf", "embedding", "venet"])
 def model(request):
     return model_class(request.param).fit(CORPUS, ModelSettings(max_epochs=8))[0]
 
@@ -75,7 +75,7 @@ def test_empty_content_still_gets_a_score_for_every_segment(model):
     assert scores.shape == (2, 1) and np.isfinite(scores).all()
 
 
-@pytest.mark.parametrize("name", ["tfidf", "embedding"])
+@pytest.mark.parametrize("name", ["venet-plus", "tfidf", "embedding"])
 def test_the_fitting_segment_scores_best(name):
     model = model_class(name).fit(CORPUS, ModelSettings())[0]
     encoded = model.encode_videos([video("", *LESSONS.values())])[0]

@@ -15,7 +15,7 @@ class Calibration(NamedTuple):
     """The default serves a course with too few links to measure its own."""
 
     slope: float = 10.0
-    midpoint: float = 0.5
+    midpoint: float = 0.45
 
     @classmethod
     def of(cls, similarities: np.ndarray, is_linked: np.ndarray) -> Self:

@@ -10,9 +10,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from venet.evaluation.split import Links
+from venet.models.plus.neighbours import Neighbours, blocks
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
-from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, ROWS_PER_BLOCK, VIDEO_TITLE, Space, neighbourhoods
+from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space
 from venet.models.plus.terms import Terms
 from venet.vectors import unit
 
@@ -38,7 +39,8 @@ class Learner:
         members = [[exercises[position] for position in group] for group in self._groups]
         pooled = [*map(_pooled, members)]
         items = [*videos, *pooled]
-        self._sample = np.sort(np.random.default_rng(seed).permutation(len(items))[:MAX_DOCUMENTS])
+        others = 1 + np.random.default_rng(seed).permutation(len(items) - 1)
+        self._sample = np.sort([0, *others[: MAX_DOCUMENTS - 1]])  # it always holds a video
 
         terms = Terms.of([" ".join([items[row].title, *items[row].parts]) for row in self._sample])
         trust = len(items) / (len(items) + recipe.half_trust_items)
@@ -55,8 +57,8 @@ class Learner:
         self._themes = _themes(kernel)
         kernel[np.diag_indices(len(kernel))] += recipe.ridge_penalty
         self._factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
-        first = self._fitted(self._meanings)[1][:, : self._meanings.shape[1]]
-        nearby = neighbourhoods(unit(first), unit(first[self._sample[self._sample < len(videos)]]))
+        first = unit(self._fitted(self._meanings)[1][:, : self._meanings.shape[1]])
+        nearby = self._neighbours(first).mean(first, self._wording, recipe)
         self._targets = unit(self._meanings + recipe.neighbours_in_training * nearby)
 
     def space(self, links: Links) -> Space:
@@ -68,9 +70,13 @@ class Learner:
             linked[video] += self._targets[group]
             linked[group] += self._targets[video]
         space, places = self._fitted(unit(self._targets + self._space.recipe.links * unit(linked)))
-        space.videos, space.titles = places[self._sample[self._sample < count]], self._titles
+        space.neighbours, space.titles = self._neighbours(places), self._titles
         space.pooled = places[count:] * self._agreement[:, None]
         return space
+
+    def _neighbours(self, places: np.ndarray) -> Neighbours:
+        videos = self._sample[self._sample < self._video_count]
+        return Neighbours.among(places[videos], self._wording[videos])
 
     def _fitted(self, targets: np.ndarray) -> tuple[Space, np.ndarray]:
         """A space with this regression, and each document's learned vector in it."""
@@ -106,8 +112,8 @@ def _whitening(videos: Sequence[Item], exercises: Sequence[Item], power: float) 
 def _kernel(documents: sparse.csr_matrix) -> np.ndarray:
     count, columns = documents.shape[0], documents.T.tocsr()
     kernel = np.empty((count, count), np.float32)
-    for first in range(0, count, ROWS_PER_BLOCK):
-        kernel[first : first + ROWS_PER_BLOCK] = (documents[first : first + ROWS_PER_BLOCK] @ columns).toarray()
+    for rows in blocks(count):
+        kernel[rows] = (documents[rows] @ columns).toarray()
     return kernel
 
 

@@ -14,6 +14,7 @@ from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import Corpus, ExerciseContent, VideoContent
 from venet.models.plus.calibration import MIN_VIDEOS, Calibration
 from venet.models.plus.learning import Learner
+from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item, read_exercises, read_videos
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.space import Space
@@ -23,7 +24,7 @@ from venet.progress import Progress, ignore_progress
 
 ATTENTION_TEMPERATURE = 0.05
 MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
-_SPACE_ARRAYS = ("centres", "whitener", "coefficients", "videos", "pooled")
+_SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled")
 
 
 class PlusModel(Model):
@@ -69,6 +70,8 @@ class PlusModel(Model):
         }
         arrays = {name: getattr(space, name) for name in _SPACE_ARRAYS}
         arrays |= {name: getattr(space.documents, name) for name in ("data", "indices", "indptr")}
+        assert space.neighbours is not None
+        arrays |= {"videos": space.neighbours.videos, "hubness": space.neighbours.hubness}
         arrays["inverse_frequencies"] = space.terms.inverse_frequencies
         save_checkpoint(path, description, {name: np.ascontiguousarray(each) for name, each in arrays.items()})
 
@@ -76,11 +79,13 @@ class PlusModel(Model):
     def load(cls, path: Path, device: str = "auto") -> Self:
         description, arrays = load_checkpoint(path)
         shape = len(arrays["coefficients"]), len(description["terms"])
+        documents = sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
         space = Space(
             Recipe(**description["recipe"]),
             Terms(description["terms"], arrays["inverse_frequencies"]),
             description["trust"],
-            documents=sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape),
+            documents=documents,
+            neighbours=Neighbours(arrays["videos"], arrays["hubness"], documents[: len(arrays["videos"])].T.tocsr()),
             titles=description["titles"],
             **{name: arrays[name] for name in _SPACE_ARRAYS},
         )

@@ -23,7 +23,9 @@ class Recipe:
     """Latent semantic analysis of the wording, which needs no encoder."""
     neighbours_in_training: float = 0.7
     neighbours: float = 0.5
-    best_segments: float = 0.25
+    wording_in_neighbours: float = 0.4
+    hubness: float = 0.5
+    best_segments: float = 0.2
     context: float = 0.5
     half_trust_items: int = 100
     """With this many videos and titles, what is learned from them counts as much as the plain encoder."""

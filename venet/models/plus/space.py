@@ -6,15 +6,14 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
+from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.terms import Terms
 from venet.vectors import unit
 
-NEIGHBOURS, VIDEOS_PER_NEIGHBOUR, NEIGHBOUR_TEMPERATURE = 6, 20, 0.1
-SAME_COSINE = 0.999
-ROWS_PER_BLOCK = 500
 ALIKE_COSINE, MOST_CONTEXT, CONTEXT_REACH = 0.4, 0.85, 4
 VIDEO_TITLE, VIDEO_BODY, EXERCISE_TITLE, EXERCISE_BODY = range(4)
 
@@ -32,8 +31,8 @@ class Space:
     whitener: np.ndarray
     documents: sparse.csr_matrix
     coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
-    """A row for each document: the regression's dual form, then the themes. That is far smaller than a weight for each term."""
-    videos: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The regression and then the themes, by document. That is far smaller than a weight for each term."""
+    neighbours: Neighbours | None = None
     titles: dict[str, int] = field(default_factory=dict)
     pooled: np.ndarray = field(default_factory=lambda: np.empty(0))
     """For each exercise title, what its questions have in common."""
@@ -41,10 +40,11 @@ class Space:
     def place_video(self, item: Item, segment_count: int) -> np.ndarray:
         """One row for the whole video, then one a segment."""
         counts = self.terms.counts([item.title, *item.parts])
-        whole = self.learned(self.wording(counts), self.meaning(item, VIDEO_TITLE)[None])
+        wording = sparse.vstack([self.wording(counts), self.terms.weighted(counts[1 : 1 + segment_count])], "csr")
         said = item.part_vectors[:segment_count]
-        segments = self.learned(self.terms.weighted(counts[1 : 1 + segment_count]), self.whitened(said, VIDEO_BODY))
-        learned = self._with_neighbours(np.vstack([whole, _in_context(segments, self.recipe.context)]))
+        learned = self.learned(wording, np.vstack([self.meaning(item, VIDEO_TITLE), self.whitened(said, VIDEO_BODY)]))
+        learned[1:] = _in_context(learned[1:], self.recipe.context)
+        learned = self._with_neighbours(learned, wording)
         plain = np.vstack([unit(item.title_vector + item.body_vector), said])
         return np.hstack([self.trust * learned, (1 - self.trust) * plain], dtype=np.float32)
 
@@ -55,7 +55,7 @@ class Space:
             if item.title in self.titles:
                 row += self.recipe.siblings * self.pooled[self.titles[item.title]]
         plain = np.stack([unit(item.title_vector + item.body_vector) for item in items])
-        return np.hstack([self._with_neighbours(unit(own)), plain], dtype=np.float32)
+        return np.hstack([self._with_neighbours(unit(own), wording), plain], dtype=np.float32)
 
     def wording(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
         """One row, from the counts of a title and of each part of its body."""
@@ -78,21 +78,9 @@ class Space:
     def _term_vectors(self) -> np.ndarray:
         return self.documents.T @ self.coefficients
 
-    def _with_neighbours(self, rows: np.ndarray) -> np.ndarray:
-        return unit(rows + self.recipe.neighbours * neighbourhoods(rows, self.videos))
-
-
-def neighbourhoods(rows: np.ndarray, videos: np.ndarray) -> np.ndarray:
-    """The mean of each row's nearest videos. A lesson has several, and a link holds for the lesson as a rule."""
-    count = min(NEIGHBOURS, len(videos) // VIDEOS_PER_NEIGHBOUR)
-    means = np.zeros_like(rows)
-    for first in range(0, len(rows) if count else 0, ROWS_PER_BLOCK):
-        cosines = rows[first : first + ROWS_PER_BLOCK] @ videos.T
-        cosines[cosines > SAME_COSINE] = -1  # a video is not its own neighbour
-        nearest = np.argpartition(-cosines, count, axis=1)[:, :count]
-        weights = np.exp(np.take_along_axis(cosines, nearest, axis=1) / NEIGHBOUR_TEMPERATURE)
-        means[first : first + ROWS_PER_BLOCK] = unit((weights[:, None] @ videos[nearest])[:, 0])
-    return means * rows.any(axis=1, keepdims=True)
+    def _with_neighbours(self, places: np.ndarray, wording: sparse.csr_matrix) -> np.ndarray:
+        assert self.neighbours is not None
+        return unit(places + self.recipe.neighbours * self.neighbours.mean(places, normalize(wording), self.recipe))
 
 
 def _in_context(segments: np.ndarray, weight: float) -> np.ndarray:

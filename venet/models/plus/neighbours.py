@@ -1,0 +1,47 @@
+"""The course's nearest videos. A lesson has several, and a link that holds for one as a rule holds for the others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from venet.models.plus.recipe import Recipe
+from venet.vectors import unit
+
+COUNT, VIDEOS_PER_NEIGHBOUR, TEMPERATURE = 6, 20, 0.1
+HUB_COUNT = 10
+SAME_COSINE = 0.999
+ROWS_PER_BLOCK = 500
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    videos: np.ndarray
+    hubness: np.ndarray
+    """How near each video is to its own nearest. A hub is near to everything, which says little."""
+    wording_by_term: sparse.csr_matrix
+
+    @classmethod
+    def among(cls, videos: np.ndarray, wording: sparse.csr_matrix) -> Self:
+        count = min(HUB_COUNT, len(videos))
+        nearest = (np.partition(videos[rows] @ videos.T, -count)[:, -count:] for rows in blocks(len(videos)))
+        return cls(videos, np.concatenate([each.mean(axis=1) for each in nearest]), wording.T.tocsr())
+
+    def mean(self, places: np.ndarray, wording: sparse.csr_matrix, recipe: Recipe) -> np.ndarray:
+        """For each place, the weighted mean of its nearest videos. In a very small course there are none."""
+        count = min(COUNT, len(self.videos) // VIDEOS_PER_NEIGHBOUR)
+        means = np.zeros_like(places)
+        for rows in blocks(len(places) if count else 0):
+            cosines, shared_words = places[rows] @ self.videos.T, (wording[rows] @ self.wording_by_term).toarray()
+            nearness = cosines + recipe.wording_in_neighbours * shared_words - recipe.hubness * self.hubness
+            nearness[cosines > SAME_COSINE] = -2  # a video is not its own neighbour
+            nearest = np.argpartition(-nearness, count, axis=1)[:, :count]
+            weights = np.exp(np.take_along_axis(nearness, nearest, axis=1) / TEMPERATURE)
+            means[rows] = unit((weights[:, None] @ self.videos[nearest])[:, 0])
+        return means * places.any(axis=1, keepdims=True)
+
+
+def blocks(count: int) -> Iterator[slice]:
+    return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))
