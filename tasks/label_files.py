@@ -34,7 +34,7 @@ class LabelFiles:
             self._members["skill_id", skill_id].append(position)
 
     def links(self, path: Path) -> Links:
-        found = defaultdict(set)
+        found: dict[int, set[int]] = defaultdict(set)
         for video, exercises in self._rows(path, self._pair):
             found[video].update(exercises)
         return {video: sorted(exercises) for video, exercises in sorted(found.items())}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -79,7 +80,7 @@ def _is_branding(piece: Piece, shape: tuple[int, ...]) -> bool:
 
 
 @cache
-def _engine() -> RapidOCR:
+def _engine() -> Any:
     return RapidOCR(
         params={
             "Global.use_cls": False,  # it turns upright handwriting over

@@ -110,7 +110,7 @@ def _without_rules(ink: np.ndarray) -> np.ndarray:
     """The frame around a selected box crosses many cells and says next to nothing."""
     length, pixels = RULE_CELLS * cell_size(ink.shape) | 1, ink.view(np.uint8)
     rules = [cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in ((1, length), (length, 1))]
-    return ink & ~(rules[0] | rules[1]).view(bool)
+    return ink & ~np.logical_or(*rules)
 
 
 def _found_cells(board: Board, keyframe: Board, offset: Offset) -> np.ndarray:

@@ -43,7 +43,8 @@ class Samples:
         self.changes: list[np.ndarray] = []
         """For each tick, the cells that differ from the tick before."""
         self._spool = spool
-        self._grey = self._ink = self._no_change = self._ticks_inked = np.zeros(0)
+        nothing: np.ndarray = np.zeros(0)
+        self._grey = self._ink = self._no_change = self._ticks_inked = nothing
         self._uncounted_ticks = 0
 
     def collect(self, frames: Iterable[TimedFrame]) -> None:

@@ -60,7 +60,9 @@ class Space:
     def wording(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
         """One row, from the counts of a title and of each part of its body."""
         title_and_body = sparse.csr_matrix(np.arange(counts.shape[0]).clip(max=1) == [[0], [1]]) @ counts
-        return sparse.csr_matrix(np.float32([[self.recipe.title_in_wording, 1]])) @ self.terms.weighted(title_and_body)
+        return sparse.csr_matrix([[self.recipe.title_in_wording, 1]], dtype=np.float32) @ self.terms.weighted(
+            title_and_body
+        )
 
     def meaning(self, item: Item, title_kind: int) -> np.ndarray:
         title, body = self.whitened(item.title_vector, title_kind), self.whitened(item.body_vector, title_kind + 1)

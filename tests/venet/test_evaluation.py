@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import ndcg_score
+
+from venet.evaluation.figures import mean_figure
+from venet.evaluation.split import held_out_links, without
+from venet.metrics import ndcg, ranking_quality
+from venet.models.content import Labels
+
+
+@given(st.lists(st.sets(st.integers(0, 19), min_size=1, max_size=3), max_size=40), st.integers(0, 5))
+def test_no_held_out_video_or_skill_is_trained_on(links, seed):
+    labels = Labels(dict(enumerate(map(sorted, links))), skills=[exercise // 2 for exercise in range(20)])
+    held = held_out_links(labels, 0.25, seed)
+    training = without(labels, held).similar
+    held_skills, trained_skills = (
+        {each // 2 for linked in side.values() for each in linked} for side in (held, training)
+    )
+    assert len(held) == len(links) // 4 and not held.keys() & training.keys() and not held_skills & trained_skills
+
+
+def test_small_lessons_are_held_out_whole():
+    labels = Labels({video: [video // 2] for video in range(64)})
+    held = held_out_links(labels, 0.25, 0)
+    assert len(held) + len(without(labels, held).similar) == 64
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=1, max_size=15))
+def test_ndcg_equals_scikit_learn_s(pairs):
+    scores, grades = np.array([*pairs, (1, 2)], float).T
+    assert ndcg(scores, grades) == pytest.approx(ndcg_score([2**grades - 1], [scores], k=10))
+
+
+def test_ranking_quality_on_a_worked_example():
+    found = ranking_quality(-np.arange(20.0), relevant=[2, 14])
+    assert found == pytest.approx((0.5 / (1 + 1 / np.log2(3)), 0.5, 1 / 3))
+
+
+def test_an_interval_is_about_two_standard_errors_each_way():
+    figure = mean_figure("m", [0, 1] * 200)
+    assert (figure.value, figure.low, figure.high) == pytest.approx((0.5, 0.451, 0.549), abs=0.007)
