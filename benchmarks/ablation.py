@@ -47,9 +47,8 @@ def print_calibration(model: Model, corpus: Corpus, links: Links) -> None:
     is_linked = np.array([np.isin(questions, linked) for linked in links.values()])
     for band in np.unique(bands := np.digitize(scores, BANDS)):
         inside = bands == band
-        print(
-            f"  from {BANDS[band - 1]}: {inside.sum()} pairs, mean {scores[inside].mean():.3f}, linked {is_linked[inside].mean():.3f}"
-        )
+        score, share = scores[inside].mean(), is_linked[inside].mean()
+        print(f"  from {BANDS[band - 1]}: {inside.sum()} pairs, mean score {score:.3f}, {share:.3f} are linked")
 
 
 def main(lake: Lake, links_file: Path, segments_file: Path) -> None:

@@ -37,7 +37,7 @@ def refresh(
     Args:
         sources: Folders, files, URLs, khan:PATH or kolibri:CHANNEL_ID. With none, every source that the lake knows.
         lake: The lake's folder. On a worker, give an absolute path.
-        model: embedding, tfidf or venet. With none, the last one named for this lake.
+        model: Such as venet-plus, embedding, tfidf or venet. With none, the last one named for this lake.
         settings: Any other settings by name, such as {"transcribe": false}.
         forget: Sources whose rows are dropped from the lake.
     """
