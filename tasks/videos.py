@@ -1,6 +1,7 @@
 """One video's way from its record to its rows: scenes, captions or speech, then segments."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,12 +13,13 @@ from tasks.crawl.context import DETAILS_STAGE
 from tasks.crawl.downloads import Download
 from tasks.crawl.errors import FetchError
 from tasks.failures import Failure
-from tasks.sources.files import SourceFile
+from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.records import VideoRecord
 from tasks.work import Stage, Work
 from venet.captions.cues import Cue, has_speech
 from venet.captions.reader import Captions, read_captions
 from venet.captions.transcript import spread
+from venet.errors import InputError
 from venet.segments import Segment, build_segments
 from venet.video.scenes import MediaScan, Scene
 
@@ -40,7 +42,14 @@ def batches(videos: Sequence[VideoRecord]) -> list[list[VideoRecord]]:
     """A video with media or requests is worth a task of its own. A local text takes less time than a task costs."""
     light = [video for video in videos if _is_light(video)]
     grouped = [light[first : first + VIDEOS_PER_TEXT_BATCH] for first in range(0, len(light), VIDEOS_PER_TEXT_BATCH)]
-    return [[video] for video in videos if not _is_light(video)] + grouped
+    # A large file that starts last would leave the other workers idle.
+    return [[video] for video in sorted(videos, key=_local_bytes, reverse=True) if not _is_light(video)] + grouped
+
+
+def _local_bytes(video: VideoRecord) -> int:
+    with suppress(OSError, ValueError, InputError):  # the video's own task reports it
+        return video.media.path().stat().st_size if isinstance(video.media, LocalFile) else 0
+    return 0
 
 
 def _is_light(video: VideoRecord) -> bool:

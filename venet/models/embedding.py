@@ -10,7 +10,7 @@ from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import Corpus, ExerciseContent, VideoContent
-from venet.models.text_encoder import TextEncoder
+from venet.models.text_encoder import ArrayCache, TextEncoder
 from venet.progress import Progress, ignore_progress
 from venet.vectors import unit
 
@@ -38,10 +38,11 @@ class EmbeddingModel(Model):
     def load(cls, path: Path, device: str = "auto") -> Self:
         return cls(load_checkpoint(path)[0]["encoder"], device)
 
+    def use_cache(self, cache: ArrayCache) -> None:
+        self._encoder.cache = cache
+
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
-        texts = [[video.heading, *video.segment_texts] for video in videos]
-        vectors = self._encoder.vectors([text for each in texts for text in each])
-        encodings = np.split(vectors, np.cumsum([len(each) for each in texts])[:-1])
+        encodings = self._encoder.item_vectors([[video.heading, *video.segment_texts] for video in videos])
         for rows in encodings:
             # A title is a summary by someone who knows the lesson, so it weighs as much as all that is said.
             rows[0] = unit(rows[0] + unit(rows[1:].sum(axis=0)))
