@@ -45,6 +45,10 @@ def load_contents(
     return Contents(videos, exercises, {row["exercise_id"]: row["skill_id"] for row in rows}, times)
 
 
+def load_corpus(lake: Lake, tables: TableFiles) -> Corpus:
+    return corpus_of(lake, tables, load_contents(lake, tables))
+
+
 def corpus_of(lake: Lake, tables: TableFiles, contents: Contents) -> Corpus:
     return Corpus(list(contents.videos.values()), list(contents.exercises.values()), _labels(lake, tables, contents))
 

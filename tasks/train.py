@@ -8,7 +8,7 @@ from storage.lake import Lake
 from storage.manifest import StoredModel
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
-from tasks.contents import corpus_key, corpus_of, load_contents
+from tasks.contents import corpus_key, load_corpus
 from tasks.draft import Draft
 from tasks.work import Stage, Work
 from venet.models import DEFAULT_MODEL, model_class
@@ -23,7 +23,7 @@ def train_model(lake: Lake, draft: Draft, chosen: str | None, settings: ModelSet
     manifest = draft.manifest
     manifest.chosen_model = chosen or manifest.chosen_model
     name = manifest.chosen_model or DEFAULT_MODEL
-    corpus = corpus_of(lake, manifest.tables, load_contents(lake, manifest.tables))
+    corpus = load_corpus(lake, manifest.tables)
     manifest.model, figures = None, {}
     if corpus.videos and corpus.exercises:
         kind, work = model_class(name), Work(lake, draft.stages)
