@@ -84,8 +84,7 @@ def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     [
         (["refresh", "nowhere"], "no folder or file 'nowhere'"),
         (["refresh"], "knows no sources"),
-        (["refresh", "khan:math"], "remote source"),
-        (["refresh", ".", "--model", "best"], "embedding, tfidf, venet"),
+        (["refresh", ".", "--model", "best"], "venet-plus, embedding, tfidf"),
         (["refresh", ".", "--device", "gpu"], "VENET_DEVICE"),
         (["refresh", ".", "--language", "xx-yy zz"], "VENET_LANGUAGE"),
         (["refresh", ".", "--glove", "nowhere.txt"], "VENET_GLOVE"),

@@ -198,7 +198,7 @@ def test_negatives_share_no_skill_or_topic():
 
 
 def test_without_links_venet_says_what_to_use(glove):
-    with pytest.raises(InputError, match="--model embedding"):
+    with pytest.raises(InputError, match="--model venet-plus"):
         VenetModel.fit(Corpus(CORPUS.videos, CORPUS.exercises), ModelSettings(glove_path=glove))
 
 
