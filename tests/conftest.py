@@ -41,7 +41,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def prefect_server():
-    """One real server for the whole run."""
+    """One real server for each test process."""
     url = os.environ["PREFECT_API_URL"]
     port = url.split(":")[2].removesuffix("/api")
     command = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
