@@ -120,7 +120,7 @@ def test_an_encoder_that_pools_in_another_way_is_run_as_it_is(tmp_path):
         (r"$\dfrac34 \div \blue{-2} = \square$", "3/4 divided by negative 2 is equal to something"),
         (r"Simplify $\frac{x^2 - 1}{y^{10}}$ ____", "Simplify x squared minus 1 over y to the 10"),
         (r"$\sqrt{2} \le 5^\circ$, for \$5", "the square root of 2 is less than or equal to 5 degrees , for $5"),
-        (r"$2^$ and $\frac1$", "2 to the and 1 over"),
+        (r"$2^$ and $\frac1$", "2 and 1 over"),
     ],
 )
 def test_tex_is_said_as_a_teacher_says_it(text, said):
