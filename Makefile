@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install lock
+.PHONY: demo serve test lint install lock
 
 demo: $(INSTALLED)
 	$(BIN)/venet demo
+
+serve: $(INSTALLED)
+	$(BIN)/venet serve
 
 # A flow spends much of its time waiting for Prefect's server, so two workers fit on two cores.
 test: $(INSTALLED)

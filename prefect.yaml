@@ -14,7 +14,7 @@ pull:
 deployments:
   - name: nightly
     description: Read the sources, train, score and publish. With no sources, all that the lake knows.
-    entrypoint: flows/refresh.py:refresh
+    entrypoint: flows.refresh.refresh
     parameters:
       sources: []
       lake: "{{ project.stdout }}/lake"
@@ -22,13 +22,12 @@ deployments:
     schedules:
       - cron: "0 2 * * *"
         timezone: UTC
-    concurrency_limit: 1
     work_pool:
       name: venet-cpu
 
   - name: batch
     description: Score the lake's current videos and exercises, and publish.
-    entrypoint: flows/score.py:score
+    entrypoint: flows.score.score
     parameters:
       lake: "{{ project.stdout }}/lake"
       model: null
@@ -37,9 +36,18 @@ deployments:
 
   - name: gpu
     description: Train a model on the lake's current tables, for the next run with that model to use.
-    entrypoint: flows/train.py:train
+    entrypoint: flows.train.train
     parameters:
       lake: "{{ project.stdout }}/lake"
-      model: venet
+      model: null
+    work_pool:
+      name: venet-gpu
+
+  - name: gpu
+    description: Score on the GPU pool. A refresh with use_gpu_pool hands its scoring to this.
+    entrypoint: flows.score.score
+    parameters:
+      lake: "{{ project.stdout }}/lake"
+      model: null
     work_pool:
       name: venet-gpu

@@ -54,14 +54,24 @@ def refresh(
     video_quality: QualityOption = None,
     khan_route: RouteOption = None,
     downloads: Annotated[int | None, typer.Option(help="Files downloaded at once.", show_default="8")] = None,
+    allow_loss: Annotated[bool | None, typer.Option("--allow-loss", help="Let a source lose over a fifth.")] = None,
+    retry_failed: Annotated[bool | None, typer.Option("--retry-failed", help="Permanent failures too.")] = None,
+    retrain: Annotated[bool | None, typer.Option("--retrain", help="Train although it is not due.")] = None,
+    accept_worse: Annotated[bool | None, typer.Option("--accept-worse", help="Use a new model that lost.")] = None,
+    dask_address: Annotated[str | None, typer.Option(help="A Dask scheduler, such as tcp://host:8786.")] = None,
 ) -> None:
     """Read courses, score every video against every exercise, and publish the tables."""
     speech = {"transcribe": transcribe, "whisper_model": whisper_model, "whisper_engine": whisper_engine}
     media = speech | {"language": language, "read_board": read_board}
     crawl = {"keep_media": keep_media, "video_quality": video_quality, "khan_route": khan_route, "downloads": downloads}
-    settings = load_settings(
-        media | crawl, lake=lake, model=model, device=device, glove=glove, workers=workers, limit=limit
-    )
+    requests = {
+        "allow_loss": allow_loss,
+        "retry_failed": retry_failed,
+        "retrain": retrain,
+        "accept_worse": accept_worse,
+    }
+    machines = {"device": device, "workers": workers, "dask_address": dask_address}
+    settings = load_settings(media | crawl | requests | machines, lake=lake, model=model, glove=glove, limit=limit)
     if dry_run:
         from flows import trials
 
@@ -100,12 +110,13 @@ def forget(source: Annotated[str, typer.Argument(help="As given to refresh.")], 
 def sql(
     query: Annotated[str, typer.Argument(help="One read-only statement, in DuckDB's SQL.")],
     lake: LakeOption = None,
+    snapshot: Annotated[str | None, typer.Option(help="Read this kept snapshot.", metavar="ID")] = None,
     output_format: FormatOption = Format.table,
 ) -> None:
     """Query the lake."""
     from storage.query import run_query
 
-    with run_query(Lake(load_settings(lake=lake).lake), query) as (columns, rows):
+    with run_query(Lake(load_settings(lake=lake).lake), query, snapshot_id=snapshot) as (columns, rows):
         print_rows(columns, rows, output_format)
 
 
@@ -161,6 +172,58 @@ def segment(
 
 
 @app.command()
+def status(
+    lake: LakeOption = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Check the SHA-256 of the snapshot's files.")] = False,
+    snapshots: Annotated[bool, typer.Option("--snapshots", help="List the kept snapshots instead.")] = False,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Show the snapshot, its age, counts, failures and disk use."""
+    from flows import care
+
+    care.status(load_settings(lake=lake), verify, snapshots, output_format)
+
+
+@app.command()
+def rollback(
+    snapshot: Annotated[str | None, typer.Argument(help="An id. None: the last one with other content.")] = None,
+    lake: LakeOption = None,
+) -> None:
+    """Make an earlier snapshot the current one, with its model."""
+    from flows import care
+
+    care.rollback(load_settings(lake=lake), snapshot)
+
+
+@app.command()
+def vacuum(
+    lake: LakeOption = None,
+    keep: Annotated[int | None, typer.Option(help="The newest snapshots to keep.", show_default="7", min=1)] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be freed.")] = False,
+) -> None:
+    """Free the files that no kept snapshot needs."""
+    from flows import care
+
+    care.vacuum(load_settings(lake=lake, keep_snapshots=keep), dry_run)
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(help="On 127.0.0.1.", min=1, max=65535)] = 4200) -> None:
+    """Run a Prefect server, both work pools and the deployments, until Ctrl-C."""
+    from flows.serve import serve as run_all
+
+    run_all(port)
+
+
+@app.command()
+def deployments() -> None:
+    """Print prefect.yaml, for deploying an installed package to your own server."""
+    from flows.serve import packaged_deployments
+
+    print(packaged_deployments().read_text(encoding="utf-8"), end="")
+
+
+@app.command()
 def demo(lake: Annotated[Path, typer.Option(help="The lake's folder.", metavar="DIR")] = Path("demo-lake")) -> None:
     """Refresh the small course that ships with venet, and show what was found."""
     from flows.demo import COURSE, describe_findings
@@ -173,14 +236,19 @@ def _run_refresh(settings: Settings, sources: list[str], to_forget: list[str]) -
     from flows.plan import plan_refresh
 
     plan_refresh(sources, to_forget, settings)
-    with Lake(settings.lake).locked():  # a second run is refused before a server is started for it
-        say("Starting Prefect.")
-        from flows.refresh import refresh as refresh_flow
-        from flows.summary import describe
+    from prefect.settings import get_current_settings
 
-        given = settings.model_dump(mode="json", exclude_unset=True)
-        lake, model = given.pop("lake", None), given.pop("model", None)
-        print(inert(describe(refresh_flow(sources, lake, model, given, to_forget))))
+    from flows.refresh import refresh as refresh_flow
+    from flows.summary import describe
+
+    has_server = bool(get_current_settings().api.url)
+    if settings.use_gpu_pool and not has_server:
+        raise CallError("use_gpu_pool needs the Prefect server that has that pool. Set PREFECT_API_URL.")
+    # A temporary server takes longer to start than a quiet night takes, and nobody could look at it.
+    run = refresh_flow if has_server or settings.dask_address or settings.notify_block else refresh_flow.fn
+    given = settings.model_dump(mode="json", exclude_unset=True)
+    lake, model = given.pop("lake", None), given.pop("model", None)
+    print(inert(describe(run(sources, lake, model, given, to_forget))))
 
 
 def main() -> None:
@@ -200,6 +268,8 @@ def main() -> None:
 def _explain(error: Exception) -> str:
     if isinstance(error, VenetError | LakeError):
         return str(error)
+    if "No space left on device" in str(error) or "Disk quota exceeded" in str(error):  # also from Arrow and DuckDB
+        return f"The disk is full ({error}). Free some with `venet vacuum`, and run again: finished work is kept."
     if isinstance(error, OSError):
         return f"{error}. Check the path, its permissions and the free disk space."
     if "Failed to reach API" in str(error):

@@ -36,7 +36,8 @@ def evaluate(
             failures.append(f"{name}: {error}")
     if results:
         _show(results, output_format)
-        publish_results(lake, results)
+        with lake.locked(settings.lock_wait_seconds, say):
+            publish_results(lake, results)
     if failures:
         raise VenetError("\n".join([f"{len(failures)} model(s) could not be measured.", *failures]))
 

@@ -3,7 +3,7 @@
 import os
 
 DEFAULTS = {
-    # With no PREFECT_API_URL, Prefect starts a temporary server on loopback.
+    # For a run that needs a server and has no PREFECT_API_URL, Prefect starts a temporary one on loopback.
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",  # two busy cores need more than the usual 20
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",

@@ -20,7 +20,9 @@ def plan_refresh(sources: Sequence[str], forget: Sequence[str], settings: Settin
     for source in to_drop:
         if source not in known:
             raise CallError(f"The lake {lake.root} has no source {source}. It has: {', '.join(known) or 'none'}.")
-    to_read = list(dict.fromkeys(map(source_name, sources))) if sources or forget else list(known)
+    # A known source that is gone tonight is no wrong call: it keeps its rows.
+    named = (name if (name := normal_name(each)) in known and each.strip() else source_name(each) for each in sources)
+    to_read = list(dict.fromkeys(named)) if sources or forget else list(known)
     if not to_read and not to_drop:
         raise CallError(f"The lake {lake.root} knows no sources yet. Name one: `venet refresh FOLDER`.")
     return to_read, to_drop

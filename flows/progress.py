@@ -1,5 +1,6 @@
-"""Progress on standard error: a bar at a terminal, and a line now and then in a log."""
+"""Progress: a bar at a terminal and in Prefect's UI, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,27 @@ SECONDS_BETWEEN_LINES = 20
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
+    with _on_terminal() as shown:
+        reporters = [shown, *_in_prefect()]
+
+        def report(stage: str, done: int, total: int) -> None:
+            for each in reporters:
+                each(stage, done, total)
+
+        yield report
+
+
+def _in_prefect() -> list[Progress]:
+    if "prefect" not in sys.modules:  # a command that needs no flow does not load it
+        return []
+    from flows.artifacts import progress_bars
+    from flows.steps import is_orchestrated
+
+    return [progress_bars()] if is_orchestrated() else []
+
+
+@contextmanager
+def _on_terminal() -> Iterator[Progress]:
     console = Console(stderr=True, markup=False, highlight=False)
     if not console.is_terminal:
         yield _log_lines(console)

@@ -9,11 +9,13 @@ from typing import Any
 
 from prefect import flow
 
-from flows.ingest import bounded_runner, ingest
+from flows.handoff import hand_over
+from flows.ingest import ingest
+from flows.notifications import FLOW_OPTIONS
 from flows.plan import plan_refresh
-from flows.score import score
+from flows.score import publish_scored, score
 from flows.settings import load_settings
-from flows.steps import step
+from flows.steps import announce, step, subflow
 from flows.train import train
 from storage.lake import Lake
 from tasks.draft import Draft
@@ -24,7 +26,7 @@ from tasks.work import Work
 merge = step(merge_sources, "merge sources")
 
 
-@flow(name="refresh", persist_result=False)
+@flow(name="refresh", **FLOW_OPTIONS)
 def refresh(
     sources: list[str] | str | None = None,
     lake: str | None = None,
@@ -45,14 +47,21 @@ def refresh(
     store = Lake(chosen.lake)
     # The lake's path is fixed here, so that every subflow means the same folder.
     settings = {**chosen.model_dump(mode="json", exclude_unset=True), "lake": str(store.root)}
-    with store.locked():
+    with store.locked(chosen.lock_wait_seconds, announce):
         to_read, to_drop = plan_refresh([sources] if isinstance(sources, str) else sources or [], forget or [], chosen)
         draft = Draft.start(store)
         for source in to_drop:
             del draft.manifest.sources[source]
             draft.manifest.crawl_settings.pop(source, None)
+            draft.manifest.read_at.pop(source, None)
         for source in to_read:
-            draft = ingest.with_options(task_runner=bounded_runner(source, chosen))(source, draft, settings)
+            draft = subflow(ingest)(source, draft, settings)
         with Work(store, draft.stages).timed("merge"):
             draft.manifest.tables.update(merge(store, draft.manifest.sources, list(draft.manifest.crawl_settings)))
-        return score(settings=settings, draft=train(settings=settings, draft=draft))
+        if chosen.use_gpu_pool:
+            for deployment in ("train/gpu", "score/gpu"):
+                draft = hand_over(deployment, store, draft, settings, chosen.worker_wait_seconds)
+            return publish_scored(draft, chosen)
+        summary = subflow(score)(settings=settings, draft=subflow(train)(settings=settings, draft=draft))
+    assert summary is not None
+    return summary

@@ -30,6 +30,18 @@ class Settings(BaseSettings, CrawlSettings):
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     workers: int | None = Field(None, ge=1, le=256)
 
+    allow_loss: bool = False
+    retry_failed: bool = False
+    retrain: bool = False
+    retrain_share: float = Field(0.1, ge=0)
+    accept_worse: bool = False
+    keep_snapshots: int | None = Field(None, ge=1)
+    lock_wait_seconds: float = Field(600, ge=0)
+    worker_wait_seconds: float = Field(120, gt=0)
+    use_gpu_pool: bool = False
+    dask_address: str | None = Field(None, pattern=r"^(\w+://)?\S+:\d+$")
+    notify_block: str | None = Field(None, pattern=r"^[\w-]+/[\w-]+$")
+
     transcribe: bool = True
     whisper_model: str = "base"
     whisper_engine: Literal["auto", "faster-whisper", "openai-whisper"] = "auto"

@@ -9,7 +9,9 @@ def describe(summary: RunSummary) -> str:
     outcome = "Published" if summary.has_changed else "Nothing has changed. Recorded the run as"
     lines = [f"{outcome} snapshot {summary.snapshot_id} in {summary.seconds:,.0f} s."]
     lines += [f"  {name:<10} {_counts(change)}" for name, change in summary.changes.items()]
-    figures = "".join(f", {name} {value:.3g}" for name, value in summary.metrics.items() if name.endswith("auc"))
+    figures = "".join(
+        f", {name} {value:.3g}" for name, value in summary.metrics.items() if name.endswith(("auc", "ndcg10"))
+    )
     lines.append(f"  {'model':<10} {summary.model or 'none: scoring needs both videos and exercises'}{figures}")
     lines.append(f"  {'failures':<10} {summary.failure_count:,}")
     lines += [f"    {reason}" for reason in summary.first_failures if reason not in summary.notices]
@@ -21,5 +23,7 @@ def describe(summary: RunSummary) -> str:
 
 
 def _counts(change: Change) -> str:
-    removed = f", {change.removed:,} removed" if change.removed else ""
-    return f"{change.total:,} ({change.added:,} added{removed})"
+    more = "".join(
+        f", {count:,} {how}" for how, count in (("removed", change.removed), ("edited", change.edited)) if count
+    )
+    return f"{change.total:,} ({change.added:,} added{more})"

@@ -13,10 +13,16 @@ from storage.files import file_digest, write_atomically
 
 # Below this size, hashing a file is as quick as looking its digest up.
 REMEMBER_DIGEST_FROM_BYTES = 1_000_000
+ENCODINGS_FOLDER = "encode"
 
 
 def work_key(*inputs: Any) -> str:
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+
+def encodings_stage(model_path: str) -> str:
+    """Each model's encodings have a folder, which `venet vacuum` removes with the model."""
+    return f"{ENCODINGS_FOLDER}/{Path(model_path).stem}"
 
 
 class WorkCache:
@@ -39,7 +45,10 @@ class WorkCache:
     def put_array(self, stage: str, key: str, array: np.ndarray) -> None:
         content = io.BytesIO()
         np.save(content, array, allow_pickle=False)
-        self._write(stage, key, content.getvalue())
+        self._write(stage, key, content.getvalue(), level=0)  # numbers hardly shrink
+
+    def discard(self, stage: str, key: str) -> None:
+        self._path(stage, key).unlink(missing_ok=True)
 
     def digest_of(self, path: Path) -> str:
         """The file's SHA-256. A large file is read again only when the system says that it was touched."""
@@ -54,7 +63,7 @@ class WorkCache:
         return digest
 
     def _path(self, stage: str, key: str) -> Path:
-        return self._root / stage / key[:2] / key
+        return self._root / f"{stage}/{key[:2]}/{key}"
 
     def _read(self, stage: str, key: str) -> bytes | None:
         try:
@@ -62,5 +71,5 @@ class WorkCache:
         except (FileNotFoundError, zlib.error):
             return None
 
-    def _write(self, stage: str, key: str, content: bytes) -> None:
-        write_atomically(self._path(stage, key), zlib.compress(content, level=1))
+    def _write(self, stage: str, key: str, content: bytes, level: int = 1) -> None:
+        write_atomically(self._path(stage, key), zlib.compress(content, level))

@@ -1,15 +1,18 @@
 """The SQL face of a snapshot: one commented view a table, as text and as a DuckDB file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
-from storage.lake import CATALOG_NAME
+from storage.lake import CATALOG_NAME, Lake
 from storage.manifest import TableFiles
 from storage.tables import TABLES
 
 # DuckDB otherwise writes its newest file format, which an analyst's older client refuses.
 OLDEST_READER = "v1.0.0"
+WORK_MEMORY_LIMIT = "1GB"
 
 
 def sql_text(value: str) -> str:
@@ -32,11 +35,24 @@ def views_sql(root: Path, files: TableFiles) -> str:
         ") || file;",
     ]
     for name, table in TABLES.items():
+        if name not in files:  # a snapshot from before this table
+            continue
         scan = f"read_parquet(lake_path({sql_text(files[name])}), hive_partitioning = false)"
         statements.append(f"\nCREATE OR REPLACE VIEW {name} AS SELECT * FROM {scan};")
         statements.append(f"COMMENT ON VIEW {name} IS {sql_text(table.comment)};")
         statements += [f'COMMENT ON COLUMN {name}."{each.name}" IS {sql_text(each.comment)};' for each in table.columns]
     return "\n".join(statements) + "\n"
+
+
+@contextmanager
+def working_database(lake: Lake) -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database for a run's own queries. Past its memory limit, it spills into the lake."""
+    with lake.scratch() as scratch:
+        config = {"memory_limit": WORK_MEMORY_LIMIT, "temp_directory": str(scratch / "spill")}
+        with duckdb.connect(config={**config, "preserve_insertion_order": False}) as database:
+            database.execute("SET enable_progress_bar = false")
+            database.execute(f"SET VARIABLE venet_lake = {sql_text(str(lake.root))}")
+            yield database
 
 
 def write_catalog(path: Path, root: Path, views: str) -> None:

@@ -1,6 +1,7 @@
 """What must hold before a snapshot is published, derived from the table declarations."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 import duckdb
 import pyarrow as pa
@@ -9,18 +10,39 @@ from storage.catalog import sql_text
 from storage.schema import Column, Table
 from storage.tables import TABLES
 
-EXAMPLES_SHOWN = 5
+EXAMPLES_SHOWN = 20
+
+_CAN_BE_SCORED = "EXISTS (FROM videos) AND EXISTS (FROM exercises)"
+# Each gives the rows that another table leaves out.
+COVERAGE = {
+    "videos: a video has no segments": "SELECT video_id FROM videos ANTI JOIN segments USING (video_id)",
+    "segments: a segment does not start where the one before it ends": """
+        SELECT video_id, segment_index FROM segments
+        QUALIFY start_seconds != lag(end_seconds, 1, 0) OVER (PARTITION BY video_id ORDER BY segment_index)""",
+    "video_similarity: a pair has no segment scores": """
+        SELECT video_id, exercise_id FROM video_similarity
+        ANTI JOIN (FROM segment_similarity WHERE segment_index = 0) USING (video_id, exercise_id)""",
+    **{
+        f"{side}s: a {side} has no best match in {scores}": f"""
+            SELECT {side}_id FROM {side}s ANTI JOIN (FROM {scores} WHERE rank_for_{side} = 1) USING ({side}_id)
+            WHERE {_CAN_BE_SCORED}"""
+        for scores, other in (("video_similarity", "exercise"), ("skill_similarity", "skill"))
+        for side in ("video", other)
+    },
+}
 
 
-def find_problems(database: duckdb.DuckDBPyConnection) -> list[str]:
-    """One line for each broken rule, with the keys of some offending rows."""
+def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str]) -> list[str]:
+    """One line for each broken rule, with the keys of the offending rows. Only `changed` tables can break one."""
+    checks = {f"{table.name}: {fault}": query for table in TABLES.values() for fault, query in _checks(table)}
     problems = []
-    for table in TABLES.values():
-        for fault, offenders in _checks(table):
-            rows = database.execute(f"{offenders} LIMIT {EXAMPLES_SHOWN}").fetchall()
-            if rows:
-                examples = ", ".join("/".join(map(str, row)) for row in rows)
-                problems.append(f"{table.name}: {fault} ({examples})")
+    for fault, offenders in (checks | COVERAGE).items():
+        if set(re.findall(r"\w+", offenders)).isdisjoint(changed):
+            continue
+        rows = database.execute(f"SELECT *, count(*) OVER () FROM ({offenders}) ORDER BY ALL").fetchmany(EXAMPLES_SHOWN)
+        if rows:
+            examples, more = ", ".join("/".join(map(str, row[:-1])) for row in rows), rows[0][-1] - len(rows)
+            problems.append(f"{fault} ({examples}{f' and {more:,} more' if more else ''})")
     return problems
 
 

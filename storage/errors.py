@@ -7,3 +7,7 @@ class LakeError(Exception):
 
 class LakeCallError(LakeError):
     """The caller asked for something wrong: a lake that is not there, or a bad query."""
+
+
+class NewerFormatError(LakeError):
+    """A later venet wrote the lake. This one must neither read nor change it."""

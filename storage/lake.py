@@ -1,9 +1,12 @@
 """A lake folder: where things lie in it, its lock, and its content-named files."""
 
+import os
 import shutil
+import socket
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from storage.errors import LakeCallError, LakeError
@@ -21,7 +24,9 @@ class Lake:
         self.views_path = self.root / "views.sql"
         self.cache_path = self.root / "cache"
         self.downloads_path = self.root / "downloads"
+        self.snapshots_path = self.root / "snapshots"
         self._scratch_path = self.root / ".scratch"
+        self._writer_path = self.root / ".writer"
 
     def manifest(self) -> Manifest:
         if not self.manifest_path.is_file():
@@ -34,22 +39,39 @@ class Lake:
         return self.manifest() if self.manifest_path.is_file() else Manifest()
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait_seconds: float = 0, say: Callable[[str], None] = lambda _: None) -> Iterator[None]:
         """Be the only writer. A thread may nest this, and the system frees the lock of a killed process."""
         from filelock import FileLock, Timeout
 
         self.root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.root / ".lock", blocking=False, is_singleton=True)
+        lock = FileLock(self.root / ".lock", is_singleton=True)
         try:
-            lock.acquire()
+            lock.acquire(timeout=0)
         except Timeout:
-            raise LakeError(f"Another run is writing to {self.root}. Try again when it has finished.") from None
+            busy = f"Another run is writing to {self.root} ({self.writer() or 'it has just started'})."
+            if wait_seconds:
+                say(f"{busy} Waiting up to {wait_seconds:,.0f} s for it.")
+            try:
+                lock.acquire(timeout=wait_seconds, poll_interval=0.5)
+            except Timeout:
+                raise LakeError(f"{busy} Try again when it has finished, or raise VENET_LOCK_WAIT_SECONDS.") from None
         try:
             if lock.lock_counter == 1:
                 shutil.rmtree(self._scratch_path, ignore_errors=True)  # left by a killed run
+                writer = f"process {os.getpid()} on {socket.gethostname()}, since {datetime.now(UTC):%F %T} UTC"
+                with suppress(OSError):  # `venet vacuum` has to work on a full disk
+                    self._writer_path.write_text(writer, encoding="utf-8")
             yield
         finally:
+            if lock.lock_counter == 1:
+                self._writer_path.unlink(missing_ok=True)
             lock.release()
+
+    def writer(self) -> str | None:
+        """The run that has the lock, or that was killed while it had it."""
+        with suppress(OSError):
+            return self._writer_path.read_text(encoding="utf-8")
+        return None
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -70,10 +92,13 @@ class Lake:
             move_durably(finished, destination)
         return relative
 
-    def add_keyframe(self, jpeg: bytes) -> str:
+    def add_file(self, content: bytes, folder: str, suffix: str) -> str:
         with self.scratch() as scratch:
-            (scratch / "keyframe.jpg").write_bytes(jpeg)
-            return self.adopt(scratch / "keyframe.jpg", "keyframes")
+            (file := scratch / f"file{suffix}").write_bytes(content)
+            return self.adopt(file, folder)
+
+    def add_keyframe(self, jpeg: bytes) -> str:
+        return self.add_file(jpeg, "keyframes", ".jpg")
 
     def is_intact(self, relative: str) -> bool:
         """Whether a content-named file is there and still matches its name."""

@@ -64,10 +64,18 @@ def writing(lake: Lake, tables: Sequence[Table], into: TableFiles) -> Iterator[d
 
 
 def write_rows(lake: Lake, table: Table, rows: Iterable[Row]) -> str:
+    return write_table(lake, table, pa.Table.from_pylist(list(rows), schema=table.arrow_schema))
+
+
+def write_table(lake: Lake, table: Table, rows: pa.Table) -> str:
     files: TableFiles = {}
     with writing(lake, [table], into=files) as writers:
-        writers[table.name].add_rows(rows)
+        writers[table.name].add_table(rows)
     return files[table.name]
+
+
+def row_count(lake: Lake, file: str) -> int:
+    return read_table(lake, file, []).num_rows
 
 
 def read_table(lake: Lake, file: str, columns: Sequence[str] | None = None) -> pa.Table:

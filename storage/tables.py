@@ -252,7 +252,7 @@ RUNS = Table(
         Column("run_id", TEXT, "The run, and the snapshot that it published. Later runs sort later."),
         Column("started_at", pa.timestamp("ms"), "When the run started, in UTC."),
         Column("stage", TEXT, "The stage."),
-        Column("seconds", REAL, "Time spent, summed over workers. Wall time for 'total'.", minimum=0),
+        Column("seconds", REAL, "Time spent, summed over workers. Wall time for 'ingest' and 'total'.", minimum=0),
         Column("processed_count", INTEGER, "Items that the stage worked on.", minimum=0),
         Column("reused_count", INTEGER, "Items whose earlier result was reused.", minimum=0),
         Column("model", TEXT, "The model behind the snapshot.", is_nullable=True),
@@ -275,7 +275,29 @@ METRICS = Table(
     key=("model", "metric"),
 )
 
+CHANGES = Table(
+    "changes",
+    "What the run behind this snapshot added, removed or edited. Empty after a run that changed nothing.",
+    (
+        Column(
+            "kind",
+            TEXT,
+            "What changed. A best_skill is a video's first skill, and a best_video an exercise's first video.",
+            choices=("video", "exercise", "link", "failure", "best_skill", "best_video"),
+        ),
+        Column("item_id", TEXT, "The video or exercise. For a link, its ids and kind with slashes between them."),
+        Column("change", TEXT, "How it changed.", choices=("added", "removed", "edited")),
+        Column("before", TEXT, "Its title, reason or best match in the snapshot before.", is_nullable=True),
+        Column("after", TEXT, "The same in this snapshot.", is_nullable=True),
+    ),
+    key=("kind", "item_id"),
+)
+
 VIDEO_PARTS = (CAPTIONS, SEGMENTS, KEY_MOMENTS)
 SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, FAILURES)
 SIMILARITY_TABLES = (VIDEO_SIMILARITY, SKILL_SIMILARITY, SEGMENT_SIMILARITY)
-TABLES = {table.name: table for table in (*SOURCE_TABLES, SKILLS, *SIMILARITY_TABLES, RELATED_VIDEOS, RUNS, METRICS)}
+RUN_TABLES = (RUNS, CHANGES)
+"""These describe a run, so they differ even when the content does not."""
+TABLES = {
+    table.name: table for table in (*SOURCE_TABLES, SKILLS, *SIMILARITY_TABLES, RELATED_VIDEOS, METRICS, *RUN_TABLES)
+}

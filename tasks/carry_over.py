@@ -1,6 +1,6 @@
 """What stays of a source's earlier rows when tonight's run could not see all of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from storage.lake import Lake
@@ -12,6 +12,7 @@ from tasks.failures import Failure
 from tasks.sources.records import Listing
 from tasks.sources.tables import STAGE
 
+MOST_LOST_SHARE, IDS_SHOWN = 0.2, 3
 ORIGINS = ("none", "whisper", "file")
 """Poorest first."""
 FROM_FILES = ("caption_origin", "has_estimated_times", "duration_seconds", "media_path", "language")
@@ -22,10 +23,46 @@ def unreachable(source: str, error: Exception) -> Failure:
     return Failure(source, STAGE, reason, is_retryable=True)
 
 
-def keep_all(lake: Lake, files: TableFiles, failure: Failure) -> TableFiles:
-    """A drive that is not mounted tonight, or a server that is down, must not empty the lake."""
+def sudden_loss(lake: Lake, source: str, earlier: TableFiles, fresh: TableFiles) -> Failure | None:
+    """Videos are counted apart as well, since a source may have many more exercises."""
+    counts = {}
+    for name, column in (("videos", "video_id"), ("exercises", "exercise_id")):
+        if lake.is_intact(earlier[name]):
+            old, new = (set(read_table(lake, files[name], [column])[column].to_pylist()) for files in (earlier, fresh))
+            counts[name] = sorted(old - new), len(old)
+    lost_count, total = sum(len(lost) for lost, _ in counts.values()), sum(count for _, count in counts.values())
+    has_lost_of_one_kind = any(len(lost) > max(1, MOST_LOST_SHARE * count) for lost, count in counts.values())
+    if lost_count <= MOST_LOST_SHARE * total and not has_lost_of_one_kind:
+        return None
+    losses = " and ".join(
+        f"{len(lost):,} of its {count:,} {name} (such as {', '.join(lost[:IDS_SHOWN])})"
+        for name, (lost, count) in counts.items()
+        if lost
+    )
+    reason = (
+        f"{source} has lost {losses}, which is over a fifth, so all its earlier rows were kept. If that is meant, "
+        "refresh it with --allow-loss."
+    )
+    return Failure(source, STAGE, reason, is_retryable=True)
+
+
+def drop_all(lake: Lake, source: str, error: Exception) -> TableFiles:
+    """The lake still knows the source, so its rows return when it does."""
+    failure = Failure(source, STAGE, f"{source} cannot be reached, and its loss was allowed. {error}", True)
+    files: TableFiles = {}
+    with writing(lake, SOURCE_TABLES, into=files) as writers:
+        writers["failures"].add_rows([failure.row(source)])
+    return files
+
+
+def keep_all(lake: Lake, files: TableFiles, failure: Failure, causes: Sequence[dict[str, Any]] = ()) -> TableFiles:
+    """A drive that is not mounted tonight, or a server that is down, must not empty the lake.
+
+    `causes` are tonight's failures, such as the unreadable table that explains a loss.
+    """
     earlier = [row for row in read_rows(lake, files["failures"]) if row["item_id"] != failure.item_id]
-    return {**files, "failures": write_rows(lake, FAILURES, [failure.row(failure.item_id), *earlier])}
+    rows = {tuple(row.items()): row for row in (*causes, *earlier)}
+    return {**files, "failures": write_rows(lake, FAILURES, [failure.row(failure.item_id), *rows.values()])}
 
 
 def carry_over(lake: Lake, listing: Listing, earlier: TableFiles, fresh: TableFiles) -> TableFiles:

@@ -1,15 +1,18 @@
 """A snapshot's videos, exercises and links, in the form that models take."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from storage.cache import work_key
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.parquet import read_rows, read_table, rows_with
+from storage.parquet import read_rows, read_table, rows_with, rows_without
 from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+
+ROWS_PER_BATCH = 5000
 
 
 @dataclass(frozen=True)
@@ -38,19 +41,22 @@ def load_contents(
         row["video_id"]: VideoContent(segments[row["video_id"]], row["title"], row["description"])
         for row in _rows(lake, tables["videos"], video_ids, "video_id")
     }
-    rows = _rows(lake, tables["exercises"], exercise_ids, "exercise_id")
-    exercises = {
-        row["exercise_id"]: ExerciseContent(row["text"], row["tokens"], row["title"], row["hints"]) for row in rows
-    }
-    return Contents(videos, exercises, {row["exercise_id"]: row["skill_id"] for row in rows}, times)
+    exercises, skill_of = {}, {}
+    for row in _rows(lake, tables["exercises"], exercise_ids, "exercise_id"):
+        tokens = [*map(sys.intern, row["tokens"])]  # a large course repeats each one many thousand times
+        exercises[row["exercise_id"]] = ExerciseContent(row["text"], tokens, row["title"], row["hints"])
+        skill_of[row["exercise_id"]] = row["skill_id"]
+    return Contents(videos, exercises, skill_of, times)
 
 
 def load_corpus(lake: Lake, tables: TableFiles) -> Corpus:
     return corpus_of(lake, tables, load_contents(lake, tables))
 
 
-def corpus_of(lake: Lake, tables: TableFiles, contents: Contents) -> Corpus:
-    return Corpus(list(contents.videos.values()), list(contents.exercises.values()), _labels(lake, tables, contents))
+def corpus_of(lake: Lake, tables: TableFiles, contents: Contents, unlinked: Collection[str] = ()) -> Corpus:
+    """The links of the videos in `unlinked` are left out."""
+    labels = _labels(lake, tables, contents, unlinked)
+    return Corpus(list(contents.videos.values()), list(contents.exercises.values()), labels)
 
 
 def content_key(content: VideoContent | ExerciseContent) -> str:
@@ -67,14 +73,15 @@ def corpus_key(corpus: Corpus) -> str:
     return work_key([*map(content_key, corpus.videos)], [*map(content_key, corpus.exercises)], labels.similar, groups)
 
 
-def _rows(lake: Lake, file: str, ids: Collection[str] | None, *order: str) -> list[dict[str, Any]]:
+def _rows(lake: Lake, file: str, ids: Collection[str] | None, *order: str) -> Iterator[dict[str, Any]]:
     table = read_table(lake, file)
     if ids is not None:
         table = rows_with(table, order[0], ids)
-    return table.sort_by([(column, "ascending") for column in order]).to_pylist()
+    for batch in table.sort_by([(column, "ascending") for column in order]).to_batches(ROWS_PER_BATCH):
+        yield from batch.to_pylist()
 
 
-def _labels(lake: Lake, tables: TableFiles, contents: Contents) -> Labels:
+def _labels(lake: Lake, tables: TableFiles, contents: Contents, unlinked: Collection[str]) -> Labels:
     """A skill lies in the topics of its questions and of the videos that link to it."""
     video_topics, exercise_topics = (
         _topics(lake, tables["videos"], "video_id"),
@@ -88,15 +95,16 @@ def _labels(lake: Lake, tables: TableFiles, contents: Contents) -> Labels:
         skill_groups[skill_id] |= exercise_topics[exercise_id]
     similar: dict[str, set[int]] = defaultdict(set)
     video_groups = {video_id: set(topics) for video_id, topics in video_topics.items()}
-    for link in read_rows(lake, tables["links"]):
+    for link in rows_without(read_table(lake, tables["links"]), "video_id", unlinked).to_pylist():
         video_id, skill_id = link["video_id"], link["skill_id"]
         similar[video_id].update([positions[link["exercise_id"]]] if link["exercise_id"] else members[skill_id])
         video_groups[video_id].add(f"skill:{skill_id}")
         skill_groups[skill_id] |= video_topics[video_id]
+    frozen_groups = {skill_id: frozenset(groups) for skill_id, groups in skill_groups.items()}
     return Labels(
         similar={position: sorted(similar[each]) for position, each in enumerate(contents.videos) if each in similar},
         video_groups=[frozenset(video_groups[video_id]) for video_id in contents.videos],
-        exercise_groups=[frozenset(skill_groups[skill_id]) for skill_id in contents.skill_of.values()],
+        exercise_groups=[frozen_groups[skill_id] for skill_id in contents.skill_of.values()],
         skills=[members[skill_id][0] for skill_id in contents.skill_of.values()],
     )
 

@@ -22,6 +22,8 @@ class Draft(BaseModel):
     manifest: Manifest
     stages: dict[str, StageRecord] = {}
     notices: list[str] = []
+    held_sources: list[str] = []
+    """Those whose earlier rows were kept, because they could not be reached or had lost too much."""
 
     @classmethod
     def start(cls, lake: Lake) -> Self:

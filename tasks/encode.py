@@ -1,55 +1,112 @@
 """Encoding each video and each exercise once, with a stored model."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from storage.cache import work_key
+from storage.cache import ENCODINGS_FOLDER, WorkCache, encodings_stage, work_key
 from storage.errors import LakeError
 from storage.manifest import StoredModel
 from tasks.contents import content_key
 from tasks.work import Work
+from tasks.workers import IN_PROCESS, Workers
 from venet.models import model_class
-from venet.models.base import Encoding
+from venet.models.base import Encoding, Model
 from venet.models.content import ExerciseContent, VideoContent
 from venet.progress import Progress
 
-STAGE = "encode"
-VIDEOS_PER_BATCH, EXERCISES_PER_BATCH = 32, 256
+STAGE = ENCODINGS_FOLDER
+BATCH_SIZES = {"videos": 32, "exercises": 256}
 
 
 class Encoder:
-    def __init__(self, work: Work, stored: StoredModel, device: str, progress: Progress) -> None:
+    def __init__(
+        self, work: Work, stored: StoredModel, device: str, progress: Progress, workers: Workers = IN_PROCESS
+    ) -> None:
         if not work.lake.is_intact(stored.path):
             raise LakeError(f"The model {work.lake.root / stored.path} is missing or damaged. Run `venet refresh`.")
-        self.model = model_class(stored.name).load(work.lake.root / stored.path, device)
-        self.model.use_cache(work.cache)
-        self._work, self._progress = work, progress
-        self._model_key = work_key(stored.name, stored.path, self.model.version)
+        self.load_model = partial(_load_model, stored.name, work.lake.root / stored.path, work.lake.cache_path, device)
+        """It can be sent to a worker, which then loads the model once."""
+        self._work, self._progress, self._workers = work, progress, workers
+        self._stage, self._version = encodings_stage(stored.path), model_class(stored.name).version
+
+    @property
+    def model(self) -> Model:
+        return self.load_model()
 
     def videos(self, videos: Sequence[VideoContent]) -> list[Encoding]:
-        return self._each("encoding videos", videos, self.model.encode_videos, VIDEOS_PER_BATCH)
+        found = dict(self._each("videos", videos))
+        return [found[position] for position in range(len(videos))]
 
     def exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding:
-        rows = self._each("encoding exercises", exercises, self.model.encode_exercises, EXERCISES_PER_BATCH)
-        return sparse.vstack(rows, format="csr") if sparse.issparse(rows[0]) else np.stack(rows)
+        """Dense rows go straight into their matrix, which for a large course is the largest thing in memory."""
+        rows: Any = None
+        for position, row in self._each("exercises", exercises):
+            if rows is None:
+                is_sparse = sparse.issparse(row)
+                rows = [None] * len(exercises) if is_sparse else np.empty((len(exercises), *row.shape), row.dtype)
+            rows[position] = row
+        return sparse.vstack(rows, format="csr") if isinstance(rows, list) else rows
 
-    def _each(self, label: str, items: Sequence[Any], encode: Callable[[Any], Any], batch_size: int) -> list[Encoding]:
-        keys = [work_key(self._model_key, content_key(item)) for item in items]
-        is_cached = not self.model.learns_from_corpus
-        found = {key: self._work.cache.get_array(STAGE, key) if is_cached else None for key in keys}
-        pending = list({key: item for key, item in zip(keys, items, strict=True) if found[key] is None}.items())
+    def _each(self, kind: str, items: Sequence[Any]) -> Iterator[tuple[int, Encoding]]:
+        cache, pending = self._work.cache, defaultdict(list)
+        for position, item in enumerate(items):
+            key = work_key(self._version, content_key(item))
+            if (stored := cache.get_array(self._stage, key)) is None:
+                pending[key].append(position)
+            else:
+                yield position, _unpacked(stored)
         self._work.count(STAGE, reused=len(items) - len(pending))
-        for first in range(0, len(pending), batch_size):
-            self._progress(label, first, len(pending))
-            batch = dict(pending[first : first + batch_size])
+        keys, size, label = list(pending), BATCH_SIZES[kind], f"encoding {kind}"
+        batches = {first: keys[first : first + size] for first in range(0, len(keys), size)}
+        jobs = (
+            (
+                f"encode {kind} from {first + 1:,}",
+                partial(_encode, self.load_model, kind, [items[pending[key][0]] for key in batch]),
+            )
+            for first, batch in batches.items()
+        )
+        results = self._workers.results(jobs)
+        for first, batch in batches.items():
+            self._progress(label, first, len(keys))
             with self._work.timed(STAGE, processed=len(batch)):
-                found.update(zip(batch, encode(list(batch.values())), strict=True))
-            for key in batch if is_cached else ():
+                encodings = next(results)
+            for key, encoding in zip(batch, encodings, strict=True):
                 with suppress(OSError):  # `venet match` may have a lake that it can only read
-                    self._work.cache.put_array(STAGE, key, np.asarray(found[key]))
-        self._progress(label, len(pending), len(pending))
-        return [found[key] for key in keys]
+                    cache.put_array(self._stage, key, _packed(encoding))
+                yield from ((position, encoding) for position in pending[key])
+        self._progress(label, len(keys), len(keys))
+
+
+@lru_cache(maxsize=1)
+def _load_model(name: str, path: Path, cache_path: Path, device: str) -> Model:
+    model = model_class(name).load(path, device)
+    model.use_cache(WorkCache(cache_path))
+    return model
+
+
+def _encode(load_model: "partial[Model]", kind: str, items: Sequence[Any]) -> Encoding:
+    model = load_model()
+    return model.encode_videos(items) if kind == "videos" else model.encode_exercises(items)
+
+
+def _packed(encoding: Encoding) -> np.ndarray:
+    """A sparse encoding becomes one row of whole numbers, which no dense one is."""
+    if not sparse.issparse(encoding):
+        return np.asarray(encoding)
+    values = encoding.data.astype(np.float32).view(np.int32)
+    return np.concatenate([encoding.shape, encoding.indptr, encoding.indices, values]).astype(np.int32)
+
+
+def _unpacked(stored: np.ndarray) -> Encoding:
+    if stored.dtype != np.int32:
+        return stored
+    shape, starts, cells = np.split(stored, [2, 3 + stored[0]])
+    columns, values = np.split(cells, 2)
+    return sparse.csr_matrix((values.view(np.float32), columns, starts), tuple(shape))

@@ -10,9 +10,9 @@ from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
 from tasks.contents import corpus_key, corpus_of, load_contents
 from tasks.draft import Draft
+from tasks.fitting import model_inputs
 from tasks.label_files import LabelFiles
 from tasks.publish import publish_draft
-from tasks.train import model_inputs
 from tasks.work import Stage, Work
 from venet.errors import CallError
 from venet.evaluation.figures import Figure

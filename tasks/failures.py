@@ -1,10 +1,15 @@
 """An item that could not be read: a row of the `failures` table."""
 
+import errno
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from tasks.crawl.errors import DOWNLOAD_STAGE, FetchError, SourceError
-from venet.errors import InputError, VenetError
+from venet.errors import InputError, RunError, VenetError
+
+
+def is_full_disk(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass(frozen=True)
@@ -16,8 +21,8 @@ class Failure:
 
     @classmethod
     def of(cls, item_id: str, stage: str, place: str, error: Exception) -> Self:
-        """`place` is the file, and the line if there is one. An error of the whole source is raised again."""
-        if isinstance(error, SourceError):
+        """`place` is the file, and the line if there is one. An error that is not the item's is raised again."""
+        if isinstance(error, SourceError | RunError) or is_full_disk(error):
             raise error
         if isinstance(error, VenetError):
             cause = str(error)

@@ -3,7 +3,7 @@
 from dataclasses import astuple, dataclass, field
 
 from tasks.media_jobs import board_job, scan_job, speech_job, thumbnail_job
-from tasks.media_pool import MediaPool
+from tasks.media_pool import MediaRunner
 from tasks.sources.files import SourceFile
 from tasks.work import Stage, Work
 from venet.captions.cues import Cue
@@ -30,7 +30,7 @@ class MediaSettings:
 
 
 class MediaStages:
-    def __init__(self, work: Work, pool: MediaPool, settings: MediaSettings) -> None:
+    def __init__(self, work: Work, pool: MediaRunner, settings: MediaSettings) -> None:
         self._work, self._pool, self._settings = work, pool, settings
 
     def scan(self, file: SourceFile) -> MediaScan:
@@ -40,6 +40,7 @@ class MediaStages:
             [file.digest(), astuple(settings.abm)],
             lambda: self._pool.run(scan_job, file.path(), settings.abm, lake, timeout_seconds=settings.timeout_seconds),
             is_intact=lambda scan: all(lake.is_intact(keyframe) for _, keyframe in MediaScan(*scan).scenes if keyframe),
+            is_damaged=lambda scan: MediaScan(*scan).damage,
         )
         return MediaScan(duration, has_audio, [Scene(*scene) for scene in scenes], damage)
 

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -15,14 +15,18 @@ from venet.errors import VenetError
 Result = TypeVar("Result")
 
 
+class MediaRunner(Protocol):
+    def run(self, function: Callable[..., Result], *arguments: Any, timeout_seconds: float) -> Result: ...
+
+
 class MediaPool:
     """No process starts until there is work, so a night without new media costs nothing."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, threads: int | None = None) -> None:
         self._pool = ProcessPool(
             workers,
             initializer=_start_worker,
-            initargs=(max(1, usable_cores() // workers),),
+            initargs=(threads or max(1, usable_cores() // workers),),
             context=multiprocessing.get_context("spawn"),
         )
         self._futures: set[Future[Any]] = set()

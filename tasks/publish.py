@@ -1,30 +1,28 @@
 """Recording the run, publishing its draft, and summing up what changed."""
 
+from collections import Counter
 from datetime import UTC, datetime
-from importlib.metadata import version
 
+import pyarrow as pa
 from pydantic import BaseModel
 
-from storage.errors import LakeError
+from storage.changes import find_changes
 from storage.lake import Lake
-from storage.manifest import Manifest
-from storage.parquet import read_rows, read_table, write_rows
+from storage.parquet import read_rows, read_table, row_count, rows_with, write_rows, write_table
 from storage.publication import publish
-from storage.tables import RELATED_VIDEOS, RUNS
+from storage.tables import CHANGES, RELATED_VIDEOS, RUN_TABLES, RUNS
+from tasks.code_version import code_version
 from tasks.draft import Draft, StageRecord
 
 FAILURES_SHOWN = 5
-COUNTED = {
-    "videos": ["video_id"],
-    "exercises": ["exercise_id"],
-    "links": ["video_id", "skill_id", "exercise_id", "kind"],
-}
+COUNTED = {"videos": "video", "exercises": "exercise", "links": "link"}
 
 
 class Change(BaseModel):
     total: int
     added: int
     removed: int
+    edited: int = 0
 
 
 class RunSummary(BaseModel):
@@ -38,15 +36,23 @@ class RunSummary(BaseModel):
     failure_count: int
     first_failures: list[str]
     notices: list[str]
+    held_sources: list[str] = []
 
 
 def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
     """A run that changed nothing still publishes, with the same files but for its own rows in `runs`."""
     before, manifest = lake.manifest_or_empty(), draft.manifest
-    manifest.snapshot_id, manifest.code_version = draft.run_id, version("venet")
+    manifest.tables["related_videos"] = write_rows(lake, RELATED_VIDEOS, [])
+    content = manifest.tables.keys() - {table.name for table in RUN_TABLES}
+    has_changed = manifest.model != before.model or any(
+        manifest.tables[name] != before.tables.get(name) for name in content
+    )
+    changes = find_changes(lake, before.tables, manifest.tables)
+    manifest.tables["changes"] = write_table(lake, CHANGES, changes)
+    manifest.snapshot_id, manifest.code_version = draft.run_id, code_version()
+    manifest.previous_id = (before.snapshot_id or None) if has_changed else before.previous_id
     manifest.published_at = datetime.now(UTC)
     seconds = (manifest.published_at - draft.started_at).total_seconds()
-    manifest.tables["related_videos"] = write_rows(lake, RELATED_VIDEOS, [])
     manifest.tables["runs"] = _write_runs(lake, draft, seconds)
     publish(lake, manifest)
 
@@ -58,11 +64,14 @@ def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
         seconds=seconds,
         model=manifest.model and manifest.model.name,
         metrics={row["metric"]: row["value"] for row in figures if not row["evaluated_at"]},
-        has_changed=any(file != before.tables.get(name) for name, file in manifest.tables.items() if name != "runs"),
-        changes={name: _change(_keys(lake, before, name), _keys(lake, manifest, name)) for name in COUNTED},
+        has_changed=has_changed,
+        changes={
+            name: _change(changes, kind, row_count(lake, manifest.tables[name])) for name, kind in COUNTED.items()
+        },
         failure_count=len(failures),
         first_failures=failures[:FAILURES_SHOWN].to_pylist(),
         notices=draft.notices,
+        held_sources=draft.held_sources,
     )
 
 
@@ -83,12 +92,6 @@ def _write_runs(lake: Lake, draft: Draft, seconds: float) -> str:
     return write_rows(lake, RUNS, [*(read_rows(lake, earlier) if earlier and lake.is_intact(earlier) else []), *rows])
 
 
-def _keys(lake: Lake, manifest: Manifest, name: str) -> set[tuple[str, ...]]:
-    try:
-        return {tuple(row.values()) for row in read_rows(lake, manifest.tables[name], COUNTED[name])}
-    except (KeyError, LakeError):  # a new lake, or one that this run has repaired
-        return set()
-
-
-def _change(before: set[tuple[str, ...]], after: set[tuple[str, ...]]) -> Change:
-    return Change(total=len(after), added=len(after - before), removed=len(before - after))
+def _change(changes: pa.Table, kind: str, total: int) -> Change:
+    counts = Counter(rows_with(changes, "kind", [kind])["change"].to_pylist())
+    return Change(total=total, added=counts["added"], removed=counts["removed"], edited=counts["edited"])

@@ -1,8 +1,11 @@
 """Scoring every video against every exercise, in blocks, into the three similarity tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from storage.cache import work_key
@@ -14,17 +17,19 @@ from tasks.contents import Contents, load_contents
 from tasks.draft import Draft
 from tasks.encode import Encoder
 from tasks.work import Stage, Work
+from tasks.workers import IN_PROCESS, Workers
 from venet.models import model_class
 from venet.models.base import Encoding, Model
 from venet.progress import Progress
 from venet.ranking import Ranking, rounded
+from venet.vectors import averaging
 
 SCORE = Stage("score", version=1)
 TOP = 25
-VIDEOS_PER_BLOCK = 64
+VIDEOS_PER_BLOCK, EXERCISES_PER_COPY = 64, 4096
 
 
-def score_all(lake: Lake, draft: Draft, device: str, progress: Progress) -> Draft:
+def score_all(lake: Lake, draft: Draft, device: str, progress: Progress, workers: Workers = IN_PROCESS) -> Draft:
     tables, stored = draft.manifest.tables, draft.manifest.model
     if stored is None:
         tables.update({table.name: write_rows(lake, table, []) for table in SIMILARITY_TABLES})
@@ -32,14 +37,7 @@ def score_all(lake: Lake, draft: Draft, device: str, progress: Progress) -> Draf
     work = Work(lake, draft.stages)
 
     def score() -> TableFiles:
-        contents = load_contents(lake, tables)
-        encoder = Encoder(work, stored, device, progress)
-        scorer = _Scorer(
-            encoder.model,
-            contents,
-            encoder.videos(list(contents.videos.values())),
-            encoder.exercises(list(contents.exercises.values())),
-        )
+        scorer = _Scorer(Encoder(work, stored, device, progress, workers), load_contents(lake, tables), workers)
         return scorer.write_tables(lake, progress)
 
     model_key = work_key(stored.name, stored.path, model_class(stored.name).version)
@@ -49,13 +47,13 @@ def score_all(lake: Lake, draft: Draft, device: str, progress: Progress) -> Draf
 
 
 class _Scorer:
-    def __init__(self, model: Model, contents: Contents, videos: Sequence[Encoding], exercises: Encoding) -> None:
-        self._model, self._videos, self._exercises = model, videos, exercises
-        self._video_ids = list(contents.videos)
-        self._exercise_ids = np.array(list(contents.exercises), dtype=object)
-        skills = np.array(list(contents.skill_of.values()), dtype=object)
-        self._skill_ids, columns, sizes = np.unique(skills, return_inverse=True, return_counts=True)
-        self._mean_by_skill = sparse.csr_array((1 / sizes[columns], (np.arange(len(columns)), columns)))
+    def __init__(self, encoder: Encoder, contents: Contents, workers: Workers) -> None:
+        self._load_model, self._workers = encoder.load_model, workers
+        self._videos = encoder.videos(list(contents.videos.values()))
+        self._exercises = encoder.exercises(list(contents.exercises.values()))
+        self._video_ids, self._exercise_ids = list(contents.videos), pa.array(contents.exercises)
+        skill_ids, skills = np.unique(np.array(list(contents.skill_of.values()), dtype=object), return_inverse=True)
+        self._skill_ids, self._mean_by_skill = pa.array(skill_ids), averaging(skills)
 
     def write_tables(self, lake: Lake, progress: Progress) -> TableFiles:
         files: TableFiles = {}
@@ -67,41 +65,74 @@ class _Scorer:
         ):
             by_exercise = Ranking(len(self._exercise_ids), TOP, exercise_spool)
             by_skill = Ranking(len(self._skill_ids), TOP, skill_spool)
-            for first in range(0, len(self._videos), VIDEOS_PER_BLOCK):
-                progress("scoring", first, len(self._videos))
-                scores = self._model.score_videos(self._videos[first : first + VIDEOS_PER_BLOCK], self._exercises)
+            for scores in self._blocks(scratch, progress):
                 by_exercise.add_rows(scores)
                 by_skill.add_rows(scores @ self._mean_by_skill)
-            self._write_exercises(by_exercise, writers)
+            self._write_exercises(by_exercise, writers, progress)
             self._write_skills(by_skill, writers["skill_similarity"])
-            progress("scoring", len(self._videos), len(self._videos))
         return files
 
-    def _write_exercises(self, ranking: Ranking, writers: Mapping[str, TableWriter]) -> None:
+    def _blocks(self, scratch: Path, progress: Progress) -> Iterator[np.ndarray]:
+        exercises = _save(self._exercises, scratch) if self._workers.is_remote else self._exercises
+        firsts, count = range(0, len(self._videos), VIDEOS_PER_BLOCK), len(self._videos)
+        jobs = (
+            (
+                f"score videos from {first + 1:,}",
+                partial(_score_block, self._load_model, self._videos[first : first + VIDEOS_PER_BLOCK], exercises),
+            )
+            for first in firsts
+        )
+        for first, scores in zip(firsts, self._workers.results(jobs), strict=True):
+            yield scores
+            progress("scoring", first + len(scores), count)
+
+    def _write_exercises(self, ranking: Ranking, writers: Mapping[str, TableWriter], progress: Progress) -> None:
+        model = self._load_model()
         for kept in ranking.kept():
-            video_id, exercise_ids = self._video_ids[kept.row], self._exercise_ids[kept.columns]
-            segments = rounded(self._model.score_segments(self._videos[kept.row], self._exercises[kept.columns]))
+            video_id = self._video_ids[kept.row]
+            segments = rounded(self._segment_scores(model, kept.row, kept.columns))
             writers["video_similarity"].add_columns(
-                video_id=[video_id] * len(exercise_ids),
-                exercise_id=exercise_ids,
+                video_id=pa.repeat(video_id, len(kept.columns)),
+                exercise_id=self._exercise_ids.take(kept.columns),
                 score=kept.scores,
                 rank_for_video=kept.ranks_in_row,
                 rank_for_exercise=kept.ranks_in_column,
                 best_segment_index=segments.argmax(axis=0),
             )
             writers["segment_similarity"].add_columns(
-                video_id=[video_id] * segments.size,
-                segment_index=np.tile(np.arange(len(segments)), len(exercise_ids)),
-                exercise_id=np.repeat(exercise_ids, len(segments)),
+                video_id=pa.repeat(video_id, segments.size),
+                segment_index=np.tile(np.arange(len(segments)), len(kept.columns)),
+                exercise_id=self._exercise_ids.take(np.repeat(kept.columns, len(segments))),
                 score=segments.T.ravel(),
             )
+            progress("ranking", kept.row + 1, len(self._videos))
+
+    def _segment_scores(self, model: Model, video: int, exercises: np.ndarray) -> np.ndarray:
+        """One video may be among the best of every exercise, and their rows are not all copied at once."""
+        parts = np.array_split(exercises, 1 + len(exercises) // EXERCISES_PER_COPY)
+        return np.hstack([model.score_segments(self._videos[video], self._exercises[part]) for part in parts])
 
     def _write_skills(self, ranking: Ranking, writer: TableWriter) -> None:
         for kept in ranking.kept():
             writer.add_columns(
-                video_id=[self._video_ids[kept.row]] * len(kept.columns),
-                skill_id=self._skill_ids[kept.columns],
+                video_id=pa.repeat(self._video_ids[kept.row], len(kept.columns)),
+                skill_id=self._skill_ids.take(kept.columns),
                 score=kept.scores,
                 rank_for_video=kept.ranks_in_row,
                 rank_for_skill=kept.ranks_in_column,
             )
+
+
+def _save(exercises: Encoding, folder: Path) -> Path:
+    """Workers read them from the lake, so they are not sent with every block."""
+    if sparse.issparse(exercises):
+        sparse.save_npz(path := folder / "encoded.npz", exercises, compressed=False)
+    else:
+        np.save(path := folder / "encoded.npy", exercises)
+    return path
+
+
+def _score_block(load_model: Callable[[], Model], videos: Sequence[Encoding], exercises: Encoding | Path) -> np.ndarray:
+    if isinstance(exercises, Path):
+        exercises = sparse.load_npz(exercises) if exercises.suffix == ".npz" else np.load(exercises, mmap_mode="c")
+    return load_model().score_videos(videos, exercises)

@@ -162,7 +162,9 @@ class _Video:
 
     def _read_captions(self, file: SourceFile) -> Captions:
         inputs = [file.digest(), file.suffix]
-        cues, untimed_text, damage = self._work.once(CAPTIONS_STAGE, inputs, lambda: read_captions(file.path()))
+        cues, untimed_text, damage = self._work.once(
+            CAPTIONS_STAGE, inputs, lambda: read_captions(file.path()), is_damaged=lambda read: Captions(*read).damage
+        )
         return Captions([Cue(*cue) for cue in cues], untimed_text, damage)
 
     def _segments(self, cues: Sequence[Cue], scenes: Sequence[Scene], duration: float) -> list[Segment]:

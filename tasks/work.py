@@ -19,10 +19,10 @@ class Stage(NamedTuple):
 
 
 class Work:
-    def __init__(self, lake: Lake, records: dict[str, StageRecord]) -> None:
+    def __init__(self, lake: Lake, records: dict[str, StageRecord], retries_faults: bool = False) -> None:
         self.lake = lake
         self.cache = WorkCache(lake.cache_path)
-        self._records = records
+        self._records, self._retries_faults = records, retries_faults
         self._counting = threading.Lock()
 
     def once(
@@ -31,15 +31,16 @@ class Work:
         inputs: Sequence[Any],
         compute: Callable[[], Any],
         is_intact: Callable[[Any], bool] = lambda result: True,
+        is_damaged: Callable[[Any], Any] = lambda result: False,
     ) -> Any:
         """The result for these inputs. It is stored as JSON, so a remembered one has lists for tuples.
 
         A fault in the input is remembered too, and raised again without the work. Other errors are tried again.
-        `is_intact` checks the files that a remembered result names.
+        `is_intact` checks the files that a remembered result names. `is_damaged` tells a result that is part fault.
         """
         key = work_key(stage.version, *inputs)
         entry = self.cache.get(stage.name, key)
-        if entry is not None and ("fault" in entry or is_intact(entry["result"])):
+        if entry is not None and self._still_holds(entry, is_intact, is_damaged):
             self.count(stage.name, reused=1)
         else:
             with self.timed(stage.name, processed=1):
@@ -69,3 +70,10 @@ class Work:
             record.processed_count += processed
             record.reused_count += reused
             record.seconds += seconds
+
+    def _still_holds(
+        self, entry: dict[str, Any], is_intact: Callable[[Any], bool], is_damaged: Callable[[Any], Any]
+    ) -> bool:
+        if self._retries_faults and ("fault" in entry or is_damaged(entry["result"])):
+            return False
+        return "fault" in entry or is_intact(entry["result"])

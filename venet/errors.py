@@ -11,3 +11,7 @@ class InputError(VenetError):
 
 class CallError(VenetError):
     """The caller asked for something wrong: a missing source, an unknown model, a bad setting."""
+
+
+class RunError(VenetError):
+    """The whole run has to stop. It is never recorded as the failure of one item or one source."""

@@ -5,10 +5,12 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from venet.errors import VenetError
+
 DECIMALS = 6
 _STEPS = 10**DECIMALS
-_ROW_SPACE = 2**32
-CELLS_PER_BLOCK = 2_000_000
+_PLACES = 2**32
+_NO_KEY = np.iinfo(np.int64).min
 
 
 class RankedRow(NamedTuple):
@@ -34,55 +36,57 @@ class Ranking:
     def __init__(self, column_count: int, top: int, spool: IO[bytes]) -> None:
         self._column_count, self._top, self._spool = column_count, top, spool
         self._row_count = 0
-        self._column_best = np.empty((0, column_count), np.int64)
+        self._column_best = np.full((column_count, top), _NO_KEY)
+        """Each column's best keys, in rising order."""
         self._row_best: list[np.ndarray] = []
+        self._row_best_steps: list[np.ndarray] = []
 
     def add_rows(self, scores: np.ndarray) -> None:
         if not np.isfinite(scores).all():
-            raise ValueError("the model gave scores that are not numbers")
-        steps = np.rint(scores.astype(np.float64) * _STEPS).astype(np.int32)
-        self._spool.write(steps.tobytes())
-        keys = _column_keys(steps, self._row_count)
-        self._column_best = np.sort(np.vstack([self._column_best, keys]), axis=0)[-self._top :]
-        self._row_best.append(np.argsort(-steps, axis=1, kind="stable")[:, : self._top].copy())
+            raise VenetError(
+                "The model gave scores that are not numbers. Train it again with `venet refresh --retrain`."
+            )
+        steps = np.rint(np.multiply(scores, _STEPS, dtype=np.float64)).astype(np.int32, order="C")
+        self._spool.write(steps.data)
+        rows = np.arange(self._row_count, self._row_count + len(steps))
+        beaten = np.flatnonzero(_keys(steps.max(axis=0), rows[0]) > self._column_best[:, 0])
+        keys = np.hstack([self._column_best[beaten], _keys(steps[:, beaten].T, rows)])
+        self._column_best[beaten] = np.sort(keys)[:, -self._top :]
+        count, columns = min(self._top, self._column_count), np.arange(self._column_count)
+        for row_steps in steps:
+            best = -np.partition(_keys(row_steps, columns), -count)[-count:] % _PLACES
+            self._row_best.append(best)
+            self._row_best_steps.append(row_steps[best])
         self._row_count += len(steps)
 
     def kept(self) -> Iterator[RankedRow]:
-        row_best = np.vstack(self._row_best)
-        row_best_ranks = self._column_ranks(row_best)
-        for first, steps in self._blocks():
-            for row, (row_steps, keys) in enumerate(zip(steps, _column_keys(steps, first), strict=True), first):
-                column_ranks = np.zeros(self._column_count, np.int32)
-                leading = np.flatnonzero(keys >= self._column_best[0])
-                column_ranks[leading] = (self._column_best[:, leading] >= keys[leading]).sum(axis=0)
-                column_ranks[row_best[row]] = row_best_ranks[row]
-                order = np.argsort(-row_steps, kind="stable")
-                places = np.flatnonzero(column_ranks[order])
-                columns = order[places]
-                yield RankedRow(row, columns, row_steps[columns] / _STEPS, places + 1, column_ranks[columns])
+        row_best_ranks, every_column = self._row_best_ranks(), np.arange(self._column_count)
+        floor = self._column_best[:, 0].copy()
+        for row, steps in enumerate(self._rows()):
+            leading = np.flatnonzero(_keys(steps, row) >= floor)
+            column_ranks = np.zeros(self._column_count, np.int32)
+            column_ranks[leading] = (self._column_best[leading] >= _keys(steps[leading, None], row)).sum(axis=1)
+            column_ranks[self._row_best[row]] = row_best_ranks[row]
+            keys, columns = _keys(steps, every_column), np.flatnonzero(column_ranks)
+            columns = columns[np.argsort(-keys[columns])]
+            places = self._column_count - np.searchsorted(np.sort(keys), keys[columns])
+            yield RankedRow(row, columns, steps[columns] / _STEPS, places, column_ranks[columns])
 
-    def _column_ranks(self, columns: np.ndarray) -> np.ndarray:
-        """For each row, its rank within each of its given columns, however far down that is."""
-        own_keys = np.vstack(
-            [
-                np.take_along_axis(_column_keys(steps, first), columns[first : first + len(steps)], axis=1)
-                for first, steps in self._blocks()
-            ]
-        )
+    def _row_best_ranks(self) -> np.ndarray:
+        """For each row, its rank within each of its best columns, however far down that is."""
+        columns, to_reach = np.stack(self._row_best), np.stack(self._row_best_steps)
         ranks = np.zeros(columns.shape, np.int32)
-        for first, steps in self._blocks():
-            for keys in _column_keys(steps, first):
-                ranks += keys[columns] >= own_keys
+        for row, steps in enumerate(self._rows()):
+            ranks += steps.take(columns) >= to_reach
+            to_reach[row] += 1  # later rows lose a tie with this one
         return ranks
 
-    def _blocks(self) -> Iterator[tuple[int, np.ndarray]]:
-        rows_per_block = max(1, CELLS_PER_BLOCK // self._column_count)
+    def _rows(self) -> Iterator[np.ndarray]:
         self._spool.seek(0)
-        for first in range(0, self._row_count, rows_per_block):
-            content = self._spool.read(4 * rows_per_block * self._column_count)
-            yield first, np.frombuffer(content, np.int32).reshape(-1, self._column_count)
+        for _ in range(self._row_count):
+            yield np.frombuffer(self._spool.read(4 * self._column_count), np.int32)
 
 
-def _column_keys(steps: np.ndarray, first_row: int) -> np.ndarray:
-    """One number a cell that orders its column, ties included: a larger key is a better rank."""
-    return steps.astype(np.int64) * _ROW_SPACE - np.arange(first_row, first_row + len(steps))[:, None]
+def _keys(steps: np.ndarray, places: np.ndarray | int) -> np.ndarray:
+    """One number a cell that orders it among others, ties included: a larger key is a better rank."""
+    return np.multiply(steps, _PLACES, dtype=np.int64) - places

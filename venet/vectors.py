@@ -1,8 +1,22 @@
 """Small helpers for rows of numbers."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy import sparse
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Zeros stay zeros."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def summing(sizes: Sequence[int]) -> sparse.csr_matrix:
+    """The matrix that adds up runs of rows of these sizes."""
+    ends = np.cumsum([0, *sizes])
+    return sparse.csr_matrix((np.ones(ends[-1], np.float32), np.arange(ends[-1]), ends), (len(sizes), ends[-1]))
+
+
+def averaging(groups: np.ndarray) -> sparse.csr_array:
+    """The matrix that, from the right, gives the mean of each group of columns. Groups are numbered from 0."""
+    return sparse.csr_array((1 / np.bincount(groups)[groups], (np.arange(len(groups)), groups)))

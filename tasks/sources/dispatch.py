@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tasks.crawl.context import Crawl
 from tasks.crawl.errors import SourceError
+from tasks.failures import is_full_disk
 from tasks.sources.folder import check_readable, list_folder
 from tasks.sources.khan import list_khan
 from tasks.sources.kolibri import list_channel, list_content_folder
@@ -29,6 +30,8 @@ def list_source(name: str, crawl: Crawl) -> Listing:
     try:
         listing = _list(name, crawl)
     except OSError as error:
+        if is_full_disk(error):
+            raise
         raise SourceError(f"{error.filename or name}: {error.strerror}. Check its path and permissions.") from error
     if crawl.settings.limit:
         apply_limit(listing, crawl.settings.limit)

@@ -1,11 +1,11 @@
 import io
-from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from venet.errors import VenetError
 from venet.metrics import auc
 from venet.ranking import Ranking
 
@@ -21,12 +21,11 @@ def test_blocks_give_what_the_whole_matrix_gives(rows, columns, top, block, seed
     ranking = Ranking(columns, top, io.BytesIO())
     for first in range(0, rows, block):
         ranking.add_rows(scores[first : first + block])
-    with patch("venet.ranking.CELLS_PER_BLOCK", 30):
-        assert {(kept.row, *pair) for kept in ranking.kept() for pair in zip(*kept[1:], strict=True)} == expected
+    assert {(kept.row, *pair) for kept in ranking.kept() for pair in zip(*kept[1:], strict=True)} == expected
 
 
 def test_a_score_that_is_not_a_number_is_refused():
-    with pytest.raises(ValueError, match="not numbers"):
+    with pytest.raises(VenetError, match="not numbers"):
         Ranking(1, 1, io.BytesIO()).add_rows(np.array([[np.nan]]))
 
 

@@ -13,6 +13,7 @@ from venet.metrics import auc, ndcg, ranking_quality
 from venet.models.base import Model
 from venet.models.content import Corpus
 from venet.progress import Progress
+from venet.vectors import averaging
 
 ITEMS_PER_BATCH = 128
 MAX_VIDEO_QUERIES, MAX_SKILL_QUERIES, MAX_QUESTIONS_PER_SKILL = 1000, 300, 20
@@ -53,9 +54,7 @@ class Evaluation:
         self._skills = np.unique([*map(corpus.labels.skill, range(len(corpus.exercises)))], return_inverse=True)[1]
         self._queries = self._some(sorted(held_out), MAX_VIDEO_QUERIES)
         self._scores = self._score(self._queries, np.arange(len(self._skills)))
-        questions = np.arange(len(self._skills))
-        means = sparse.csr_array((1 / np.bincount(self._skills)[self._skills], (questions, self._skills)))
-        self._skill_scores = self._scores @ means
+        self._skill_scores = self._scores @ averaging(self._skills)
 
     def catalog_figures(self) -> Iterator[Figure]:
         by_video = [

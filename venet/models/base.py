@@ -27,6 +27,8 @@ class ModelSettings:
     device: str = "auto"
     learning_rate: float = 0.0001
     cache: ArrayCache | None = None
+    resume_key: str | None = None
+    """Names this training in the cache, so that one that was cut off can go on."""
 
 
 class Model(ABC):
@@ -35,7 +37,12 @@ class Model(ABC):
     fitted_with: ClassVar[tuple[str, ...]] = ()
     """The settings that the fitted model depends on."""
     learns_from_corpus: ClassVar[bool] = True
-    """If not, an item's encoding stays valid when other items change, and is worth caching."""
+    learns_from_links: ClassVar[bool] = False
+    """If so, the fitted model is kept while the course changes, and a new one has to prove itself."""
+
+    @classmethod  # noqa: B027
+    def prepare(cls, part: Corpus, settings: ModelSettings) -> None:
+        """Do, into the cache, what fitting needs of these items. Parts may run on different machines."""
 
     @classmethod
     @abstractmethod

@@ -42,7 +42,8 @@ class EmbeddingModel(Model):
         self._encoder.cache = cache
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
-        encodings = self._encoder.item_vectors([[video.heading, *video.segment_texts] for video in videos])
+        texts = [[video.heading, *video.segment_texts] for video in videos]
+        encodings = [rows.copy() for rows in self._encoder.item_vectors(texts)]
         for rows in encodings:
             # A title is a summary by someone who knows the lesson, so it weighs as much as all that is said.
             rows[0] = unit(rows[0] + unit(rows[1:].sum(axis=0)))

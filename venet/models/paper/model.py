@@ -13,6 +13,7 @@ from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import Corpus, ExerciseContent, VideoContent
 from venet.models.paper.blocks import Dimensions, Network
+from venet.models.paper.epochs import EpochStore
 from venet.models.paper.inputs import Inputs
 from venet.models.paper.scoring import BlockScorer
 from venet.models.paper.training import Schedule, Trainer
@@ -28,6 +29,7 @@ class VenetModel(Model):
 
     version = 2
     fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed")
+    learns_from_links = True
     variant: ClassVar[str] = "venet"
 
     def __init__(
@@ -55,7 +57,8 @@ class VenetModel(Model):
         words_from = settings.glove_path.name if settings.glove_path else settings.encoder
         used = {**asdict(schedule), "seed": settings.seed, "words_from": words_from}
         model = cls(_with_word_vectors(cls.variant, vocabulary, vectors), vocabulary, settings.device, used)
-        return model, Trainer(model._network, model._inputs, corpus, schedule, settings.seed).train(progress)
+        trainer = Trainer(model._network, model._inputs, corpus, schedule, settings.seed)
+        return model, trainer.train(progress, EpochStore(settings.cache, settings.resume_key))
 
     def save(self, path: Path) -> None:
         description = {

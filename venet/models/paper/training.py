@@ -12,6 +12,7 @@ from venet.devices import mixed_precision
 from venet.metrics import auc
 from venet.models.content import Corpus
 from venet.models.paper.blocks import Network
+from venet.models.paper.epochs import EpochStore
 from venet.models.paper.inputs import Inputs
 from venet.models.paper.loss import pairwise_hinge, weight_penalty
 from venet.models.paper.sampling import Sampler
@@ -46,24 +47,26 @@ class Trainer:
             (each, self._sampler.similar(each, 5), self._sampler.dissimilar(each, 20)) for each in held_out
         ]
 
-    def train(self, progress: Progress) -> dict[str, float]:
+    def train(self, progress: Progress, store: EpochStore | None = None) -> dict[str, float]:
         """Leaves the network at its best epoch, and returns that epoch's figures."""
-        schedule = self._schedule
+        schedule, store = self._schedule, store or EpochStore()
         optimiser = torch.optim.Adam(self._network.parameters(), lr=schedule.learning_rate)
         decay = torch.optim.lr_scheduler.ExponentialLR(optimiser, schedule.decay)
-        figures: dict[str, float] = {}
-        best_weights = None
-        for epoch in range(1, schedule.max_epochs + 1):
-            progress("training", epoch - 1, schedule.max_epochs)
+        parts = (self._network, optimiser, decay)
+        figures: dict[str, float]
+        epoch, figures, best_weights = store.restore(parts, self._random) or (0, {}, None)
+        while epoch < schedule.max_epochs and epoch - figures.get("best_epoch", 0) < schedule.patience:
+            progress("training", epoch, schedule.max_epochs)
+            epoch += 1
             reached = {"best_epoch": epoch, "training_loss": self._train_epoch(optimiser)}
             decay.step()
             if not self._validation:
                 figures = reached
             elif (score := self._validation_auc()) > figures.get("validation_auc", -1):
                 figures, best_weights = {**reached, "validation_auc": score}, copy.deepcopy(self._network.state_dict())
-            elif epoch - figures["best_epoch"] >= schedule.patience:
-                break
+            store.save(parts, self._random, (epoch, figures, best_weights))
         progress("training", epoch, epoch)
+        store.discard()
         if best_weights:
             self._network.load_state_dict(best_weights)
         self._network.eval()

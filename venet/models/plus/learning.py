@@ -45,11 +45,9 @@ class Learner:
         terms = Terms.of([" ".join([items[row].title, *items[row].parts]) for row in self._sample])
         trust = len(items) / (len(items) + recipe.half_trust_items)
         space = Space(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening), sparse.csr_matrix((0, 0)))
-        wording = [space.wording(terms.counts([item.title, *item.parts])) for item in items]
-        self._wording = normalize(sparse.vstack(wording, format="csr"))
+        self._wording = normalize(sparse.vstack([space.wording(items[rows]) for rows in blocks(len(items))], "csr"))
         self._space = replace(space, documents=self._wording[self._sample])
-        kinds = [VIDEO_TITLE] * len(videos) + [EXERCISE_TITLE] * len(pooled)
-        self._meanings = np.stack([space.meaning(item, kind) for item, kind in zip(items, kinds, strict=True)])
+        self._meanings = np.vstack([space.meanings(videos, VIDEO_TITLE), space.meanings(pooled, EXERCISE_TITLE)])
         # Unlike questions under one title, such as "Homework", agree on little and lend each other little.
         bodies = (space.whitened(np.stack([item.body_vector for item in each]), EXERCISE_BODY) for each in members)
         self._agreement = np.array([np.square(each.mean(axis=0)).sum() for each in bodies])

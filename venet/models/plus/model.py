@@ -21,8 +21,10 @@ from venet.models.plus.space import Space
 from venet.models.plus.terms import Terms
 from venet.models.text_encoder import ArrayCache, TextEncoder
 from venet.progress import Progress, ignore_progress
+from venet.vectors import summing
 
 ATTENTION_TEMPERATURE = 0.05
+PAIRS_PER_BLOCK = 2_000_000
 MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
 _SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled")
 
@@ -31,20 +33,25 @@ class PlusModel(Model):
     """A video's encoding is one row for the whole video, then one row a segment."""
 
     fitted_with = ("encoder", "seed")
+    learns_from_links = True
     recipe: ClassVar[Recipe] = Recipe()
 
     def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
         self._encoder, self._space, self._calibration = encoder, space, calibration
 
     @classmethod
+    def prepare(cls, part: Corpus, settings: ModelSettings) -> None:
+        encoder = TextEncoder(settings.encoder, settings.device, settings.cache)
+        read_videos(encoder, part.videos)
+        read_exercises(encoder, part.exercises, cls.recipe.speaks_tex)
+
+    @classmethod
     def fit(
         cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         encoder, labels = TextEncoder(settings.encoder, settings.device, settings.cache), corpus.labels
-        videos = read_videos(encoder, corpus.videos, lambda _, *counts: progress("reading videos", *counts))
-        exercises = read_exercises(
-            encoder, corpus.exercises, cls.recipe.speaks_tex, lambda _, *counts: progress("reading exercises", *counts)
-        )
+        videos = read_videos(encoder, corpus.videos, progress)
+        exercises = read_exercises(encoder, corpus.exercises, cls.recipe.speaks_tex, progress)
         progress("training", 0, 1)
         learner, calibration = Learner(videos, exercises, cls.recipe, settings.seed), Calibration()
         figures = {"training_videos": float(len(labels.similar))}
@@ -110,13 +117,17 @@ class PlusModel(Model):
 
 def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray, recipe: Recipe) -> np.ndarray:
     """Each exercise attends to the segments that fit it, so one fitting segment counts even in a long video."""
-    rows = []
-    for video in videos:
-        scores = video @ exercises.T
-        attention = np.exp(scores[1:] / ATTENTION_TEMPERATURE)
-        attended = (attention * scores[1:]).sum(axis=0) / attention.sum(axis=0)
-        rows.append(scores[0] + recipe.best_segments * (attended - scores[0]))
-    return np.stack(rows)
+    wholes, segments = np.stack([video[0] for video in videos]), np.vstack([video[1:] for video in videos])
+    by_video = summing([len(video) - 1 for video in videos])
+    similarities = np.empty((len(videos), len(exercises)), np.float32)
+    width = max(1, PAIRS_PER_BLOCK // len(segments))
+    for first in range(0, len(exercises), width):
+        block = exercises[first : first + width].T
+        whole, parts = wholes @ block, segments @ block
+        attention = np.exp(parts / ATTENTION_TEMPERATURE)
+        attended = (by_video @ (attention * parts)) / (by_video @ attention)
+        similarities[:, first : first + width] = whole + recipe.best_segments * (attended - whole)
+    return similarities
 
 
 def _trial(

@@ -35,11 +35,15 @@ class Neighbours:
         means = np.zeros_like(places)
         for rows in blocks(len(places) if count else 0):
             cosines, shared_words = places[rows] @ self.videos.T, (wording[rows] @ self.wording_by_term).toarray()
-            nearness = cosines + recipe.wording_in_neighbours * shared_words - recipe.hubness * self.hubness
+            bonuses = recipe.wording_in_neighbours * shared_words - recipe.hubness * self.hubness
+            nearness = cosines + bonuses
             nearness[cosines > SAME_COSINE] = -2  # a video is not its own neighbour
-            nearest = np.argpartition(-nearness, count, axis=1)[:, :count]
-            weights = np.exp(np.take_along_axis(nearness, nearest, axis=1) / TEMPERATURE)
-            means[rows] = unit((weights[:, None] @ self.videos[nearest])[:, 0])
+            nearest = np.sort(np.argpartition(-nearness, count, axis=1)[:, :count])
+            # Taken again one by one, since the last digit of a matrix product depends on the other rows.
+            chosen = self.videos[nearest]
+            exact = (chosen * places[rows, None]).sum(axis=2)
+            exact = np.where(exact > SAME_COSINE, -2, exact + np.take_along_axis(bonuses, nearest, axis=1))
+            means[rows] = unit((np.exp(exact / TEMPERATURE)[:, :, None] * chosen).sum(axis=1))
         return means * places.any(axis=1, keepdims=True)
 
 

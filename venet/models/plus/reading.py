@@ -32,16 +32,15 @@ class Item(NamedTuple):
 def read_videos(
     encoder: TextEncoder, videos: Sequence[VideoContent], progress: Progress = ignore_progress
 ) -> list[Item]:
-    return _items(encoder, [*map(_video_texts, videos)], progress)
+    return _items(encoder, [*map(_video_texts, videos)], progress, "reading videos")
 
 
 def read_exercises(
     encoder: TextEncoder, exercises: Sequence[ExerciseContent], speaks_tex: bool, progress: Progress = ignore_progress
 ) -> list[Item]:
     say = spoken if speaks_tex else without_tex
-    return _items(
-        encoder, [[each.title, say(each.text), " ".join(map(say, each.hints))] for each in exercises], progress
-    )
+    texts = [[each.title, say(each.text), " ".join(map(say, each.hints))] for each in exercises]
+    return _items(encoder, texts, progress, "reading exercises")
 
 
 def _video_texts(video: VideoContent) -> list[str]:
@@ -50,6 +49,6 @@ def _video_texts(video: VideoContent) -> list[str]:
     return [video.heading, *(texts if any(texts) else video.segment_texts), *description]
 
 
-def _items(encoder: TextEncoder, texts: list[list[str]], progress: Progress) -> list[Item]:
-    vectors = encoder.item_vectors(texts, progress)
+def _items(encoder: TextEncoder, texts: list[list[str]], progress: Progress, label: str) -> list[Item]:
+    vectors = encoder.item_vectors(texts, progress, label)
     return [Item(each[0], each[1:], rows[0], rows[1:]) for each, rows in zip(texts, vectors, strict=True)]

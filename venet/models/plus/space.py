@@ -12,7 +12,7 @@ from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.terms import Terms
-from venet.vectors import unit
+from venet.vectors import summing, unit
 
 ALIKE_COSINE, MOST_CONTEXT, CONTEXT_REACH = 0.4, 0.85, 4
 VIDEO_TITLE, VIDEO_BODY, EXERCISE_TITLE, EXERCISE_BODY = range(4)
@@ -40,41 +40,54 @@ class Space:
     def place_video(self, item: Item, segment_count: int) -> np.ndarray:
         """One row for the whole video, then one a segment."""
         counts = self.terms.counts([item.title, *item.parts])
-        wording = sparse.vstack([self.wording(counts), self.terms.weighted(counts[1 : 1 + segment_count])], "csr")
+        wording = sparse.vstack(
+            [self._wording(counts, [item]), self.terms.weighted(counts[1 : 1 + segment_count])], "csr"
+        )
         said = item.part_vectors[:segment_count]
-        learned = self.learned(wording, np.vstack([self.meaning(item, VIDEO_TITLE), self.whitened(said, VIDEO_BODY)]))
+        learned = self.learned(
+            wording, np.vstack([self.meanings([item], VIDEO_TITLE), self.whitened(said, VIDEO_BODY)])
+        )
         learned[1:] = _in_context(learned[1:], self.recipe.context)
         learned = self._with_neighbours(learned, wording)
         plain = np.vstack([unit(item.title_vector + item.body_vector), said])
         return np.hstack([self.trust * learned, (1 - self.trust) * plain], dtype=np.float32)
 
     def place_exercises(self, items: Sequence[Item]) -> np.ndarray:
-        wording = sparse.vstack([self.wording(self.terms.counts([item.title, *item.parts])) for item in items])
-        own = self.learned(wording, np.stack([self.meaning(item, EXERCISE_TITLE) for item in items]))
+        wording = self.wording(items)
+        own = self.learned(wording, self.meanings(items, EXERCISE_TITLE))
         for row, item in zip(own, items, strict=True):
             if item.title in self.titles:
                 row += self.recipe.siblings * self.pooled[self.titles[item.title]]
         plain = np.stack([unit(item.title_vector + item.body_vector) for item in items])
         return np.hstack([self._with_neighbours(unit(own), wording), plain], dtype=np.float32)
 
-    def wording(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-        """One row, from the counts of a title and of each part of its body."""
-        title_and_body = sparse.csr_matrix(np.arange(counts.shape[0]).clip(max=1) == [[0], [1]]) @ counts
-        return sparse.csr_matrix([[self.recipe.title_in_wording, 1]], dtype=np.float32) @ self.terms.weighted(
-            title_and_body
-        )
+    def wording(self, items: Sequence[Item]) -> sparse.csr_matrix:
+        return self._wording(self.terms.counts(text for item in items for text in (item.title, *item.parts)), items)
 
-    def meaning(self, item: Item, title_kind: int) -> np.ndarray:
-        title, body = self.whitened(item.title_vector, title_kind), self.whitened(item.body_vector, title_kind + 1)
-        return unit(title + self.recipe.body_in_meaning * body)
+    def meanings(self, items: Sequence[Item], title_kind: int) -> np.ndarray:
+        titles = self.whitened(np.stack([item.title_vector for item in items]), title_kind)
+        bodies = self.whitened(np.stack([item.body_vector for item in items]), title_kind + 1)
+        return unit(titles + self.recipe.body_in_meaning * bodies)
 
     def whitened(self, vectors: np.ndarray, kind: int) -> np.ndarray:
-        return unit((vectors - self.centres[kind]) @ self.whitener) * vectors.any(axis=-1, keepdims=True)
+        # In single precision, a row's last digit would depend on the rows that are multiplied with it.
+        turned = ((vectors - self.centres[kind]) @ self._exact_whitener).astype(np.float32)
+        return unit(turned) * vectors.any(axis=-1, keepdims=True)
 
     def learned(self, wording: sparse.csr_matrix, meanings: np.ndarray) -> np.ndarray:
         predicted, themes = np.hsplit(wording @ self._term_vectors, [meanings.shape[1]])
         meant = unit(self.recipe.wording * unit(predicted) + self.recipe.own_meaning * meanings)
         return unit(np.hstack([meant, self.recipe.themes * unit(themes)]))
+
+    def _wording(self, counts: sparse.csr_matrix, items: Sequence[Item]) -> sparse.csr_matrix:
+        """One row an item, from the counts of its title and of each part of its body."""
+        rows = self.terms.weighted(summing([size for item in items for size in (1, len(item.parts))]) @ counts)
+        rows.sort_indices()
+        return self.recipe.title_in_wording * rows[::2] + rows[1::2]
+
+    @cached_property
+    def _exact_whitener(self) -> np.ndarray:
+        return self.whitener.astype(np.float64)
 
     @cached_property
     def _term_vectors(self) -> np.ndarray:

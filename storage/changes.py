@@ -1,0 +1,64 @@
+"""What differs between two snapshots."""
+
+import duckdb
+import pyarrow as pa
+
+from storage.catalog import sql_text, working_database
+from storage.lake import Lake
+from storage.manifest import TableFiles
+from storage.tables import CHANGES, TABLES
+
+# For each kind: the tables that it reads, and its items with a label and a hash of all that may be edited.
+ITEMS = {
+    "video": (
+        ("videos", "segments"),
+        """SELECT video_id, title, hash(title, description, url, duration_seconds, topic_ids, parts) FROM {videos}
+        LEFT JOIN (SELECT video_id, sum(hash(each)) AS parts FROM {segments} AS each GROUP BY ALL) USING (video_id)""",
+    ),
+    "exercise": (
+        ("exercises",),
+        "SELECT exercise_id, title, hash(skill_id, title, text, hints, url, topic_ids) FROM {exercises}",
+    ),
+    "link": (("links",), "SELECT DISTINCT concat_ws('/', video_id, skill_id, exercise_id, kind), NULL, 0 FROM {links}"),
+    "failure": (("failures",), "SELECT item_id, min(reason), sum(hash(reason)) FROM {failures} GROUP BY ALL"),
+    "best_skill": (
+        ("skill_similarity",),
+        "SELECT video_id, skill_id, skill_id FROM {skill_similarity} WHERE rank_for_video = 1",
+    ),
+    "best_video": (
+        ("video_similarity",),
+        "SELECT exercise_id, video_id, video_id FROM {video_similarity} WHERE rank_for_exercise = 1",
+    ),
+}
+DIFFERENCES = """
+    SELECT {kind} AS kind, item_id,
+        CASE WHEN earlier.state IS NULL THEN 'added' WHEN later.state IS NULL THEN 'removed' ELSE 'edited' END
+            AS change,
+        earlier.label::TEXT AS before, later.label::TEXT AS after
+    FROM ({before}) AS earlier (item_id, label, state)
+    FULL JOIN ({after}) AS later (item_id, label, state) USING (item_id)
+    WHERE earlier.state IS DISTINCT FROM later.state
+    ORDER BY item_id
+"""
+
+
+def find_changes(lake: Lake, before: TableFiles, after: TableFiles) -> pa.Table:
+    found = [CHANGES.arrow_schema.empty_table()]
+    with working_database(lake) as database:
+        for kind, (names, items) in ITEMS.items():
+            if any(before.get(name) != after[name] for name in names):
+                old, new = (
+                    items.format(**{name: _scan(database, lake, name, files.get(name)) for name in names})
+                    for files in (before, after)
+                )
+                rows = database.sql(DIFFERENCES.format(kind=sql_text(kind), before=old, after=new))
+                found.append(pa.table(rows).cast(CHANGES.arrow_schema))
+    return pa.concat_tables(found)
+
+
+def _scan(database: duckdb.DuckDBPyConnection, lake: Lake, name: str, file: str | None) -> str:
+    """A new lake has no earlier table, and a damaged one counts as empty."""
+    if file and lake.is_intact(file):
+        return f"read_parquet({sql_text(str(lake.root / file))}, hive_partitioning = false)"
+    database.register(f"no_{name}", TABLES[name].arrow_schema.empty_table())
+    return f"no_{name}"

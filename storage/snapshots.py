@@ -1,0 +1,44 @@
+"""The snapshots that a lake keeps, and the files that each one needs."""
+
+from contextlib import suppress
+
+from storage.errors import LakeCallError, LakeError
+from storage.lake import Lake
+from storage.manifest import Manifest, read_manifest
+
+IDS_SHOWN = 5
+
+
+def snapshot_ids(lake: Lake) -> list[str]:
+    """Oldest first."""
+    return sorted(path.stem for path in lake.snapshots_path.glob("*.json"))
+
+
+def read_snapshot(lake: Lake, snapshot_id: str) -> Manifest:
+    """By its id, or by the start of it."""
+    known = snapshot_ids(lake)
+    found = [snapshot_id] if snapshot_id in known else [each for each in known if each.startswith(snapshot_id)]
+    if len(found) != 1:
+        raise LakeCallError(
+            f"{lake.root} keeps {'several snapshots that start with' if found else 'no snapshot'} {snapshot_id!r}. "
+            f"The newest are: {', '.join((found or known)[-IDS_SHOWN:])}. `venet status --snapshots` lists them all."
+        )
+    return read_manifest(lake.snapshots_path / f"{found[0]}.json")
+
+
+def needed_files(lake: Lake, manifest: Manifest) -> set[str]:
+    """Raises LakeError when a `segments` table cannot be read, since the keyframes are then unknown."""
+    from storage.parquet import read_table  # `venet sql` does without Arrow
+
+    files = manifest.files()
+    for segments in {tables["segments"] for tables in (manifest.tables, *manifest.sources.values())}:
+        files.update(read_table(lake, segments, ["keyframe_path"])["keyframe_path"].drop_null().unique().to_pylist())
+    return files
+
+
+def damaged_files(lake: Lake, manifest: Manifest) -> list[str]:
+    """Those that are missing, or that no longer match their SHA-256."""
+    files = manifest.files()
+    with suppress(LakeError):  # that table is then in the list itself
+        files = needed_files(lake, manifest)
+    return sorted(file for file in files if not lake.is_intact(file))

@@ -1,0 +1,75 @@
+"""Freeing the files that no kept snapshot needs."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from storage.cache import ENCODINGS_FOLDER
+from storage.errors import LakeError, NewerFormatError
+from storage.lake import Lake
+from storage.readers import snapshots_in_use
+from storage.snapshots import needed_files, read_snapshot, snapshot_ids
+
+CONTENT_FOLDERS = ("tables", "models", "keyframes")
+CONTENT_NAME = re.compile(r"[0-9a-f]{64}")
+
+
+class Vacuumed(NamedTuple):
+    kept_snapshots: int
+    removed_snapshots: int
+    removed_files: int
+    freed_bytes: int
+
+
+def vacuum(lake: Lake, keep: int, also_needed: Collection[str] = (), is_dry_run: bool = False) -> Vacuumed:
+    """Keeps the newest snapshots, the current one, and any that an analyst has open. The caller holds the lock."""
+    current, known = lake.manifest(), snapshot_ids(lake)
+    kept = {*known[-keep:], current.snapshot_id, *snapshots_in_use(lake)}.intersection(known)
+    needed = {*also_needed, *needed_files(lake, current)}
+    for snapshot_id in kept:
+        try:
+            manifest = read_snapshot(lake, snapshot_id)
+            needed |= manifest.files()
+            needed |= needed_files(lake, manifest)
+        except NewerFormatError:
+            raise
+        except LakeError as error:
+            raise LakeError(
+                f"Nothing was freed, since it is not known what snapshot {snapshot_id} needs. {error} "
+                "To give that snapshot up, lower --keep."
+            ) from error
+    # Snapshots go first, so that a crash leaves none that lacks its files.
+    removed = [lake.snapshots_path / f"{each}.json" for each in known if each not in kept]
+    files = [*removed, *_unneeded(lake, needed, _published_at(lake, known))]
+    freed = sum(file.stat().st_size for file in files)
+    if not is_dry_run:
+        for file in files:
+            file.unlink()
+        for folder in sorted((lake.cache_path / ENCODINGS_FOLDER).rglob("*/"), reverse=True):
+            with suppress(OSError):  # it is not empty
+                folder.rmdir()
+    return Vacuumed(len(kept), len(removed), len(files), freed)
+
+
+def _published_at(lake: Lake, known: list[str]) -> float:
+    return (lake.snapshots_path / f"{known[-1]}.json" if known else lake.manifest_path).stat().st_mtime
+
+
+def _unneeded(lake: Lake, needed: set[str], last_published: float) -> Iterator[Path]:
+    """What came after the last publication is the work of a run that was cut off, and the next run uses it."""
+    models = set()
+    for file in (file for folder in CONTENT_FOLDERS for file in (lake.root / folder).rglob("*.*")):
+        is_needed = file.relative_to(lake.root).as_posix() in needed or file.stat().st_mtime > last_published
+        if CONTENT_NAME.fullmatch(file.stem) and not is_needed:
+            yield file
+        elif file.parent.name == "models":
+            models.add(file.stem)
+    for folder in (lake.cache_path / ENCODINGS_FOLDER).glob("*"):
+        if folder.name not in models:
+            yield from (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".partial")
+    for partial in lake.cache_path.rglob(".*.partial"):
+        with suppress(FileNotFoundError):  # `venet match` writes to the cache without the lock
+            if partial.stat().st_mtime < last_published:
+                yield partial

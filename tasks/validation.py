@@ -1,0 +1,39 @@
+"""Measuring stored models on the same linked videos."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from storage.manifest import StoredModel, TableFiles
+from tasks.contents import load_contents
+from tasks.encode import Encoder
+from tasks.training_record import Course
+from tasks.work import Work
+from tasks.workers import Workers
+from venet.metrics import ranking_quality
+from venet.progress import Progress
+from venet.vectors import averaging
+
+STAGE = "validate"
+
+
+class Validation:
+    def __init__(self, work: Work, tables: TableFiles, course: Course, video_ids: Sequence[str]) -> None:
+        self._work, self._contents = work, load_contents(work.lake, tables, video_ids)
+        skill_ids, skills = np.unique(np.array([*self._contents.skill_of.values()], object), return_inverse=True)
+        self._mean_by_skill, places = averaging(skills), {skill_id: place for place, skill_id in enumerate(skill_ids)}
+        self._linked = defaultdict(set)
+        for video_id, skill_id, _ in course.links:
+            self._linked[video_id].add(places[skill_id])
+
+    def ndcg(self, model: StoredModel, device: str, progress: Progress, workers: Workers) -> float:
+        """NDCG@10 of all skills for a video. A model whose scores are not numbers gets 0."""
+        encoder, contents = Encoder(self._work, model, device, progress, workers), self._contents
+        videos = encoder.videos(list(contents.videos.values()))
+        exercises = encoder.exercises(list(contents.exercises.values()))
+        with self._work.timed(STAGE, processed=1):
+            scores = encoder.model.score_videos(videos, exercises) @ self._mean_by_skill
+            pairs = zip(contents.videos, scores, strict=True)
+            gains = [ranking_quality(row, sorted(self._linked[video_id]))[0] for video_id, row in pairs]
+        return round(float(np.mean(gains)), 4) if np.isfinite(scores).all() else 0.0
