@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache, partial
 from pathlib import Path
 from threading import Event, Lock
@@ -58,7 +59,7 @@ class Cluster(Workers):
     def __init__(self, runner: Any, settings: Settings) -> None:
         self._runner, self._address, self._patience = runner, settings.dask_address, settings.worker_wait_seconds
         self._common = {"version": code_version(), "lake": Lake(settings.lake).root}
-        self._is_stopped = Event()
+        self._is_stopped, self._flow_context = Event(), copy_context()
         if not self._threads():
             announce(
                 f"The Dask cluster at {self._address} has no worker. Waiting up to {self._patience:,.0f} s for one."
@@ -77,8 +78,10 @@ class Cluster(Workers):
         self._is_stopped.set()
 
     def _submit(self, job: Job) -> Any:
+        """From the flow's context: that of a task would be pickled with the task's own arguments."""
+        parameters = {"label": job[0], "work": job[1], **self._common}
         try:
-            return self._runner.submit(run_job, {"label": job[0], "work": job[1], **self._common})
+            return self._flow_context.copy().run(self._runner.submit, run_job, parameters)
         except Exception as error:  # a closed client raises no narrower class
             raise self._lost(error) from error
 

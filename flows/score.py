@@ -18,10 +18,12 @@ from storage.lake import Lake
 from tasks.care import vacuum_lake
 from tasks.draft import Draft
 from tasks.publish import RunSummary, publish_draft
+from tasks.related import relate_videos
 from tasks.score import score_all
 from tasks.training_record import settle_proposal
 
 score_pairs = step(score_all, "score pairs")
+relate = step(relate_videos, "relate videos")
 check_and_publish = step(publish_draft, "check and publish")
 free_old_snapshots = step(vacuum_lake, "vacuum")
 
@@ -71,4 +73,5 @@ def publish_scored(draft: Draft, settings: Settings) -> RunSummary:
 
 def _score(draft: Draft, settings: Settings) -> Draft:
     with showing_progress() as progress, workers_for(settings) as workers:
-        return score_pairs(Lake(settings.lake), draft, settings.device, progress, workers)
+        draft = score_pairs(Lake(settings.lake), draft, settings.device, progress, workers)
+        return relate(Lake(settings.lake), draft, settings.recommender, settings.encoder, settings.device, progress)

@@ -11,6 +11,7 @@ from storage.manifest import Manifest
 from tasks.crawl.settings import DEFINING_SETTINGS, CrawlSettings
 from venet.cores import usable_cores
 from venet.errors import CallError
+from venet.recommend import DEFAULT_METHOD, Method
 from venet.video.scenes import AbmSettings
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Settings(BaseSettings, CrawlSettings):
     min_scene_seconds: float = Field(2.0, gt=0)
     segment_words: int = Field(100, ge=10)
 
+    recommender: Method = DEFAULT_METHOD
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     glove: FilePath | None = None
     max_epochs: int = Field(30, ge=1)

@@ -58,4 +58,4 @@ def working_database(lake: Lake) -> Iterator[duckdb.DuckDBPyConnection]:
 def write_catalog(path: Path, root: Path, views: str) -> None:
     with duckdb.connect(path, config={"storage_compatibility_version": OLDEST_READER}) as database:
         database.execute(f"SET VARIABLE venet_lake = {sql_text(str(root))}")
-        database.execute(views)
+        database.execute(f"BEGIN; {views} COMMIT")  # each statement alone would wait for the disk

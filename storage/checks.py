@@ -34,7 +34,11 @@ COVERAGE = {
 
 def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str]) -> list[str]:
     """One line for each broken rule, with the keys of the offending rows. Only `changed` tables can break one."""
-    checks = {f"{table.name}: {fault}": query for table in TABLES.values() for fault, query in _checks(table)}
+    checks = {
+        f"{table.name}: {fault}": query
+        for table in TABLES.values()
+        for fault, query in _checks(table, _broken_rules(database, table) if table.name in changed else [])
+    }
     problems = []
     for fault, offenders in (checks | COVERAGE).items():
         if set(re.findall(r"\w+", offenders)).isdisjoint(changed):
@@ -46,12 +50,21 @@ def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str])
     return problems
 
 
-def _checks(table: Table) -> Iterator[tuple[str, str]]:
+def _broken_rules(database: duckdb.DuckDBPyConnection, table: Table) -> list[str]:
+    """In one pass over the table."""
+    rules = [*table.rules, *(rule for column in table.columns for rule in _column_rules(column))]
+    (verdicts,) = database.execute(
+        f"SELECT {', '.join(f'bool_and({rule})' for rule in rules)} FROM {table.name}"
+    ).fetchall()
+    return [rule for rule, holds in zip(rules, verdicts, strict=True) if holds is False]
+
+
+def _checks(table: Table, broken_rules: list[str]) -> Iterator[tuple[str, str]]:
     key = ", ".join(table.key or [table.columns[0].name])
     select = f"SELECT {key} FROM {table.name} AS checked"
     if table.key:
         yield "a key is repeated", f"{select} GROUP BY ALL HAVING count(*) > 1"
-    for rule in (*table.rules, *(rule for column in table.columns for rule in _column_rules(column))):
+    for rule in broken_rules:
         yield f"expected {rule}", f"{select} WHERE NOT ({rule})"
     for reference in table.references:
         pairs = zip(reference.columns, TABLES[reference.table].key, strict=True)

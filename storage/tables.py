@@ -222,14 +222,15 @@ SEGMENT_SIMILARITY = Table(
 
 RELATED_VIDEOS = Table(
     "related_videos",
-    "Videos to watch next. Empty: no stage fills it yet.",
+    "For each video, the 30 to watch next.",
     (
         VIDEO_ID,
         Column("related_video_id", TEXT, "The recommended video."),
         Column("rank", INTEGER, "Place of the recommendation, from 1.", minimum=1),
-        SCORE,
+        Column("score", REAL, "From 0 to 1, by the recommender. Co-views count in it.", minimum=0, maximum=1),
     ),
     key=("video_id", "related_video_id"),
+    rules=("video_id != related_video_id",),
     references=(TO_VIDEO, Reference("videos", ("related_video_id",))),
 )
 

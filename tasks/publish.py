@@ -10,7 +10,7 @@ from storage.changes import find_changes
 from storage.lake import Lake
 from storage.parquet import read_rows, read_table, row_count, rows_with, write_rows, write_table
 from storage.publication import publish
-from storage.tables import CHANGES, RELATED_VIDEOS, RUN_TABLES, RUNS
+from storage.tables import CHANGES, RUN_TABLES, RUNS
 from tasks.code_version import code_version
 from tasks.draft import Draft, StageRecord
 
@@ -42,7 +42,6 @@ class RunSummary(BaseModel):
 def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
     """A run that changed nothing still publishes, with the same files but for its own rows in `runs`."""
     before, manifest = lake.manifest_or_empty(), draft.manifest
-    manifest.tables["related_videos"] = write_rows(lake, RELATED_VIDEOS, [])
     content = manifest.tables.keys() - {table.name for table in RUN_TABLES}
     has_changed = manifest.model != before.model or any(
         manifest.tables[name] != before.tables.get(name) for name in content

@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 from flows.local_prefect import configure_environment
+from tests.support.courses import small_course
+from tests.support.processes import free_port
 from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -19,10 +20,13 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def pytest_addoption(parser):
+    parser.addoption("--kill-moments", type=int, default=3, help="How many refreshes are killed with SIGKILL.")
+
+
+def pytest_generate_tests(metafunc):
+    if "kill_seed" in metafunc.fixturenames:
+        metafunc.parametrize("kill_seed", range(metafunc.config.getoption("--kill-moments")))
 
 
 def pytest_configure(config):
@@ -72,6 +76,11 @@ def shared_data():
 def server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def course(tmp_path):
+    return small_course(tmp_path / "course")
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 """Measures of ranking quality."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 TOP = 10
+MARP_CUTOFFS = (5, 10, 15, 20, 25, 30)
 DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
 
 
@@ -29,3 +30,13 @@ def ranking_quality(scores: np.ndarray, relevant: Sequence[int]) -> tuple[float,
     ranks = np.flatnonzero(np.isin(np.argsort(-scores, kind="stable"), relevant))
     found = ranks[ranks < TOP]
     return DISCOUNTS[found].sum() / DISCOUNTS[: len(ranks)].sum(), len(found) / len(ranks), 1 / (1 + ranks[0])
+
+
+def average_r_precision(recommended: Sequence[int], counts: Mapping[int, float]) -> float:
+    """One query's part of MARp. An answer that ties with the last one inside a cut-off is relevant too."""
+    in_order, precisions = sorted(counts.values(), reverse=True), []
+    for cutoff in MARP_CUTOFFS:
+        wanted = min(cutoff, len(in_order))
+        found = sum(counts.get(each, -1) >= in_order[wanted - 1] for each in recommended[:cutoff])
+        precisions.append(found / wanted)
+    return float(np.mean(precisions))

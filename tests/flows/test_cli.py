@@ -100,7 +100,7 @@ def test_a_mistake_gets_one_message_and_leaves_nothing_behind(demo, arguments, m
     assert message in result.stderr and "Traceback" not in result.stderr and not Path("lake").exists()
 
 
-def test_a_refresh_that_cannot_publish_exits_with_1(prefect_server, tmp_path):
+def test_a_refresh_that_cannot_publish_exits_with_1(tmp_path):
     (small_course(tmp_path / "course") / "links.csv").unlink()
     result = venet("refresh", "course", "--model", "venet")
     assert result.returncode == 1 and "needs links" in result.stderr and "Traceback" not in result.stderr

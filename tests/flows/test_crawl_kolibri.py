@@ -13,8 +13,6 @@ from tests.support.courses import LESSONS, QUESTIONS, last_run_work, query, vene
 from tests.support.crawls import refresh_from, urls_of
 from tests.support.server import Reply
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
-
 SOURCE = f"kolibri:{CHANNEL}"
 ORIGINS = "SELECT title, caption_origin, media_path IS NOT NULL FROM videos"
 FAILURES = "SELECT item_id, stage, is_retryable FROM failures"

@@ -13,8 +13,6 @@ from tests.support.crawls import refresh_from
 from tests.support.khan_site import EXPORT, export
 from tests.support.server import CHALLENGE, Reply
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
-
 TEXTS = (
     "SELECT title, string_agg(text, ' ' ORDER BY cue_index) FROM videos LEFT JOIN captions USING (video_id) GROUP BY 1"
 )

@@ -1,30 +1,114 @@
+"""Deployments, the GPU pool, artifacts and notifications, with a real server and real workers."""
+
 import json
-import shutil
+import os
+import signal
+import socket
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.support.courses import query, small_course
+import psutil
+import pytest
+import requests
+from prefect import get_client
+from prefect.blocks.notifications import CustomWebhookNotificationBlock
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.states import Running
 
-PROJECT = Path(__file__).parents[2]
+from flows.refresh import refresh
+from flows.train import train
+from storage.lake import Lake
+from tests.support.courses import last_run_work, query, run, write_files
+from tests.support.processes import free_port, running, wait_until
+from venet.errors import CallError, RunError
 
 
-def prefect(*arguments, **options):
-    result = subprocess.run(
-        ["prefect", "--no-prompt", *arguments], capture_output=True, text=True, timeout=300, **options
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+def test_serve_runs_every_deployment_and_stops_everything_on_ctrl_c(tmp_path, course, lake):
+    port, log = free_port(), tmp_path / "log"
+    api = f"http://127.0.0.1:{port}/api"
+    environment = {**os.environ, "PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_WORKER_QUERY_SECONDS": "1"}
+
+    def listed(kind):
+        return requests.post(f"{api}/{kind}/filter", json={}, timeout=60).json()
+
+    def start(deployment, **parameters):
+        command = ["prefect", "deployment", "run", deployment, "--params", json.dumps(parameters), "--watch"]
+        options = {"env": {**environment, "PREFECT_API_URL": api}, "capture_output": True, "text": True}
+        result = subprocess.run([*command, "--watch-interval", "1"], timeout=300, **options)
+        assert result.returncode == 0, result.stdout + result.stderr + log.read_text()
+
+    with log.open("w") as errors, running("venet", "serve", "--port", port, env=environment, stderr=errors) as serving:
+        try:
+            wait_until(lambda: "Ready." in log.read_text() or serving.poll() is not None)
+            schedules = {each["name"]: each["schedules"] for each in listed("deployments")}
+            assert schedules["nightly"][0]["schedule"]["cron"] == "0 2 * * *"
+
+            start("refresh/nightly", sources=["course"], model="tfidf", settings={"use_gpu_pool": True})
+            assert query(lake, "SELECT count(*) FROM video_similarity") == [(9,)]
+            assert last_run_work(lake).items() >= {"train": 1, "score": 1}.items()
+            done = [each["work_pool_name"] for each in listed("flow_runs") if each["state_type"] == "COMPLETED"]
+            assert (done.count("venet-gpu"), done.count("venet-cpu")) == (2, 1)
+
+            start("train/gpu", model="embedding")
+            start("score/batch", model="embedding")
+            assert Lake(lake).manifest().model.name == "embedding" and "train" not in last_run_work(lake)
+        finally:
+            family = psutil.Process(serving.pid).children(recursive=True)
+            serving.send_signal(signal.SIGINT)
+            serving.wait(90)
+    assert serving.returncode == 0 and len(family) >= 3
+    assert not [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    with socket.socket() as probe:
+        assert probe.connect_ex(("127.0.0.1", port))
 
 
-def test_the_nightly_deployment_fills_the_lake_through_a_worker(prefect_server, tmp_path):
-    shutil.copy(PROJECT / "prefect.yaml", tmp_path)
-    (tmp_path / "flows").symlink_to(PROJECT / "flows")
-    small_course(tmp_path / "course")
-    for pool in ("venet-cpu", "venet-gpu"):
-        prefect("work-pool", "create", pool, "--type", "process")
-    deployed = prefect("deploy", "--all")
-    assert all(name in deployed for name in ("refresh/nightly", "score/batch", "train/gpu"))
+def test_the_refresh_does_not_wait_for_ever_for_the_gpu_pool(prefect_server, lake, course, capfd):
+    arguments = ([str(course)], str(lake), "tfidf", {"use_gpu_pool": True, "worker_wait_seconds": 3})
+    with pytest.raises(CallError, match="needs the deployment train/gpu"):
+        refresh(*arguments)
+    with get_client(sync_client=True) as client:
+        client.create_work_pool(WorkPoolCreate(name="venet-gpu", type="process"))
+        deployment = client.create_deployment(client.create_flow(train), "gpu", work_pool_name="venet-gpu")
 
-    prefect("deployment", "run", "refresh/nightly", "--params", json.dumps({"sources": ["course"], "model": "tfidf"}))
-    prefect("worker", "start", "--pool", "venet-cpu", "--run-once", cwd=tmp_path / "course")
-    assert query(tmp_path / "lake", "SELECT count(*) FROM video_similarity") == [(9,)]
+        def handed(state):
+            return [
+                each for each in client.read_flow_runs() if (each.deployment_id, each.state_name) == (deployment, state)
+            ]
+
+        with pytest.raises(RunError, match=r"taken by no worker within 3 s.*--pool venet-gpu"):
+            refresh(*arguments)
+        assert "has no worker online" in capfd.readouterr().err and handed("Cancelled")
+
+        with ThreadPoolExecutor() as thread:  # a worker starts the run, and its machine is lost
+            waiting = thread.submit(refresh, *arguments)
+            (taken,) = wait_until(lambda: handed("Scheduled") + handed("Late"))
+            Path(taken.parameters["handoff"], "beat").write_text(str(time.time()))
+            client.set_flow_run_state(taken.id, Running())
+            assert "no sign of life" in str(waiting.exception())
+    assert not (lake / "manifest.json").exists()
+
+
+def test_the_ui_shows_progress_and_the_outcome_and_trouble_notifies_once(prefect_server, server, lake, course):
+    hook = {"url": f"{server.url}/hook", "method": "GET", "params": {"text": "{{subject}}. {{body}}"}}
+    CustomWebhookNotificationBlock(name="ops", allow_private_urls=True, **hook).save("ops")
+    server.files["/hook"], settings = "ok", {"notify_block": "custom-webhook/ops"}
+    run(lake, course)
+    write_files(course, {"videos.csv": "video_id,title,captions\nnew,<b>[x](y)|,gone.vtt\n", "links.csv": ""})
+
+    snapshot_id = refresh([], str(lake), None, settings).snapshot_id
+    with get_client(sync_client=True) as client:
+        artifacts = client.read_artifacts()
+        (page,) = (each.data for each in artifacts if snapshot_id in str(each.data))
+        assert "| videos | 4 | 1 | 0 | 0 |" in page and "gone.vtt" in page and r"\<b\>\[x\](y)\|" in page
+        assert ("videos: 4 of 4", 100) in [(each.description, each.data) for each in artifacts]
+        assert server.requests == []
+
+        failed = refresh([], str(lake), "venet", settings, return_state=True)
+        (message,) = (request.query["text"] for request in server.requests)
+        assert failed.is_failed() and "refresh did not finish" in message and "needs links" in message
+
+        course.rename("elsewhere")
+        refresh([], str(lake), None, settings)
+        assert "a source was not updated" in server.requests[1].query["text"]

@@ -9,7 +9,7 @@ SUBJECTS = ["circles", "fractions", "probability", "angles", "matrices", "decima
 
 
 @pytest.fixture
-def lake(prefect_server, tmp_path):
+def lake(tmp_path):
     """Each video has a part on its own subject, and then one on the next."""
     files = {
         "videos.jsonl": [
@@ -20,7 +20,7 @@ def lake(prefect_server, tmp_path):
     }
     for name, following in zip(SUBJECTS, [*SUBJECTS[1:], SUBJECTS[0]], strict=True):
         files[f"{name}.txt"] = f"We study {name} now. " * 25 + f"Then {following} come next. " * 25
-    refresh([str(write_files(tmp_path / "course", files))], str(tmp_path / "lake"), "tfidf")
+    refresh.fn([str(write_files(tmp_path / "course", files))], str(tmp_path / "lake"), "tfidf")
     return tmp_path / "lake"
 
 
@@ -33,7 +33,7 @@ def test_figures_are_printed_stored_and_outlast_a_refresh(lake):
     result = venet("evaluate", "--model", "tfidf", "--format", "json")
     figures = figures_of(result)
     assert len(figures) == 8 and set(figures.values()) == {1} and "2 linked video(s) are held out" in result.stderr
-    assert not refresh([], str(lake)).has_changed
+    assert not refresh.fn([], str(lake)).has_changed
     assert dict(query(lake, "SELECT metric, value FROM metrics WHERE low <= value AND query_count = 2")) == figures
 
 
@@ -55,7 +55,7 @@ def test_own_labels_with_a_wrong_link_and_a_bad_row(lake, tmp_path):
     assert 'its skill "matrices" is at rank 2, and "angles" is first' in result.stderr
 
 
-def test_too_few_links_is_a_wrong_call(prefect_server, tmp_path):
-    refresh([str(small_course(tmp_path / "course"))], str(tmp_path / "lake"), "tfidf")
+def test_too_few_links_is_a_wrong_call(tmp_path):
+    refresh.fn([str(small_course(tmp_path / "course"))], str(tmp_path / "lake"), "tfidf")
     result = venet("evaluate")
     assert result.returncode == 2 and "give --links" in result.stderr

@@ -21,13 +21,13 @@ def test_segment_needs_no_lake_and_goes_on_past_bad_files(tmp_path):
     assert not (tmp_path / "lake").exists()
 
 
-def test_the_board_is_read_once_and_only_when_wanted(prefect_server, tmp_path, lake):
+def test_the_board_is_read_once_and_only_when_wanted(tmp_path, lake):
     slide = cv2.putText(np.zeros((240, 320, 3), np.uint8), "Adding fractions", (20, 90), 0, 1, (255, 255, 255), 2)
     (tmp_path / "course").mkdir()
     write_media(tmp_path / "course" / "a.mp4", held((slide, 3)))
 
     def board_text(**settings):
-        refresh([str(tmp_path / "course")], str(lake), "tfidf", settings)
+        refresh.fn([str(tmp_path / "course")], str(lake), "tfidf", settings)
         return query(lake, "SELECT board_text FROM segments")[0][0]
 
     assert board_text(read_board=False) is None

@@ -3,28 +3,16 @@ import shutil
 import cv2
 import pytest
 
-from flows.refresh import refresh
 from flows.score import score
 from flows.train import train
 from storage.lake import Lake
 from tasks.contents import load_corpus
-from tests.support.courses import last_run_work, query, small_course, write_files
+from tests.support.courses import last_run_work, query, run, write_files
 from tests.support.media import board, held, silence, speech, write_media
 from venet.errors import InputError
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
-
 BEST = "SELECT video_id, exercise_id FROM video_similarity WHERE rank_for_video = 1 ORDER BY 1"
 RIGHT_PAIRS = [(name, f"{name}-1") for name in ("chance", "circles", "fractions")]
-
-
-@pytest.fixture
-def course(tmp_path):
-    return small_course(tmp_path / "course")
-
-
-def run(lake, *sources, model="tfidf", forget=(), **settings):
-    return refresh([*map(str, sources)], str(lake), model, settings, [*map(str, forget)])
 
 
 @pytest.mark.parametrize("model", ["venet-plus", "tfidf", "embedding", "venet"])
@@ -37,13 +25,6 @@ def test_a_course_is_scored_and_a_second_refresh_redoes_nothing_even_in_a_moved_
     summary = run(moved, model=None, max_epochs=8)
     assert (summary.has_changed, summary.model, last_run_work(moved)) == (False, model, {})
     assert query(moved, "SELECT count(DISTINCT run_id) FROM runs") == [(2,)]
-
-
-def test_editing_one_transcript_redoes_only_that_video(lake, course):
-    run(lake, course, model="embedding")
-    (course / "circles.txt").write_text("The diameter of a circle is twice its radius.")
-    run(lake, model="embedding")
-    assert last_run_work(lake) == {"captions": 1, "segments": 1, "encode": 1, "score": 1}
 
 
 def test_bad_items_are_failures_and_the_rest_is_published(lake, course):
@@ -108,7 +89,7 @@ def test_sources_keep_their_own_rows(lake, course, tmp_path):
 
     (other / "videos.csv").write_text("video_id\nextra\n")
     (course / "videos.jsonl").write_text("")  # not refreshed, so not seen
-    assert run(lake, other).failure_count == 0
+    assert run(lake, other, allow_loss=True).failure_count == 0
     assert query(lake, "SELECT count(*) FROM videos") == [(4,)]
 
     shutil.rmtree(course)
@@ -174,7 +155,7 @@ def test_a_skill_lies_in_the_topics_of_its_videos(lake, course):
     assert [labels.video_groups[0].isdisjoint(groups) for groups in labels.exercise_groups] == [False, False, True]
 
 
-def test_train_and_score_run_by_themselves(lake, course):
+def test_train_and_score_run_by_themselves(prefect_server, lake, course):
     run(lake, course)
     train(str(lake), "venet", {"max_epochs": 1})
     assert Lake(lake).manifest().model.name == "tfidf"

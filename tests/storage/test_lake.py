@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,9 @@ from storage.query import run_query
 from storage.tables import TABLES, TOPICS
 from tests.support.courses import query
 
+VIDEO = {"video_id": "v"}
+EXERCISE = {"exercise_id": "e"}
+SEGMENT = {"video_id": "v", "segment_index": 0, "start_seconds": 0, "end_seconds": 1}
 SKILL = {"skill_id": "s", "title": "", "exercise_count": 1}
 
 
@@ -101,6 +105,9 @@ def test_an_open_reader_keeps_its_snapshot(lake):
         ({"skills": [{**SKILL, "title": None}]}, "title. IS NOT NULL"),
         ({"skills": [{**SKILL, "exercise_count": 0}]}, ">= 1"),
         ({"metrics": [{"model": "a", "metric": "b", "value": float("nan")}]}, r"isfinite.*\(a/b\)"),
+        ({"videos": [{**VIDEO, "video_id": f"v{n:02}"} for n in range(25)]}, r"no segments \(v00, v01.* and 5 more"),
+        ({"videos": [VIDEO], "segments": [SEGMENT, {**SEGMENT, "segment_index": 1}]}, r"does not start .* \(v/1\)"),
+        ({"videos": [VIDEO], "exercises": [EXERCISE]}, r"exercise has no best match in video_similarity \(e\)"),
         ({"skills": [SKILL], "links": [{"video_id": "v", "skill_id": "s", "source": ""}]}, "video_id is not in videos"),
     ],
 )
@@ -119,12 +126,15 @@ def test_a_newer_or_damaged_manifest_is_refused(lake):
         lake.manifest()
 
 
-def test_a_second_writer_is_refused(lake):
-    script = "import sys; from storage.lake import Lake; Lake(sys.argv[1]).locked().__enter__()"
-    command = [sys.executable, "-c", script, lake.root]
+def test_a_second_writer_is_refused_or_waits(lake):
+    script = "import sys; from storage.lake import Lake; Lake(sys.argv[1]).locked(int(sys.argv[2]), print).__enter__()"
+    command = [sys.executable, "-u", "-c", script, lake.root]
     with lake.locked(), lake.locked():
-        assert "Another run is writing" in subprocess.run(command, capture_output=True, text=True).stderr
-    assert subprocess.run(command).returncode == 0
+        refusal = subprocess.run([*command, "0"], capture_output=True, text=True).stderr
+        assert "Another run is writing" in refusal and f"process {os.getpid()} " in refusal
+        patient = subprocess.Popen([*command, "60"], stdout=subprocess.PIPE, text=True)
+        assert "Waiting up to 60 s" in patient.stdout.readline() and patient.poll() is None
+    assert patient.wait() == 0
 
 
 @pytest.mark.parametrize(

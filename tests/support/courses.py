@@ -1,10 +1,14 @@
 """Small course folders, and ways to look into a lake."""
 
 import json
+import os
 import subprocess
 
 import duckdb
 
+from storage.tables import TABLES
+
+SYLLABLES = ("ax", "eth", "ip", "olk", "urn", "yss", "ang", "esk", "ilt", "osh")
 LESSONS = {
     "fractions": "To add fractions find a common denominator and then add the numerators.",
     "circles": "The area of a circle is pi times the radius squared.",
@@ -41,10 +45,52 @@ def small_course(folder):
     )
 
 
+def linked_course(folder, count=30):
+    """Each subject has a video, a skill of two questions, and the link between them."""
+    names = [f"{first}{second}" for first in ("bar", "kel", "mon", "tir", "zup", "dov") for second in SYLLABLES][:count]
+    videos = [{"video_id": name, "title": f"All about {name}", "duration_seconds": 30} for name in names]
+    questions = [
+        {"exercise_id": f"{name}-{number}", "skill_id": name, "text": f"{verb} the {name}."}
+        for name in names
+        for number, verb in enumerate(("Measure", "Draw"))
+    ]
+    return write_files(
+        folder,
+        {
+            "videos.jsonl": videos,
+            **{f"{name}.txt": f"Today we measure and draw a {name}. A {name} is simple." for name in names},
+            "exercises.jsonl": questions,
+            "links.csv": "video_id,skill_id\n" + "".join(f"{name},{name}\n" for name in names),
+        },
+    )
+
+
+def keep_lines(file, kept):
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[kept]))
+
+
+def run(lake, *sources, model="tfidf", forget=(), **settings):
+    """A refresh as the command runs it without a Prefect server."""
+    from flows.refresh import refresh
+
+    return refresh.fn([*map(str, sources)], str(lake), model, settings, [*map(str, forget)])
+
+
+def content(lake):
+    """Every table that does not describe a run."""
+    with duckdb.connect(lake / "catalog.duckdb", read_only=True) as database:
+        names = sorted(TABLES.keys() - {"runs", "changes", "metrics"})
+        return {name: database.execute(f"FROM {name} ORDER BY ALL").fetchall() for name in names}
+
+
 def query(lake, sql):
     """As an analyst would, with DuckDB alone."""
     with duckdb.connect(lake / "catalog.duckdb", read_only=True) as database:
         return database.execute(sql).fetchall()
+
+
+def without_server():
+    return {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
 
 
 def last_run_work(lake):
@@ -55,4 +101,6 @@ def last_run_work(lake):
 
 
 def venet(*arguments, **options):
+    """Without a Prefect server, unless `env` names one."""
+    options.setdefault("env", without_server())
     return subprocess.run(["venet", *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)

@@ -26,4 +26,4 @@ def crawl_into(lake, **settings):
 def refresh_from(server, lake, *sources, forget=(), **settings):
     server.requests.clear()
     server.sent.clear()
-    return refresh([*map(str, sources)], str(lake), "tfidf", {**QUICK, **urls_of(server), **settings}, [*forget])
+    return refresh.fn([*map(str, sources)], str(lake), "tfidf", {**QUICK, **urls_of(server), **settings}, [*forget])

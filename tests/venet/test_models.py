@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from benchmarks.scoring import plain_head
+from storage.cache import WorkCache
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.errors import InputError
 from venet.exercises.tokens import tokenise
@@ -56,6 +57,30 @@ def glove(tmp_path):
 @pytest.fixture(scope="module", params=["venet-plus", "tfidf", "embedding", "venet"])
 def model(request):
     return model_class(request.param).fit(CORPUS, ModelSettings(max_epochs=8))[0]
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_training_that_was_cut_off_goes_on_from_its_last_epoch_to_the_same_model(glove, tmp_path, is_damaged):
+    settings = ModelSettings(glove_path=glove, max_epochs=3, cache=WorkCache(tmp_path / "cache"), resume_key="key")
+    kind, started = model_class("textcnn-seg"), []
+
+    def cut_off(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        kind.fit(CORPUS, settings, cut_off)
+    (saved,) = (tmp_path / "cache").rglob("key")
+    if is_damaged:
+        saved.write_bytes(saved.read_bytes()[:-99] + bytes(99))
+    resumed = kind.fit(CORPUS, settings, lambda stage, done, total: started.append(done))[0]
+    assert started[0] == (0 if is_damaged else 2) and not saved.exists()
+    whole = kind.fit(CORPUS, settings)[0]
+    assert np.array_equal(*(scores_of(each, CORPUS.videos, CORPUS.exercises) for each in (resumed, whole)))
+
+
+def test_every_paper_model_has_a_network():
+    assert set(PAPER_MODELS) == set(NETWORKS)
 
 
 def test_each_lesson_matches_its_own_question(model):

@@ -50,8 +50,12 @@ class Terms:
 
 
 def terms_of(text: str) -> list[str]:
-    stems = [*filter(None, map(_stem, _WORD.findall(text.lower())))]
+    stems = stems_of(text)
     return [*stems, *map(" ".join, pairwise(stems))]
+
+
+def stems_of(text: str) -> list[str]:
+    return [*filter(None, map(_stem, _WORD.findall(text.lower())))]
 
 
 @lru_cache(maxsize=100_000)

@@ -1,0 +1,55 @@
+"""A snapshot's videos, topics and co-views, in the form that recommenders take."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from storage.cache import WorkCache
+from storage.lake import Lake
+from storage.manifest import Manifest, TableFiles
+from storage.parquet import read_rows, read_table
+from venet.models.text_encoder import TextEncoder
+from venet.progress import Progress
+from venet.recommend.lectures import Lecture, Library, Topic, coview_matrix
+
+TABLES_READ = ("videos", "segments", "topics", "coviews")
+ENCODED_WORDS = 80
+"""A lecture's subject is in its title and its opening."""
+_FIELDS = ("language", "published", "authors", "views", "topic_ids")
+
+
+def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], Library]:
+    """The ids in order, which is how ties are broken, and the lectures in that order."""
+    said = defaultdict(list)
+    for row in read_rows(lake, tables["segments"], ["video_id", "text", "board_text"]):
+        said[row["video_id"]] += [row["text"], row["board_text"]]
+    columns = ["video_id", "title", "description", "slide_titles", *_FIELDS]
+    videos, lectures = read_table(lake, tables["videos"], columns).sort_by("video_id"), []
+    for row in videos.to_pylist():
+        parts = (row["title"], row["description"], *row["slide_titles"], *said.pop(row["video_id"], ()))
+        lectures.append(Lecture(" ".join(filter(None, parts)), **{name: row[name] for name in _FIELDS}))
+    ids: pa.Array = videos["video_id"].combine_chunks()
+    pairs = read_table(lake, tables["coviews"])
+    first, second = (pc.index_in(pairs[name], ids).to_numpy() for name in ("video_id", "other_video_id"))
+    topics = {row["topic_id"]: Topic(row["parent_id"], row["kind"]) for row in read_rows(lake, tables["topics"])}
+    return ids.to_pylist(), Library(lectures, coview_matrix(len(ids), first, second, pairs["count"].to_numpy()), topics)
+
+
+def encoder_for(method: str, manifest: Manifest, encoder: str) -> str | None:
+    """A lake whose model is `tfidf` downloads nothing, so its `best` does without sentence vectors."""
+    return encoder if method == "best" and manifest.chosen_model != "tfidf" else None
+
+
+def with_sentence_vectors(
+    lake: Lake, library: Library, encoder: str | None, device: str, progress: Progress
+) -> Library:
+    if encoder is None or not library.lectures:
+        return library
+    openings = [[" ".join(each.text.split(maxsplit=ENCODED_WORDS)[:ENCODED_WORDS])] for each in library.lectures]
+    vectors = TextEncoder(encoder, device, WorkCache(lake.cache_path)).item_vectors(
+        openings, progress, "reading lectures"
+    )
+    return replace(library, sentence_vectors=np.vstack(vectors))

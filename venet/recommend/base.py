@@ -1,0 +1,51 @@
+"""The interface of a recommender, and taking the top of each row without holding all pairs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from venet.errors import CallError
+from venet.ranking import DECIMALS
+
+PAIRS_PER_BLOCK = 10_000_000
+_STEPS, _PLACES = 10**DECIMALS, 2**32
+
+
+class MissingFieldsError(CallError):
+    """The lake lacks what a method ranks by."""
+
+
+class Recommendations(NamedTuple):
+    """Columns of one length, by query and then by rank."""
+
+    queries: np.ndarray
+    related: np.ndarray
+    ranks: np.ndarray
+    scores: np.ndarray
+
+
+class Recommender(ABC):
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        """What it had to leave out."""
+
+    @abstractmethod
+    def scored(self, queries: np.ndarray, candidates: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each query, a row of candidates that holds its best, and their scores in 0..1."""
+
+    def recommend(self, queries: np.ndarray, candidates: np.ndarray, top: int) -> Iterator[Recommendations]:
+        """A block of queries at a time. Ranks follow the rounded scores, which are the ones that users see."""
+        candidates = np.unique(candidates)
+        size = max(1, PAIRS_PER_BLOCK // max(len(candidates), 10_000))
+        for first in range(0, len(queries) if len(candidates) else 0, size):
+            block = queries[first : first + size]
+            related, scores = self.scored(block, candidates, top)
+            keys = np.rint(scores * np.float64(_STEPS)).astype(np.int64) * _PLACES - related
+            keys[np.broadcast_to(related == block[:, None], keys.shape)] = -_PLACES
+            count = min(top, keys.shape[1])
+            best = np.sort(np.partition(keys, -count)[:, -count:])[:, ::-1]
+            rows, places = np.nonzero(best > -_PLACES)
+            steps, chosen = np.divmod(-best[rows, places], _PLACES)
+            yield Recommendations(block[rows], chosen, places + 1, np.abs(steps) / _STEPS)

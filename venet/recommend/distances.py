@@ -1,0 +1,118 @@
+"""The distances of the baselines. Each lies in 0..1, and is 1 where a lecture lacks what it needs."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from venet.recommend.base import MissingFieldsError
+from venet.recommend.lectures import Library, days_of
+from venet.recommend.words import concepts, word_rows
+from venet.vectors import unit
+
+MAX_CONCEPTS, LECTURES_PER_CONCEPT = 300, 2
+TOPICS_PER_SEARCH = 256
+EVENT_KINDS = ("event", "conference", "workshop")
+
+Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From queries and candidates to a matrix."""
+
+
+class Distances:
+    """Each method raises MissingFieldsError when no lecture has its fields."""
+
+    def __init__(self, library: Library) -> None:
+        self._library, self._lectures = library, library.lectures
+
+    def content(self) -> Distance:
+        rows = self._words
+        return lambda queries, candidates: 1 - (rows[candidates] @ rows[queries].T).toarray().T.clip(0, 1)
+
+    def lsi(self) -> Distance:
+        count = min(MAX_CONCEPTS, 1 + len(self._lectures) // LECTURES_PER_CONCEPT)
+        rows = unit(np.multiply(*concepts(self._words, count)))
+        return lambda queries, candidates: (1 - (rows[queries] @ rows[candidates].T).clip(-1, 1)) / 2
+
+    def category(self) -> Distance:
+        return self._taxonomy(False, "topic_ids of videos, with a topics table for their parents")
+
+    def event(self) -> Distance:
+        return self._taxonomy(True, f"topic_ids of videos that name topics whose kind is {' or '.join(EVENT_KINDS)}")
+
+    def author(self) -> Distance:
+        """An author is the logarithms of their average and total views. A lecture is the mean of its authors."""
+        views = defaultdict(list)
+        for each in self._lectures:
+            for author in set(each.authors) if each.views is not None else ():
+                views[author].append(each.views or 0)
+        if not views:
+            raise MissingFieldsError("authors and views of videos")
+        authors = {name: np.log1p([np.mean(counts), sum(counts)]) for name, counts in views.items()}
+        known = ([authors[name] for name in each.authors if name in authors] for each in self._lectures)
+        points = np.array([np.mean(rows, axis=0) if rows else [np.nan, np.nan] for rows in known])
+        points = (points / np.ptp([*authors.values()], axis=0).clip(1e-9)).T
+
+        def distance(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(np.add(*(abs(axis[queries, None] - axis[candidates]) for axis in points)) / 2, nan=1)
+
+        return distance
+
+    def time(self) -> Distance:
+        """The share of the site's life for which the two were not both on it."""
+        if (days := days_of(self._lectures)) is None:
+            raise MissingFieldsError("published dates of videos")
+        shares = (days / max(days[np.isfinite(days)].max(), 1)).clip(max=1)
+        return lambda queries, candidates: 1 - np.minimum(shares[queries, None], shares[candidates])
+
+    @cached_property
+    def _words(self) -> sparse.csr_matrix:
+        if not (rows := word_rows(self._lectures)).nnz:
+            raise MissingFieldsError("titles, descriptions, slide_titles or captions of videos")
+        return rows
+
+    def _taxonomy(self, of_events: bool, needs: str) -> Distance:
+        topics = self._library.topics
+
+        def belongs(topic_id: str) -> bool:
+            kind = (topics[topic_id].kind or "").lower() if topic_id in topics else ""
+            return any(word in kind for word in EVENT_KINDS) == of_events
+
+        filed = [[*filter(belongs, each.topic_ids)] for each in self._lectures]
+        if not any(filed):
+            raise MissingFieldsError(needs)
+        return _Taxonomy([(child, each.parent_id) for child, each in topics.items() if each.parent_id], filed)
+
+
+class _Taxonomy:
+    """The shortest undirected path between any topic of one lecture and any topic of the other."""
+
+    def __init__(self, edges: list[tuple[str, str]], filed: list[list[str]]) -> None:
+        names = {name for group in (*edges, *filed) for name in group}
+        nodes = {name: number for number, name in enumerate(sorted(names))}
+        children, parents = np.array([[nodes[name] for name in edge] for edge in edges], np.int32).reshape(-1, 2).T
+        # The extra node has no edges. Lectures without topics lie there.
+        self._nowhere = len(nodes)
+        self._graph = sparse.csr_matrix((np.ones(len(edges)), (children, parents)), (len(nodes) + 1,) * 2)
+        self._filed = [[nodes[name] for name in names] or [self._nowhere] for names in filed]
+        starts = np.unique(csgraph.connected_components(self._graph, directed=False)[1], return_index=True)[1]
+        reach = csgraph.dijkstra(self._graph, directed=False, indices=starts, unweighted=True, min_only=True).max()
+        self._beyond_any_path = 2 * reach + 1
+
+    def __call__(self, queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        ours, owners = self._topics_of(queries)
+        theirs, starts = self._topics_of(candidates)[0], np.cumsum([0, *(len(self._filed[n]) for n in candidates)])[:-1]
+        nearest = np.full((len(queries), len(candidates)), np.inf, np.float32)
+        for first in range(0, len(ours), TOPICS_PER_SEARCH):
+            some = slice(first, first + TOPICS_PER_SEARCH)
+            paths = csgraph.johnson(self._graph, directed=False, indices=ours[some], unweighted=True)
+            paths[:, self._nowhere] = np.inf
+            for owner, row in zip(owners[some], np.minimum.reduceat(paths[:, theirs], starts, axis=1), strict=True):
+                np.minimum(nearest[owner], row, out=nearest[owner])
+        return (nearest / self._beyond_any_path).clip(max=1)
+
+    def _topics_of(self, lectures: np.ndarray) -> np.ndarray:
+        """Two rows: each topic, and which of these lectures it is of."""
+        return np.array([(topic, place) for place, each in enumerate(lectures) for topic in self._filed[each]]).T
