@@ -2,7 +2,7 @@
 
 from rich.filesize import decimal
 
-from flows.output import Format, inert, print_rows, say
+from flows.output import Format, inert, listing, print_rows, say
 from flows.settings import Settings
 from storage.errors import LakeError
 from storage.lake import Lake
@@ -12,7 +12,6 @@ from tasks.care import vacuum_lake
 from tasks.status import SNAPSHOT_COLUMNS, snapshot_rows, status_rows
 
 KEPT_BY_DEFAULT = 7
-FILES_SHOWN = 20
 
 
 def status(settings: Settings, verify: bool, lists_snapshots: bool, output_format: Format) -> None:
@@ -32,9 +31,7 @@ def status(settings: Settings, verify: bool, lists_snapshots: bool, output_forma
         print_rows(("item", "value"), status_rows(lake), output_format)
     if verify and (damaged := damaged_files(lake, manifest)):
         remedy = "`venet refresh` makes them again from the sources. Otherwise restore a backup, or `venet rollback`."
-        raise LakeError(
-            "\n".join([f"{len(damaged):,} file(s) are missing or damaged. {remedy}", *damaged[:FILES_SHOWN]])
-        )
+        raise LakeError(listing(f"{len(damaged):,} file(s) are missing or damaged. {remedy}", damaged))
     if verify:
         say("Every file of the snapshot matches its SHA-256.")
 
@@ -42,7 +39,7 @@ def status(settings: Settings, verify: bool, lists_snapshots: bool, output_forma
 def rollback(settings: Settings, snapshot_id: str | None) -> None:
     lake = Lake(settings.lake)
     if not lake.snapshots_path.is_dir():
-        lake.manifest()  # says that there is no lake
+        lake.require()
     with lake.locked(settings.lock_wait_seconds, say):
         restored = roll_back(lake, snapshot_id)
     model = f"its {restored.model.name} model" if restored.model else "no model"
@@ -55,7 +52,7 @@ def rollback(settings: Settings, snapshot_id: str | None) -> None:
 
 def vacuum(settings: Settings, is_dry_run: bool) -> None:
     lake = Lake(settings.lake)
-    lake.manifest()  # there has to be one
+    lake.require()
     with lake.locked(settings.lock_wait_seconds, say):
         done = vacuum_lake(lake, settings.keep_snapshots or KEPT_BY_DEFAULT, is_dry_run)
     print(

@@ -8,35 +8,32 @@ from pathlib import Path
 
 from storage.lake import Lake
 from storage.query import run_query
+from venet.text.values import clock
 
 COURSE = Path(__file__).with_name("demo_course")
 
 # The best-matched question of each lesson, with the moment that the model chose for it.
 FINDINGS = """
-    SELECT exercises.text, videos.title, start_seconds, end_seconds, segments.text, score
-    FROM video_similarity AS pair
-    JOIN exercises USING (exercise_id)
-    JOIN videos USING (video_id)
-    JOIN segments ON segments.video_id = pair.video_id AND segment_index = best_segment_index
-    WHERE rank_for_exercise = 1 AND videos.source = ?
-    QUALIFY row_number() OVER (PARTITION BY pair.video_id ORDER BY rank_for_video) = 1
-    ORDER BY videos.title
+    SELECT question, video_title, start_seconds, end_seconds, said, score FROM matches JOIN videos USING (video_id)
+    WHERE rank_for_exercise = 1 AND source = ?
+    QUALIFY row_number() OVER (PARTITION BY video_id ORDER BY rank_for_video) = 1
+    ORDER BY video_title
 """
-NEXT_QUERY = "SELECT video_id, skill_id, score FROM skill_similarity WHERE rank_for_video <= 3 ORDER BY 1, 3 DESC"
+NEXT_COMMANDS = (
+    "report --out demo-report",
+    'search "why do I flip the second fraction"',
+    '''sql "SELECT exercise_title, score, start_seconds FROM exercises_for('shapes') LIMIT 10"''',
+)
 
 
 def describe_findings(lake: Path) -> str:
     lines = ["", "Some exercises, each with the moment that explains it:"]
     with run_query(Lake(lake), FINDINGS, [str(COURSE.resolve())]) as (_, rows):
         for question, title, start, end, said, score in rows:
-            moment = f"{title}, {_clock(start)} to {_clock(end)} (score {score:.2f})"
+            moment = f"{title}, {clock(start)} to {clock(end)} (score {score:.2f})"
             lines += ["", f"  {question}", f"    {moment}", f'    "{textwrap.shorten(said, 100, placeholder=" ...")}"']
-    command = f'{_own_command()} sql --lake {shlex.quote(str(lake))} "{NEXT_QUERY}"'
-    return "\n".join([*lines, "", "Try next:", f"  {command}"])
-
-
-def _clock(seconds: float) -> str:
-    return f"{int(seconds // 60)}:{int(seconds % 60):02d}"
+    commands = (f"  {_own_command()} {each} --lake {shlex.quote(str(lake))}" for each in NEXT_COMMANDS)
+    return "\n".join([*lines, "", "Try next:", *commands])
 
 
 def _own_command() -> str:

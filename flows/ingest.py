@@ -98,8 +98,8 @@ def _process(listing: Listing, crawl: Crawl, settings: Settings, progress: Progr
         threads(thread_count) as submit,
         _media_runner(listing, settings, workers) as runner,
     ):
-        for name, rows in (("topics", listing.topics), ("links", listing.links), ("coviews", listing.coviews)):
-            writers[name].add_rows({**row, "source": source} for row in rows)
+        for name in ("topics", "links", "coviews", "reviews"):
+            writers[name].add_rows({**row, "source": source} for row in getattr(listing, name))
         writers["failures"].add_rows(failure.row(source) for failure in listing.failures)
         stages = MediaStages(work, runner, _media_settings(settings))
         processor = VideoProcessor(source, work, stages, settings.segment_words)

@@ -1,4 +1,4 @@
-"""Rows on standard output as a table, CSV or JSON, and messages on standard error."""
+"""Rows on standard output, and messages on standard error."""
 
 import csv
 import json
@@ -8,22 +8,31 @@ import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from enum import StrEnum
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
+from flows.text_table import table_lines
+from venet.errors import CallError
+
 MAX_TABLE_ROWS = 2000
-PIPE_WIDTH = 10_000
+PROBLEMS_SHOWN = 20
 CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Where a semicolon or a tab parts the cells, a formula can also start after one.
+FORMULA_START = re.compile(r"(^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@＝＋－＠])")
+
+Rows = Iterable[Sequence[Any]]
 
 
 class Format(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
+    spreadsheet = "spreadsheet"
+    parquet = "parquet"
 
 
-def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output_format: Format) -> None:
-    {Format.table: _print_table, Format.csv: _print_csv, Format.json: _print_json}[output_format](columns, rows)
+def print_rows(columns: Sequence[str], rows: Rows, output_format: Format) -> None:
+    _PRINTERS[output_format](columns, rows)
 
 
 def say(message: str) -> None:
@@ -35,39 +44,86 @@ def inert(text: str) -> str:
     return CONTROL_CODES.sub("\ufffd", text)
 
 
-def _print_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(value) for value in row] for row in rows)
+def listing(heading: str, problems: Sequence[str]) -> str:
+    more = [f"And {len(problems) - PROBLEMS_SHOWN:,} more."] if len(problems) > PROBLEMS_SHOWN else []
+    return "\n".join([heading, *problems[:PROBLEMS_SHOWN], *more])
 
 
-def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_parquet(batches: Any, names: Sequence[str]) -> None:
+    """From an Arrow stream of record batches."""
+    import pyarrow.parquet as pq
+
+    if sys.stdout.isatty():
+        raise CallError("Parquet is not for a terminal. Redirect it to a file.")
+    with pq.ParquetWriter(
+        sys.stdout.buffer, batches.schema.empty_table().rename_columns(names).schema, compression="zstd"
+    ) as writer:
+        for batch in batches:
+            writer.write_batch(batch.rename_columns(names))
+
+
+def distinct_names(columns: Sequence[str]) -> list[str]:
+    """A join repeats names, and JSON or Parquet would keep only one."""
     names: list[str] = []
-    for name in columns:  # a join repeats names, and an object would keep only the last
+    for name in columns:
         while name in names:
             name += "_"
         names.append(name)
+    return names
+
+
+def _print_parquet(columns: Sequence[str], rows: Rows) -> None:
+    import pyarrow as pa
+
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    is_mixed = [len({type(value) for value in column if value is not None}) != 1 for column in values]
+    arrays = [
+        pa.array([*map(_cell, column)], pa.string()) if as_text else pa.array(column)
+        for column, as_text in zip(values, is_mixed, strict=True)
+    ]
+    print_parquet(pa.table(arrays, columns).to_reader(), distinct_names(columns))
+
+
+def _print_csv(columns: Sequence[str], rows: Rows) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows([*map(_cell, row)] for row in chain([columns], rows))
+
+
+def _print_for_spreadsheet(columns: Sequence[str], rows: Rows) -> None:
+    """The byte-order mark tells Excel that this is UTF-8. A negative number stays a number."""
+    sys.stdout.write("\ufeff")
+    csv.writer(sys.stdout).writerows(
+        [value if _is_number(value) else FORMULA_START.sub("'", _cell(value)) for value in row]
+        for row in chain([columns], rows)
+    )
+
+
+def _print_json(columns: Sequence[str], rows: Rows) -> None:
+    names = distinct_names(columns)
     sys.stdout.write("[")
     for index, row in enumerate(rows):
         sys.stdout.write(("," if index else "") + "\n" + _json(dict(zip(names, row, strict=True))))
     sys.stdout.write("\n]\n")
 
 
-def _print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
+def _print_table(columns: Sequence[str], rows: Rows) -> None:
     shown = list(islice(rows, MAX_TABLE_ROWS + 1))
-    table = Table(
-        *(Column(Text(inert(name)), overflow="fold") for name in columns), box=box.SIMPLE_HEAD, show_edge=False
-    )
-    for row in shown[:MAX_TABLE_ROWS]:
-        table.add_row(*(Text(inert(_cell(value))) for value in row))
-    Console(width=None if sys.stdout.isatty() else PIPE_WIDTH).print(table)
+    cells = [[" ".join(inert(_cell(value)).split("\n")) for value in row] for row in [columns, *shown[:MAX_TABLE_ROWS]]]
+    print(*table_lines(cells), sep="\n")
     if len(shown) > MAX_TABLE_ROWS:
         say(f"Only the first {MAX_TABLE_ROWS:,} rows are shown. --format csv or json gives them all.")
+
+
+_PRINTERS = {
+    Format.table: _print_table,
+    Format.csv: _print_csv,
+    Format.json: _print_json,
+    Format.spreadsheet: _print_for_spreadsheet,
+    Format.parquet: _print_parquet,
+}
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _cell(value: Any) -> str:

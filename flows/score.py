@@ -19,12 +19,15 @@ from tasks.care import vacuum_lake
 from tasks.draft import Draft
 from tasks.publish import RunSummary, publish_draft
 from tasks.related import relate_videos
+from tasks.report.site import write_report
 from tasks.score import score_all
 from tasks.training_record import settle_proposal
+from venet.errors import VenetError
 
 score_pairs = step(score_all, "score pairs")
 relate = step(relate_videos, "relate videos")
 check_and_publish = step(publish_draft, "check and publish")
+report = step(write_report, "write the report")
 free_old_snapshots = step(vacuum_lake, "vacuum")
 
 
@@ -46,7 +49,7 @@ def score(
         return None
     store = Lake(chosen.lake)
     if draft is None:
-        store.manifest()  # there has to be one
+        store.require()
     with store.locked(chosen.lock_wait_seconds, announce):
         trained = draft or subflow(train)(lake, model, settings, Draft.start(store))
         return publish_scored(_score(trained, chosen), chosen)
@@ -59,9 +62,12 @@ def publish_scored(draft: Draft, settings: Settings) -> RunSummary:
     summary = check_and_publish(store, draft)
     try:
         settle_proposal(store, draft.manifest)
+        if settings.report_dir:
+            with showing_progress() as progress:
+                summary.notices.append(f"The report is at {report(store, settings.report_dir, progress)}")
         if settings.keep_snapshots:
             free_old_snapshots(store, settings.keep_snapshots)
-    except (LakeError, OSError) as error:
+    except (LakeError, VenetError, OSError) as error:
         summary.notices.append(f"The snapshot is published, but the work after that failed: {error}")
     if is_orchestrated():
         get_run_logger().info("%s", describe(summary))

@@ -36,6 +36,7 @@ class Settings(BaseSettings, CrawlSettings):
     retrain: bool = False
     retrain_share: float = Field(0.1, ge=0)
     accept_worse: bool = False
+    report_dir: Path | None = None
     keep_snapshots: int | None = Field(None, ge=1)
     lock_wait_seconds: float = Field(600, ge=0)
     worker_wait_seconds: float = Field(120, gt=0)

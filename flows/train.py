@@ -35,7 +35,7 @@ def train(
         return take_over(handoff, lambda given: _train(given, chosen.model_copy(update={"dask_address": None})))
     store = Lake(chosen.lake)
     if draft is None:
-        store.manifest()  # there has to be one
+        store.require()
     with store.locked(chosen.lock_wait_seconds, announce):
         if draft:
             return _train(draft, chosen)

@@ -9,6 +9,7 @@ import duckdb
 from storage.lake import CATALOG_NAME, Lake
 from storage.manifest import TableFiles
 from storage.tables import TABLES
+from storage.views import COLUMN_COMMENTS, URL_MACRO, VIEWS, View
 
 # DuckDB otherwise writes its newest file format, which an analyst's older client refuses.
 OLDEST_READER = "v1.0.0"
@@ -20,6 +21,13 @@ def sql_text(value: str) -> str:
 
 
 def views_sql(root: Path, files: TableFiles) -> str:
+    return (
+        "\n".join([tables_sql(root, files), URL_MACRO, *(line for view in VIEWS for line in _view_statements(view))])
+        + "\n"
+    )
+
+
+def tables_sql(root: Path, files: TableFiles) -> str:
     """A view cannot hold a relative path, so each one finds the lake when it is queried.
 
     DuckDB sets `temp_directory` to the open database's path plus `.tmp`. That is the only constant which tells
@@ -41,7 +49,21 @@ def views_sql(root: Path, files: TableFiles) -> str:
         statements.append(f"\nCREATE OR REPLACE VIEW {name} AS SELECT * FROM {scan};")
         statements.append(f"COMMENT ON VIEW {name} IS {sql_text(table.comment)};")
         statements += [f'COMMENT ON COLUMN {name}."{each.name}" IS {sql_text(each.comment)};' for each in table.columns]
-    return "\n".join(statements) + "\n"
+    return "\n".join(statements)
+
+
+def _view_statements(view: View) -> list[str]:
+    query = f"SELECT {', '.join(f'found.{name}' for name in view.columns)} FROM ({view.query}) AS found"
+    if view.parameter:
+        return [
+            f"\nCREATE OR REPLACE MACRO {view.name}({view.parameter}) AS TABLE {query};",
+            f"COMMENT ON MACRO TABLE {view.name} IS {sql_text(view.comment)};",
+        ]
+    return [
+        f"\nCREATE OR REPLACE VIEW {view.name} AS {query};",
+        f"COMMENT ON VIEW {view.name} IS {sql_text(view.comment)};",
+        *(f'COMMENT ON COLUMN {view.name}."{name}" IS {sql_text(COLUMN_COMMENTS[name])};' for name in view.columns),
+    ]
 
 
 @contextmanager

@@ -2,16 +2,19 @@
 
 import os
 import shutil
-import socket
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from storage.errors import LakeCallError, LakeError
 from storage.files import file_digest, move_durably
-from storage.manifest import Manifest, read_manifest
+from storage.format import manifest_fields
+
+if TYPE_CHECKING:  # pydantic takes longer to load than most queries take
+    from storage.manifest import Manifest
 
 CATALOG_NAME = "catalog.duckdb"
 
@@ -28,14 +31,23 @@ class Lake:
         self._scratch_path = self.root / ".scratch"
         self._writer_path = self.root / ".writer"
 
-    def manifest(self) -> Manifest:
+    def require(self) -> None:
+        """Refuses a folder that is no lake, or a lake of a newer format."""
         if not self.manifest_path.is_file():
             raise LakeCallError(
                 f"There is no lake at {self.root}. Make one with `venet refresh FOLDER`, or name yours with --lake."
             )
+        manifest_fields(self.manifest_path)
+
+    def manifest(self) -> "Manifest":
+        from storage.manifest import read_manifest
+
+        self.require()
         return read_manifest(self.manifest_path)
 
-    def manifest_or_empty(self) -> Manifest:
+    def manifest_or_empty(self) -> "Manifest":
+        from storage.manifest import Manifest
+
         return self.manifest() if self.manifest_path.is_file() else Manifest()
 
     @contextmanager
@@ -58,7 +70,7 @@ class Lake:
         try:
             if lock.lock_counter == 1:
                 shutil.rmtree(self._scratch_path, ignore_errors=True)  # left by a killed run
-                writer = f"process {os.getpid()} on {socket.gethostname()}, since {datetime.now(UTC):%F %T} UTC"
+                writer = f"process {os.getpid()} on {os.uname().nodename}, since {datetime.now(UTC):%F %T} UTC"
                 with suppress(OSError):  # `venet vacuum` has to work on a full disk
                     self._writer_path.write_text(writer, encoding="utf-8")
             yield

@@ -1,14 +1,11 @@
 """The manifest: which files make a snapshot. Every path in it is relative to the lake."""
 
-import json
 from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel, JsonValue
 
-from storage.errors import LakeError, NewerFormatError
-
-FORMAT_VERSION = 1
+from storage.format import FORMAT_VERSION, damaged_manifest, manifest_fields
 
 TableFiles = dict[str, str]
 """A Parquet file for each table name."""
@@ -52,15 +49,6 @@ class Manifest(BaseModel):
 
 def read_manifest(path: Path) -> Manifest:
     try:
-        fields = json.loads(path.read_bytes())
-        if fields["format_version"] > FORMAT_VERSION:
-            raise NewerFormatError(
-                f"{path} has lake format {fields['format_version']}, and this venet reads up to "
-                f"{FORMAT_VERSION}. Upgrade venet."
-            )
-        return Manifest.model_validate(fields)
-    except (ValueError, KeyError, TypeError) as error:
-        raise LakeError(
-            f"{path} is damaged or is not a venet manifest. Restore a snapshot with `venet rollback`, or choose "
-            "another folder with --lake."
-        ) from error
+        return Manifest.model_validate(manifest_fields(path))
+    except ValueError as error:
+        raise damaged_manifest(path) from error

@@ -1,6 +1,6 @@
 """Making a snapshot the current one: write everything, check it, then rename it into place."""
 
-from storage.catalog import views_sql, working_database, write_catalog
+from storage.catalog import tables_sql, views_sql, working_database, write_catalog
 from storage.checks import find_problems
 from storage.errors import LakeError
 from storage.files import move_durably
@@ -13,7 +13,7 @@ def publish(lake: Lake, manifest: Manifest) -> None:
     checked = lake.manifest_or_empty().tables
     changed = [name for name, file in manifest.tables.items() if file != checked.get(name)]
     with working_database(lake) as database:
-        database.execute(views_sql(lake.root, manifest.tables))
+        database.execute(tables_sql(lake.root, manifest.tables))
         if problems := find_problems(database, changed):
             raise LakeError("Nothing was published, because the new tables failed checks:\n" + "\n".join(problems))
     make_current(lake, manifest)

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from typing import Any
 
 import duckdb
 
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
-from storage.snapshots import read_snapshot
 
 ROWS_PER_FETCH = 10_000
 OFFLINE = {"autoinstall_known_extensions": False}
 EXPLAIN_PREFIX = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
+WRITING_FUNCTION = re.compile(rb'"?(enable_(logging|profiling)|query|json_execute_serialized_sql)\b', re.IGNORECASE)
 READING_KINDS = ("SELECT", "MULTI")  # DuckDB takes a PIVOT for several statements
 
 
@@ -22,24 +23,36 @@ def run_query(
     lake: Lake, query: str, parameters: Sequence[Any] = (), snapshot_id: str | None = None
 ) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
     """Yield the column names and a stream of rows."""
-    with _connect(lake, snapshot_id) as database:
+    with executed(lake, query, parameters, snapshot_id) as result:
+        yield [column[0] for column in result.description], rows_of(result)
+
+
+@contextmanager
+def executed(
+    lake: Lake, query: str, parameters: Sequence[Any] = (), snapshot_id: str | None = None
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    with connect(lake, snapshot_id) as database:
         try:
             _require_one_reading_statement(database, query)
-            result = database.execute(query, parameters)
-            yield [column[0] for column in result.description], _stream(result)
+            yield database.execute(query, parameters) if parameters else database.execute(query)
         except duckdb.Error as error:
-            raise LakeCallError(f'{error}\n`venet sql "SHOW TABLES"` lists the tables.') from error
+            raise LakeCallError(f"{error}\n`venet sql` with no query lists the tables.") from error
 
 
-def _connect(lake: Lake, snapshot_id: str | None) -> duckdb.DuckDBPyConnection:
-    manifest = lake.manifest()  # refuses a missing lake or a newer format
+def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(ROWS_PER_FETCH):
+        yield from rows
+
+
+def connect(lake: Lake, snapshot_id: str | None = None) -> duckdb.DuckDBPyConnection:
+    lake.require()
     if snapshot_id is None:
         with suppress(duckdb.Error):  # someone has it open for writing, or it is damaged
             return duckdb.connect(lake.catalog_path, read_only=True, config={**OFFLINE})
-    else:
-        manifest = read_snapshot(lake, snapshot_id)
-    from storage.catalog import sql_text, views_sql  # they load Arrow
+    from storage.catalog import sql_text, views_sql  # these load Arrow and pydantic
+    from storage.snapshots import read_snapshot
 
+    manifest = lake.manifest() if snapshot_id is None else read_snapshot(lake, snapshot_id)
     database = duckdb.connect(config={**OFFLINE})
     try:
         database.execute(f"SET VARIABLE venet_lake = {sql_text(str(lake.root))}")
@@ -56,12 +69,21 @@ def _require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: s
     statements = database.extract_statements(query[explain.end() :] if explain else query)
     if len(statements) != 1:
         raise LakeCallError(f"Give exactly one SQL statement, not {len(statements)}.")
+    if _calls_writing_function(query):
+        raise LakeCallError("`venet sql` is read-only, and does not run functions that write files or run other SQL.")
     kind = "COPY" if _has_copy_keyword(query) else statements[0].type.name
     if kind not in READING_KINDS:
         raise LakeCallError(
-            f"`venet sql` is read-only and does not run {kind} statements. "
-            "To save rows, use --format csv and redirect the output."
+            f"`venet sql` is read-only and does not run {kind} statements. To save rows, use --out FILE."
         )
+
+
+def _calls_writing_function(query: str) -> bool:
+    """Logging and profiling write to any path, and text that is run as SQL could hide them."""
+    text, offsets = query.encode(), [offset for offset, _ in duckdb.tokenize(query)]
+    return any(
+        text[after : after + 1] == b"(" and WRITING_FUNCTION.match(text, start) for start, after in pairwise(offsets)
+    )
 
 
 def _has_copy_keyword(query: str) -> bool:
@@ -69,8 +91,3 @@ def _has_copy_keyword(query: str) -> bool:
     text = query.encode()
     keywords = (offset for offset, kind in duckdb.tokenize(query) if kind == duckdb.token_type.keyword)
     return any(text[offset : offset + 4].lower() == b"copy" for offset in keywords)
-
-
-def _stream(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
-    while rows := result.fetchmany(ROWS_PER_FETCH):
-        yield from rows

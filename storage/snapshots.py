@@ -5,6 +5,7 @@ from contextlib import suppress
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest, read_manifest
+from storage.parquet import read_table
 
 IDS_SHOWN = 5
 
@@ -28,8 +29,6 @@ def read_snapshot(lake: Lake, snapshot_id: str) -> Manifest:
 
 def needed_files(lake: Lake, manifest: Manifest) -> set[str]:
     """Raises LakeError when a `segments` table cannot be read, since the keyframes are then unknown."""
-    from storage.parquet import read_table  # `venet sql` does without Arrow
-
     files = manifest.files()
     for segments in {tables["segments"] for tables in (manifest.tables, *manifest.sources.values())}:
         files.update(read_table(lake, segments, ["keyframe_path"])["keyframe_path"].drop_null().unique().to_pylist())

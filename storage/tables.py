@@ -180,6 +180,19 @@ COVIEWS = Table(
     references=(TO_VIDEO, Reference("videos", ("other_video_id",))),
 )
 
+REVIEWS = Table(
+    "reviews",
+    "Matches that a reviewer has marked, as saved from the report. Models train on both kinds.",
+    (
+        VIDEO_ID,
+        EXERCISE_ID,
+        Column("verdict", TEXT, "Whether the video explains the question.", choices=("right", "wrong")),
+        SOURCE,
+    ),
+    key=("video_id", "exercise_id"),
+    references=(TO_VIDEO, TO_EXERCISE),
+)
+
 VIDEO_SIMILARITY = Table(
     "video_similarity",
     "Video-question pairs that are in the top 25 of either side.",
@@ -295,7 +308,7 @@ CHANGES = Table(
 )
 
 VIDEO_PARTS = (CAPTIONS, SEGMENTS, KEY_MOMENTS)
-SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, FAILURES)
+SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, REVIEWS, FAILURES)
 SIMILARITY_TABLES = (VIDEO_SIMILARITY, SKILL_SIMILARITY, SEGMENT_SIMILARITY)
 RUN_TABLES = (RUNS, CHANGES)
 """These describe a run, so they differ even when the content does not."""

@@ -70,7 +70,8 @@ def content_key(content: VideoContent | ExerciseContent) -> str:
 def corpus_key(corpus: Corpus) -> str:
     labels = corpus.labels
     groups = [sorted(each) for each in (*labels.video_groups, *labels.exercise_groups)]
-    return work_key([*map(content_key, corpus.videos)], [*map(content_key, corpus.exercises)], labels.similar, groups)
+    contents = [[*map(content_key, side)] for side in (corpus.videos, corpus.exercises)]
+    return work_key(contents, labels.similar, labels.dissimilar, groups)
 
 
 def _rows(lake: Lake, file: str, ids: Collection[str] | None, *order: str) -> Iterator[dict[str, Any]]:
@@ -100,9 +101,23 @@ def _labels(lake: Lake, tables: TableFiles, contents: Contents, unlinked: Collec
         similar[video_id].update([positions[link["exercise_id"]]] if link["exercise_id"] else members[skill_id])
         video_groups[video_id].add(f"skill:{skill_id}")
         skill_groups[skill_id] |= video_topics[video_id]
+    dissimilar: dict[str, set[int]] = defaultdict(set)
+    for mark in read_rows(lake, tables["reviews"]) if "reviews" in tables else ():
+        video_id, position = mark["video_id"], positions[mark["exercise_id"]]
+        if mark["verdict"] == "right":
+            similar[video_id].add(position)
+            video_groups[video_id].add(f"skill:{contents.skill_of[mark['exercise_id']]}")
+        else:
+            similar[video_id].discard(position)
+            dissimilar[video_id].add(position)
+
+    def by_position(exercises: dict[str, set[int]]) -> dict[int, list[int]]:
+        return {place: sorted(exercises[each]) for place, each in enumerate(contents.videos) if exercises.get(each)}
+
     frozen_groups = {skill_id: frozenset(groups) for skill_id, groups in skill_groups.items()}
     return Labels(
-        similar={position: sorted(similar[each]) for position, each in enumerate(contents.videos) if each in similar},
+        similar=by_position(similar),
+        dissimilar=by_position(dissimilar),
         video_groups=[frozenset(video_groups[video_id]) for video_id in contents.videos],
         exercise_groups=[frozen_groups[skill_id] for skill_id in contents.skill_of.values()],
         skills=[members[skill_id][0] for skill_id in contents.skill_of.values()],

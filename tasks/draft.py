@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from storage.lake import Lake
 from storage.manifest import Manifest
+from storage.parquet import write_rows
+from storage.tables import SOURCE_TABLES
 
 
 class StageRecord(BaseModel):
@@ -30,4 +32,9 @@ class Draft(BaseModel):
         """Begin from the current snapshot. The caller holds the lake's lock."""
         now = datetime.now(UTC)
         run_id = f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}Z-{uuid.uuid4().hex[:4]}"
-        return cls(run_id=run_id, started_at=now, manifest=lake.manifest_or_empty())
+        manifest = lake.manifest_or_empty()
+        for files in filter(None, (manifest.tables, *manifest.sources.values())):  # from before a table was added
+            files.update(
+                {table.name: write_rows(lake, table, []) for table in SOURCE_TABLES if table.name not in files}
+            )
+        return cls(run_id=run_id, started_at=now, manifest=manifest)

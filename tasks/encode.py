@@ -20,6 +20,7 @@ from venet.models import model_class
 from venet.models.base import Encoding, Model
 from venet.models.content import ExerciseContent, VideoContent
 from venet.progress import Progress
+from venet.vectors import stacked
 
 STAGE = ENCODINGS_FOLDER
 BATCH_SIZES = {"videos": 32, "exercises": 256}
@@ -52,7 +53,7 @@ class Encoder:
                 is_sparse = sparse.issparse(row)
                 rows = [None] * len(exercises) if is_sparse else np.empty((len(exercises), *row.shape), row.dtype)
             rows[position] = row
-        return sparse.vstack(rows, format="csr") if isinstance(rows, list) else rows
+        return stacked(rows) if isinstance(rows, list) else rows
 
     def _each(self, kind: str, items: Sequence[Any]) -> Iterator[tuple[int, Encoding]]:
         cache, pending = self._work.cache, defaultdict(list)

@@ -30,6 +30,7 @@ class Result(NamedTuple):
     model: str
     figures: list[Figure]
     misses: list[str]
+    notes: Sequence[str] = ()
 
 
 class Evaluator:
@@ -51,6 +52,7 @@ class Evaluator:
         self._training = replace(corpus, labels=without(labels, self._held_out, {each.video for each in self._graded}))
         merged = {video: sorted({*each, *labels.similar.get(video, ())}) for video, each in self._held_out.items()}
         self._whole = replace(corpus, labels=replace(labels, similar=labels.similar | merged))
+        self._corpus_key = corpus_key(self._whole)
 
     def describe(self) -> str:
         held, left = len(self._held_out), len(self._training.labels.similar)
@@ -64,12 +66,7 @@ class Evaluator:
             figures = [*found.catalog_figures(), *found.paper_figures(), *found.segment_figures(self._graded)]
             return figures, found.worst_misses()
 
-        inputs = [
-            *model_inputs(name, self._settings, self._work),
-            corpus_key(self._whole),
-            self._held_out,
-            self._graded,
-        ]
+        inputs = [*model_inputs(name, self._settings, self._work), self._corpus_key, self._held_out, self._graded]
         figures, misses = self._work.once(EVALUATE, inputs, compute)
         return Result(name, [Figure(*each) for each in figures], [self._explain(Miss(*each)) for each in misses])
 

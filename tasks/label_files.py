@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from tasks.contents import Contents
-from venet.errors import CallError, InputError
+from tasks.table_files import named_by_user, read_table_file
+from venet.errors import CallError
 from venet.evaluation.protocols import GradedVideo
 from venet.evaluation.split import Links
-from venet.text.rows import read_rows
+from venet.text.rows import Row
 from venet.text.values import parse_count, parse_id, parse_number, parse_seconds
 
 TOP_GRADE = 4
@@ -35,14 +37,15 @@ class LabelFiles:
 
     def links(self, path: Path) -> Links:
         found: dict[int, set[int]] = defaultdict(set)
-        for video, exercises in self._rows(path, self._pair):
+        for video, exercises in self._parsed(path, _read(path), self._pair):
             found[video].update(exercises)
         return {video: sorted(exercises) for video, exercises in sorted(found.items())}
 
     def grades(self, path: Path) -> list[GradedVideo]:
         """A segment's grade is the mean over its length. What no row covers has 0."""
-        rows = defaultdict(list)
-        for pair, part, shares in self._rows(path, self._graded_part):
+        rows, given = defaultdict(list), _read(path)
+        column = next((name for name in GRADE_COLUMNS if any(name in row.fields for row in given)), None)
+        for pair, part, shares in self._parsed(path, given, partial(self._graded_part, column)):
             rows[pair].append((part, shares))
         graded = []
         for (video, exercises), parts in rows.items():
@@ -51,21 +54,16 @@ class LabelFiles:
             graded.append(GradedVideo(video, list(exercises), means.tolist()))
         return graded
 
-    def _rows(self, path: Path, parse: Callable[[Fields], Parsed]) -> Iterator[Parsed]:
+    def _parsed(self, path: Path, rows: list[Row], parse: Callable[[Fields], Parsed]) -> Iterator[Parsed]:
         used, known_problems = 0, len(self.problems)
-        try:
-            rows = list(read_rows(path, ["video_id"]))
-            graded_by = next((name for name in GRADE_COLUMNS if any(name in row.fields for row in rows)), None)
-            for row in rows:
-                try:
-                    if row.problem:
-                        raise ValueError(row.problem)
-                    yield parse({**row.fields, "grade": row.fields.get(graded_by) if graded_by else TOP_GRADE})
-                    used += 1
-                except ValueError as error:
-                    self.problems.append(f"{path.name} {row.place}: {error}.")
-        except (InputError, OSError) as error:
-            raise CallError(f"{path}: {getattr(error, 'strerror', error)}.") from None
+        for row in rows:
+            try:
+                if row.problem:
+                    raise ValueError(row.problem)
+                yield parse(row.fields)
+                used += 1
+            except ValueError as error:
+                self.problems.append(f"{path.name} {row.place}: {error}.")
         if not used:
             raise CallError(" ".join([f"{path} has no row that can be used.", *self.problems[known_problems:][:1]]))
 
@@ -80,10 +78,10 @@ class LabelFiles:
             raise ValueError(f"the lake has no {column} {other_id!r}. Check the id, or refresh its source")
         return self._videos[video_id], tuple(self._members[column, other_id])
 
-    def _graded_part(self, fields: Fields) -> tuple[tuple[int, tuple[int, ...]], float, np.ndarray]:
+    def _graded_part(self, column: str | None, fields: Fields) -> tuple[tuple[int, tuple[int, ...]], float, np.ndarray]:
         """The pair, the grade, and the share of each segment that the row covers."""
         pair = self._pair(fields)
-        grade = parse_number(fields["grade"])
+        grade = parse_number(fields.get(column)) if column else TOP_GRADE
         if grade is None or not 0 <= grade <= TOP_GRADE:
             raise ValueError(f"its grade must be from 0 to {TOP_GRADE}")
         starts, ends = self._times[pair[0]].T
@@ -95,6 +93,11 @@ class LabelFiles:
         if not shares.any():
             raise ValueError("it needs a start_seconds and an end_seconds within the video, or a segment_index of it")
         return pair, grade, shares.astype(float)
+
+
+def _read(path: Path) -> list[Row]:
+    with named_by_user(path):
+        return list(read_table_file(path, ["video_id"]))
 
 
 def _is_filled(fields: Fields, column: str) -> bool:

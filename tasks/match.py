@@ -8,11 +8,11 @@ from typing import Any
 from storage.lake import Lake
 from tasks.contents import Contents, load_contents
 from tasks.encode import Encoder
+from tasks.sources.tables import parse_fields
+from tasks.table_files import named_by_user, read_table_file
 from tasks.work import Work
-from venet.errors import CallError, InputError
 from venet.progress import Progress
 from venet.ranking import rounded
-from venet.text.rows import read_rows
 from venet.text.values import parse_id
 
 PAIR_COLUMNS = ("video_id", "exercise_id")
@@ -51,24 +51,17 @@ def match_pairs(lake: Lake, file: Path, device: str, progress: Progress) -> tupl
 def _read_pairs(file: Path) -> tuple[dict[Pair, str], list[str]]:
     places: dict[Pair, str] = {}
     problems = []
-    try:
-        for row in read_rows(file, PAIR_COLUMNS):
+    with named_by_user(file):
+        for row in read_table_file(file, PAIR_COLUMNS):
             place = f"{file.name} {row.place}"
-            try:
-                pair = parse_id(row.fields.get("video_id")), parse_id(row.fields.get("exercise_id"))
-            except ValueError:
-                problems.append(f"{place}: {row.problem or 'it needs a video_id and an exercise_id. Fill both in'}.")
-                continue
-            if row.problem:
-                problems.append(f"{place}: {row.problem}.")
+            fields, faults = parse_fields(row.fields, dict.fromkeys(PAIR_COLUMNS, parse_id))
+            if len(fields) == len(PAIR_COLUMNS) and not row.problem:
+                places.setdefault((fields["video_id"], fields["exercise_id"]), place)
             else:
-                places.setdefault(pair, place)
-    except InputError as error:
-        raise CallError(f"{file}: {error}.") from None
-    except OSError as error:
-        raise CallError(
-            f"{file}: {error.strerror}. Give a CSV file with the columns video_id and exercise_id."
-        ) from None
+                cause = row.problem or next(
+                    iter(faults.values()), "it needs a video_id and an exercise_id. Fill both in"
+                )
+                problems.append(f"{place}: {cause}.")
     return places, problems
 
 

@@ -32,6 +32,7 @@ def merge_sources(lake: Lake, sources: Mapping[str, TableFiles], crawled: Collec
         for source, files in sources.items():
             writers["links"].add_rows(merger.links(source, files))
             writers["coviews"].add_rows(merger.coviews(source, files))
+        writers["reviews"].add_rows(merger.reviews(sources))
         writers["failures"].add_rows(merger.failures)
     return merged
 
@@ -102,6 +103,16 @@ class _Merger:
                     yield row
                 else:
                     self._note_taken(source, "/".join(pair), "co-view", owner)
+
+    def reviews(self, sources: Mapping[str, TableFiles]) -> list[dict[str, Any]]:
+        """Of two marks on one pair, the newer source's holds."""
+        marks = {
+            (row["video_id"], row["exercise_id"]): row
+            for source, files in sources.items()
+            for row in read_rows(self._lake, files["reviews"])
+            if self._refers_to_known(source, "review", row, self._owners)
+        }
+        return list(marks.values())
 
     def _claim(self, source: str, column: str, item_id: str, topic_ids: list[str]) -> bool:
         is_new = item_id not in self._owners[column]

@@ -17,7 +17,7 @@ VALIDATION_SHARE, MAX_VALIDATION_VIDEOS = 0.1, 100
 CANDIDATES_FOLDER = "candidates"
 
 Link = tuple[str, str, str]
-"""The ids of a video, a skill and, unless it is empty, one exercise."""
+"""The ids of a video, a skill and, unless it is empty, one exercise. A review has its verdict in place of the skill."""
 
 
 class Course:
@@ -28,14 +28,21 @@ class Course:
         self.skill_ids: list[str] = read_table(lake, tables["skills"], ["skill_id"])[0].to_pylist()
         links = read_rows(lake, tables["links"], ["video_id", "skill_id", "exercise_id"])
         self.links: set[Link] = {(row["video_id"], row["skill_id"], row["exercise_id"] or "") for row in links}
+        self.marks: set[Link] = {
+            (row["video_id"], row["verdict"], row["exercise_id"]) for row in read_rows(lake, tables["reviews"])
+        }
+        self.labelled_video_ids = {label[0] for label in self.links | self.marks}
 
     @cached_property
     def linked_video_ids(self) -> set[str]:
         return {link[0] for link in self.links}
 
     def validation_videos(self, trained_on: Collection[str]) -> list[str]:
-        """A tenth of the linked videos. Their order is that of a hash, so the same ones serve night after night."""
-        unseen = self.linked_video_ids.difference(trained_on)
+        """A tenth of the linked videos. Their order is that of a hash, so the same ones serve night after night.
+
+        A video with a reviewer's mark is never held out, since the mark would then teach nothing.
+        """
+        unseen = self.linked_video_ids.difference(trained_on, (mark[0] for mark in self.marks))
         count = min(MAX_VALIDATION_VIDEOS, int(VALIDATION_SHARE * len(self.linked_video_ids)))
         return sorted(unseen, key=lambda video_id: hashlib.sha256(video_id.encode()).digest())[:count]
 
@@ -47,6 +54,7 @@ class TrainingRecord(BaseModel):
     trained_on: list[str] = []
     """The videos whose links it learned from."""
     links: list[Link] = []
+    marks: list[Link] = []
     video_ids: list[str] = []
     skill_ids: list[str] = []
 
@@ -60,6 +68,8 @@ class TrainingRecord(BaseModel):
     def why_outdated(self, course: Course, inputs: list[Any], link_share: float) -> str | None:
         if inputs != self.inputs:
             return "its settings or its code changed"
+        if course.marks != set(self.marks):
+            return "the reviews changed"
         changed = len(course.links.symmetric_difference(self.links))
         if changed and changed >= link_share * len(self.links):
             return f"{changed:,} link(s) were added or removed, against {len(self.links):,} at the last training"

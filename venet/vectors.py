@@ -1,6 +1,7 @@
 """Small helpers for rows of numbers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,3 +21,8 @@ def summing(sizes: Sequence[int]) -> sparse.csr_matrix:
 def averaging(groups: np.ndarray) -> sparse.csr_array:
     """The matrix that, from the right, gives the mean of each group of columns. Groups are numbered from 0."""
     return sparse.csr_array((1 / np.bincount(groups)[groups], (np.arange(len(groups)), groups)))
+
+
+def stacked(blocks: Sequence[Any]) -> Any:
+    """Blocks of rows, all dense or all sparse, as one."""
+    return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)

@@ -20,7 +20,8 @@ def source_name(given: str) -> str:
     name = normal_name(given)
     if not is_crawled(name):
         if not given.strip() or not Path(name).exists():
-            raise CallError(f"There is no folder or file {given!r}. Check the path.")
+            kinds = "flag, folder or file" if given.startswith("--") else "folder or file"
+            raise CallError(f"There is no {kinds} {given!r}. Check the spelling.")
         check_readable(Path(name))
     return name
 

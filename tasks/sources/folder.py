@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -9,26 +10,25 @@ from typing import Any
 from storage.cache import WorkCache
 from storage.lake import Lake
 from tasks.failures import Failure
+from tasks.sources.clicks import count_coviews
 from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.media_files import MEDIA_SUFFIXES, MediaFiles, stem_of, walk_files
 from tasks.sources.perseus_archive import read_archive
 from tasks.sources.records import ExerciseRecord, Listing, VideoRecord
-from tasks.sources.tables import SOURCE_TABLES, STAGE, read_source_table
+from tasks.sources.tables import SOURCE_TABLES, STAGE, read_source_table, table_name
+from tasks.table_files import UNREAD_TABLE_SUFFIXES, read_table_file
 from venet.errors import CallError, InputError
-from venet.text.rows import TABLE_SUFFIXES
 from venet.text.values import parse_id
 
 ARCHIVE_SUFFIX = ".perseus"
-UNREAD_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
 
 PlacedRows = Iterable[tuple[str, dict[str, Any]]]
 
 
 def check_readable(path: Path) -> None:
-    is_table = path.stem.lower() in SOURCE_TABLES and path.suffix.lower() in TABLE_SUFFIXES
-    if not (path.is_dir() or is_table or path.suffix.lower() in (*MEDIA_SUFFIXES, ARCHIVE_SUFFIX)):
+    if not (path.is_dir() or table_name(path) or path.suffix.lower() in (*MEDIA_SUFFIXES, ARCHIVE_SUFFIX)):
         raise CallError(
-            f"{path} is not a source. Give a folder, a media file, a .perseus archive, or a .jsonl or .csv table "
+            f"{path} is not a source. Give a folder, a media file, a .perseus archive, or a table "
             f"named one of: {', '.join(SOURCE_TABLES)}."
         )
 
@@ -44,8 +44,10 @@ def list_folder(source: Path, lake: Lake, language: str | None) -> Listing:
     else:
         files = chosen = list(walk_files(source, lake.root, listing.failures))
 
+    tables = _table_files(folder, chosen)
+
     def rows(name: str) -> PlacedRows:
-        return read_source_table(_table_files(listing, folder, chosen, name), SOURCE_TABLES[name], listing.failures)
+        return read_source_table(tables[name], SOURCE_TABLES[name], listing.failures)
 
     media_files = MediaFiles(folder, files)
     videos = _find_videos(listing, rows("videos"), media_files, {str(file) for file in chosen})
@@ -54,19 +56,39 @@ def list_folder(source: Path, lake: Lake, language: str | None) -> Listing:
     _add_exercises(listing, rows("exercises"), archives)
     _add_links(listing, rows("links"))
     listing.topics = [{"title": "", **fields} for _, fields in rows("topics")]
-    listing.coviews = [{"count": 1, **fields} for _, fields in rows("coviews")]
+    listing.coviews = _coviews(rows("coviews"), rows("clicks"))
+    marks = sorted((fields for _, fields in rows("reviews")), key=lambda fields: fields.get("reviewed_at", ""))
+    listing.reviews = list({(mark["video_id"], mark["exercise_id"]): mark for mark in marks}.values())
     return listing
 
 
-def _table_files(listing: Listing, folder: Path, files: Sequence[PurePosixPath], name: str) -> list[Path]:
-    named = [file for file in files if stem_of(file).lower() == name]
-    readable = [folder / file for file in named if file.suffix.lower() in TABLE_SUFFIXES]
-    for file in named:
-        if not readable and file.suffix.lower() in UNREAD_TABLE_SUFFIXES:
-            listing.failures.append(
-                Failure(str(file), STAGE, f"{file}: this format is not read. Save it as {name}.csv.")
-            )
-    return readable
+def _table_files(folder: Path, files: Sequence[PurePosixPath]) -> dict[str, list[Path]]:
+    """A file in a format that is not read counts only when the table is in no other, so that it gets its message."""
+    tables: dict[str, list[Path]] = {name: [] for name in SOURCE_TABLES}
+    for file in sorted((file for file in files if len(file.parts) == 1), key=_is_unread):
+        if (name := table_name(file)) and not (_is_unread(file) and tables[name]):
+            tables["clicks" if name == "coviews" and _is_click_log(folder / file) else name].append(folder / file)
+    return tables
+
+
+def _is_unread(file: PurePosixPath) -> bool:
+    return file.suffix.lower() in UNREAD_TABLE_SUFFIXES
+
+
+def _is_click_log(file: Path) -> bool:
+    with suppress(InputError, OSError, StopIteration):
+        return "session_id" in next(read_table_file(file, ["video_id"])).fields
+    return False
+
+
+def _coviews(pairs: PlacedRows, clicks: PlacedRows) -> list[dict[str, Any]]:
+    """Sessions add to the counts that are given."""
+    counted = count_coviews(fields for _, fields in clicks)
+    rows = [{"count": 1, **fields} for _, fields in pairs]
+    for row in rows if counted else ():
+        first, other = sorted((row["video_id"], row["other_video_id"]))
+        row["count"] += counted.pop((first, other), 0)
+    return rows + [{"video_id": pair[0], "other_video_id": pair[1], "count": n} for pair, n in sorted(counted.items())]
 
 
 def _find_videos(listing: Listing, rows: PlacedRows, files: MediaFiles, chosen: set[str]) -> list[dict[str, Any]]:

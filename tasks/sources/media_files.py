@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tasks.failures import Failure
+from tasks.report import REPORT_MARKER
 from tasks.sources.languages import primary_language
 from tasks.sources.tables import STAGE, VIDEO_COLUMNS, parse_fields, value_failures
 from venet.captions.reader import CAPTION_SUFFIXES
@@ -36,7 +37,7 @@ INFO_NAMES = {
 
 
 def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterator[PurePosixPath]:
-    """Every file but hidden ones and the lake's. Links to folders are followed once."""
+    """Every file but hidden ones, the lake's and a report's. Links to folders are followed once."""
 
     def record(error: OSError) -> None:
         name = os.path.relpath(error.filename, folder)
@@ -46,7 +47,8 @@ def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterat
     for parent, subfolders, names in os.walk(folder, onerror=record, followlinks=True):
         wanted = []
         for name in sorted(subfolders, key=lambda name: (Path(parent, name).is_symlink(), name)):
-            if not name.startswith(".") and (real := Path(parent, name).resolve()) not in visited:
+            is_hidden = name.startswith(".") or os.path.exists(Path(parent, name, REPORT_MARKER))  # noqa: PTH110
+            if not is_hidden and (real := Path(parent, name).resolve()) not in visited:
                 visited.add(real)
                 wanted.append(name)
         subfolders[:] = wanted

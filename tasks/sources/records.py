@@ -89,6 +89,7 @@ class Listing:
         self.topics: list[dict[str, Any]] = []
         self.links: list[dict[str, Any]] = []
         self.coviews: list[dict[str, Any]] = []
+        self.reviews: list[dict[str, Any]] = []
         self.failures: list[Failure] = []
         self.is_partial = False
         """If so, an item that is not listed has not been removed."""

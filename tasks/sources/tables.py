@@ -6,12 +6,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from tasks.failures import Failure
+from tasks.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES, read_table_file
 from venet.errors import InputError
 from venet.text.decoding import one_line
-from venet.text.rows import Row, read_rows
-from venet.text.values import parse_count, parse_date, parse_id, parse_list, parse_seconds, parse_text
+from venet.text.rows import Row, column_name
+from venet.text.values import parse_count, parse_date, parse_id, parse_list, parse_seconds, parse_text, parse_verdict
 
 STAGE = "source"
+OTHER_NAMES = {"co_views": "coviews", "click_log": "clicks", "clicklog": "clicks", "clickstream": "clicks"}
 Parser = Callable[[Any], Any]
 
 
@@ -19,6 +21,15 @@ class SourceTable(NamedTuple):
     required: tuple[str, ...]
     columns: Mapping[str, Parser]
     has_unique_keys: bool = True
+
+
+def table_name(file: PurePosixPath | Path) -> str | None:
+    """Which table a file's name says it is. Browsers and Sheets add to a name, and each reviewer saves a file."""
+    if file.suffix.lower() not in (*TABLE_SUFFIXES, *UNREAD_TABLE_SUFFIXES):
+        return None
+    name = column_name(file.stem.rpartition(" - ")[2] if file.stem.endswith(tuple(SOURCE_TABLES)) else file.stem)
+    name = "reviews" if name.startswith("reviews_") else OTHER_NAMES.get(name, name)
+    return name if name in SOURCE_TABLES else None
 
 
 def parse_line(value: Any) -> str:
@@ -71,6 +82,14 @@ SOURCE_TABLES = {
     "coviews": SourceTable(
         ("video_id", "other_video_id"), {"video_id": parse_id, "other_video_id": parse_id, "count": parse_count}
     ),
+    "clicks": SourceTable(
+        ("session_id", "video_id"), {"session_id": parse_id, "video_id": parse_id, "time": str}, has_unique_keys=False
+    ),
+    "reviews": SourceTable(
+        ("video_id", "exercise_id", "verdict"),
+        {"video_id": parse_id, "exercise_id": parse_id, "verdict": parse_verdict, "reviewed_at": parse_line},
+        has_unique_keys=False,
+    ),
 }
 
 
@@ -81,7 +100,7 @@ def read_source_table(
     first_places: dict[tuple[str, ...], str] = {}
     for file in files:
         try:
-            for row in read_rows(file, table.required):
+            for row in read_table_file(file, table.required):
                 place = f"{file.name} {row.place}"
                 fields, faults = parse_fields(row.fields, table.columns)
                 key = tuple(fields.get(name, "") for name in table.required)

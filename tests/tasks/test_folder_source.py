@@ -59,7 +59,7 @@ def test_a_row_describes_its_file_and_is_not_a_second_video(listing_of):
 def test_each_bad_row_or_value_is_a_failure_with_its_line(listing_of):
     table = "video_id,title,published,captions\na,A\na,Again\n,No id\nb,B,01/02/2024\nc,C,,../secret.txt\nTotal\n"
     listing = listing_of(
-        {"videos.csv": table, "links.csv": "video_id,kind\na,x\n", "topics.xlsx": "", "d.mp4": "", "d.mp3": ""}
+        {"videos.csv": table, "links.csv": "video_id,kind\na,x\n", "topics.xls": "", "d.mp4": "", "d.mp3": ""}
     )
     assert [(each.video_id, each.title, caption_names(each)) for each in listing.videos] == [
         ("a", "A", []), ("b", "B", []), ("c", "C", []), ("d", "", [])
@@ -72,7 +72,7 @@ def test_each_bad_row_or_value_is_a_failure_with_its_line(listing_of):
         "Total": "row of totals",
         "d": "same id as d.mp4",
         "links.csv line 2": "no usable skill_id or exercise_id",
-        "topics.xlsx": "Save it as topics.csv",
+        "topics.xls": "Save it as topics.xlsx",
     }
     found = reasons(listing)
     assert found.keys() == expected.keys()

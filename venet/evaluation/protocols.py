@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from venet.evaluation.figures import Figure, bootstrap, mean_figure
 from venet.evaluation.split import Links
@@ -13,7 +12,7 @@ from venet.metrics import auc, ndcg, ranking_quality
 from venet.models.base import Model
 from venet.models.content import Corpus
 from venet.progress import Progress
-from venet.vectors import averaging
+from venet.vectors import averaging, stacked
 
 ITEMS_PER_BATCH = 128
 MAX_VIDEO_QUERIES, MAX_SKILL_QUERIES, MAX_QUESTIONS_PER_SKILL = 1000, 300, 20
@@ -50,7 +49,7 @@ class Evaluation:
         progress("encoding videos", len(corpus.videos), len(corpus.videos))
         firsts = range(0, len(corpus.exercises), ITEMS_PER_BATCH)
         parts = [model.encode_exercises(corpus.exercises[first : first + ITEMS_PER_BATCH]) for first in firsts]
-        self._exercises = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+        self._exercises = stacked(parts)
         self._skills = np.unique([*map(corpus.labels.skill, range(len(corpus.exercises)))], return_inverse=True)[1]
         self._queries = self._some(sorted(held_out), MAX_VIDEO_QUERIES)
         self._scores = self._score(self._queries, np.arange(len(self._skills)))

@@ -40,4 +40,7 @@ def without(labels: Labels, held_out: Links, more_videos: Collection[int] = ()) 
         for video, exercises in labels.similar.items()
         if video not in held_out and video not in more_videos
     }
-    return replace(labels, similar={video: exercises for video, exercises in kept.items() if exercises})
+    marked = {
+        video: each for video, each in labels.dissimilar.items() if video not in held_out and video not in more_videos
+    }
+    return replace(labels, similar={video: each for video, each in kept.items() if each}, dissimilar=marked)

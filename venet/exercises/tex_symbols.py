@@ -73,13 +73,13 @@ _SAME = {
 SYNONYMS = {other: canonical for canonical, others in _SAME.items() for other in others.split()}
 NEGATIONS = {"=": r"\neq", r"\in": r"\notin", "<": r"\nless", ">": r"\ngtr"}
 
-_COLOURS = _commands("blue orange pink red green gray purple kaBlue kaGreen") | {
+COLOURS = _commands("blue orange pink red green gray purple kaBlue kaGreen") | {
     f"\\{colour}{shade}"
     for colours, shades in (("blue teal green gold red maroon purple", "ABCDE"), ("gray", "ABCDEFGHI"), ("mint", "ABC"))
     for colour in colours.split()
     for shade in shades
 }
-WRAPPERS = _COLOURS | _commands(
+WRAPPERS = COLOURS | _commands(
     "mathbf mathit mathsf mathtt mathcal mathnormal boldsymbol bm bold pmb underline boxed smash underbrace overbrace "
     "mathop mathbin mathrel mathord llap rlap mathllap mathrlap mathclap"
 )

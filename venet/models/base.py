@@ -73,5 +73,9 @@ class Model(ABC):
         """Scores in 0..1, shaped (videos, exercises)."""
 
     @abstractmethod
+    def score_rows(self, rows: Encoding, exercises: Encoding) -> np.ndarray:
+        """Scores in 0..1 for rows of encoded videos, each row by itself, shaped (rows, exercises)."""
+
     def score_segments(self, video: Encoding, exercises: Encoding) -> np.ndarray:
-        """Scores in 0..1, shaped (segments, exercises)."""
+        """Shaped (segments, exercises). As a rule, a video's encoding is a row for all of it, then one a segment."""
+        return self.score_rows(video[1:], exercises)

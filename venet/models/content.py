@@ -48,6 +48,8 @@ class Labels:
     """Skills and topics. A video and an exercise that share none are dissimilar."""
     skills: Sequence[int] = ()
     """A number for each exercise's skill. Without them, each exercise is a skill of its own."""
+    dissimilar: dict[int, list[int]] = field(default_factory=dict)
+    """The exercises that a reviewer has marked as wrong for each video."""
 
     def skill(self, exercise: int) -> int:
         return self.skills[exercise] if self.skills else exercise

@@ -59,5 +59,5 @@ class EmbeddingModel(Model):
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         return np.clip(np.stack([video[0] for video in videos]) @ exercises.T, 0, 1)
 
-    def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        return np.clip(video[1:] @ exercises.T, 0, 1)
+    def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
+        return np.clip(rows @ exercises.T, 0, 1)

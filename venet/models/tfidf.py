@@ -65,8 +65,8 @@ class TfidfModel(Model):
     def score_videos(self, videos: Sequence[sparse.csr_matrix], exercises: sparse.csr_matrix) -> np.ndarray:
         return _cosines(sparse.vstack([video[0] for video in videos], format="csr"), exercises)
 
-    def score_segments(self, video: sparse.csr_matrix, exercises: sparse.csr_matrix) -> np.ndarray:
-        return _cosines(video[1:], exercises)
+    def score_rows(self, rows: sparse.csr_matrix, exercises: sparse.csr_matrix) -> np.ndarray:
+        return _cosines(rows, exercises)
 
     def _vectors(self, documents: Iterable[Iterable[str]]) -> sparse.csr_matrix:
         counts = self._counter.transform(documents)

@@ -1,4 +1,4 @@
-"""`best`: content, topics and predicted audiences, combined by a ranker that has learned from a simulated cold start."""
+"""`best`: content, topics and predicted audiences, combined by a ranker trained on a simulated cold start."""
 
 import numpy as np
 from scipy import sparse

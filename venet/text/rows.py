@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,10 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv")
 
 
+class MissingHeaderError(InputError):
+    """No line has the required columns."""
+
+
 @dataclass(frozen=True)
 class Row:
     place: str
@@ -30,22 +36,60 @@ class Row:
 
 def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
     """A row that cannot be read comes with a `problem`. A file that cannot be read raises InputError."""
-    text = read_text(path, MAX_TABLE_BYTES)
+    return rows_of(read_text(path, MAX_TABLE_BYTES), required, path.suffix.lower() in JSON_SUFFIXES)
+
+
+def rows_of(text: str, required: Collection[str], is_json: bool) -> Iterator[Row]:
     if not text.strip():
         return iter(())
-    if path.suffix.lower() in JSON_SUFFIXES or re.match(r"\s*\{", text):
+    if is_json or re.match(r"\s*\{", text):
         return _json_rows(text)
     return _csv_rows(text, required)
 
 
+@lru_cache(maxsize=1000)
 def column_name(header: str) -> str:
     """`Video ID`, `videoId` and `video-id` are all `video_id`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))).lower()
 
 
+def header_names(cells: Iterable[str], required: Collection[str]) -> list[str] | None:
+    """The column names, if this is the header."""
+    names = [*map(column_name, cells)]
+    if not required or not set(required) <= set(names):
+        return None
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"its header has {', '.join(sorted(repeated))} twice. Rename or remove one")
+    return names
+
+
+def missing_header(required: Collection[str], first_line: str) -> MissingHeaderError:
+    return MissingHeaderError(
+        f"it has no header with {' and '.join(required)}; its first line is {first_line.strip()[:80]!r}. "
+        "Add or rename that column"
+    )
+
+
+def _wrapped_items(text: str) -> list[Any] | None:
+    """The rows of a document such as {"videos": [...]}, or of one object on several lines."""
+    if re.match(r"\s*\{[^\n]*\},?\s*\n\s*\S", text):  # JSON Lines
+        return None
+    try:
+        document = parse_json(text)
+    except InputError:
+        return None
+    if not isinstance(document, dict):
+        return None
+    lists = [each for each in document.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
+    if len(lists) == 1 and not any(column_name(name).endswith("_id") for name in document):
+        return lists[0]
+    return [document] if "\n" in text.strip() else None
+
+
 def _json_rows(text: str) -> Iterator[Row]:
-    if re.match(r"\s*\[\s*[{\]]", text):
-        yield from (_json_row(f"item {number}", item) for number, item in enumerate(parse_json(text), 1))
+    items = parse_json(text) if re.match(r"\s*\[\s*[{\]]", text) else _wrapped_items(text)
+    if items is not None:
+        yield from (_json_row(f"item {number}", item) for number, item in enumerate(items, 1))
         return
     for number, line in enumerate(re.finditer(r"^.*$", text, re.MULTILINE), 1):
         content = line[0].strip().removesuffix(",")
@@ -105,12 +149,6 @@ def _find_header(lines: list[str], required: Collection[str]) -> tuple[str, list
     for index, line in enumerate(islice(lines, MAX_ROWS_ABOVE_HEADER + 1)):
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
             header = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            names = [column_name(cell) for cell in header]
-            if set(required) <= set(names):
-                if repeated := {name for name in names if name and names.count(name) > 1}:
-                    raise InputError(f"its header has {', '.join(sorted(repeated))} twice. Rename or remove one")
+            if names := header_names(header, required):
                 return separator, names, index + 1
-    raise InputError(
-        f"it has no header with {' and '.join(required)}; its first line is {lines[0].strip()[:80]!r}. "
-        "Add or rename that column"
-    )
+    raise missing_header(required, lines[0])

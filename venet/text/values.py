@@ -13,16 +13,25 @@ from dateutil import parser as date_parser
 from venet.text.decoding import clean_text, one_line
 
 MAX_ID_CHARACTERS = 1000
+MAX_EXACT_NUMBER = 1e15
+GUARD_AGAINST_FORMULA = re.compile(r"^'(?=[-=+@])")
+"""As `--format spreadsheet` writes it."""
 MISSING_WORDS = {"", "na", "n/a", "nan", "null", "none", "-"}
 THOUSANDS = r"[1-9]\d{0,2}(?:[,.]\d{3})+"
 
 
 def parse_id(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float) and value.is_integer() and abs(value) < MAX_EXACT_NUMBER:
         value = int(value)
+    if isinstance(value, date):
+        raise ValueError("a spreadsheet has turned it into a date. Format the column as text, and type it again")
+    if isinstance(value, float) and abs(value) >= MAX_EXACT_NUMBER:
+        raise ValueError("it has lost digits as a number. Format the column as text, and type it again")
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError("an id must be text")
-    text = str(value).strip()
+    text = GUARD_AGAINST_FORMULA.sub("", str(value).strip())
+    if text == "#NAME?" or re.fullmatch(r"\d[.,]\d+E\+\d\d", text):
+        raise ValueError("a spreadsheet has overwritten it. Format the column as text, and type it again")
     if not text or len(text) > MAX_ID_CHARACTERS:
         raise ValueError(f"an id has 1 to {MAX_ID_CHARACTERS} characters")
     if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
@@ -73,12 +82,29 @@ def parse_seconds(value: Any) -> float | None:
     text = _number_text(value)
     if text is None:
         return None
+    if (typed := re.fullmatch(r"((\d+):\d\d):00", text)) and int(typed[2]) >= 24:
+        raise ValueError(f"a spreadsheet may have made it from {typed[1]}. Write 0:{typed[1]}, or give seconds")
     if re.fullmatch(r"\d+(:[0-5]?\d){1,2}([.,]\d+)?", text):
         parts = reversed(text.replace(",", ".").split(":"))
         return sum(float(part) * 60**power for power, part in enumerate(parts))
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise ValueError(f"it could mean {text.replace(',', '')} or {text.replace(',', '.')}. Write one of those")
     return _parse_number(text)
+
+
+def clock(seconds: float) -> str:
+    """The way back from `parse_seconds`."""
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def parse_verdict(value: Any) -> str:
+    text = str(value).strip().lower()
+    if text in ("right", "yes", "true", "1", "correct"):
+        return "right"
+    if text in ("wrong", "no", "false", "0", "incorrect"):
+        return "wrong"
+    raise ValueError("write right or wrong")
 
 
 def parse_date(value: Any) -> date | None:

@@ -100,6 +100,9 @@ class VenetModel(Model):
         scores = self._scorer.scores(np.concatenate(rows), exercises)
         return np.stack([each.mean(axis=0) for each in np.split(scores, np.cumsum([*map(len, rows)])[:-1])])
 
+    def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
+        return self._scorer.scores(rows, exercises)
+
     def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return np.broadcast_to(self._scorer.scores(self._distinct_rows(video), exercises), (len(video), len(exercises)))
 

@@ -40,6 +40,10 @@ class Sampler:
                 return self._random.permutation(found)[:count].tolist()
         return []
 
+    def marked_wrong(self, video: int, count: int) -> list[int]:
+        marked = self._labels.dissimilar.get(video)
+        return self._random.permutation(marked)[:count].tolist() if marked else []
+
     def keep_dissimilar(self, video: int, exercises: Sequence[int]) -> list[int]:
-        groups = self._labels.video_groups[video]
-        return [exercise for exercise in exercises if groups.isdisjoint(self._labels.exercise_groups[exercise])]
+        groups, marked = self._labels.video_groups[video], self._labels.dissimilar.get(video, ())
+        return [each for each in exercises if each in marked or groups.isdisjoint(self._labels.exercise_groups[each])]

@@ -89,6 +89,7 @@ class Trainer:
         """Every exercise that is encoded for one video also serves the others, as similar or dissimilar."""
         drawn = [self._sampler.similar(video, self._schedule.similar_per_video) for video in videos]
         drawn += [self._sampler.dissimilar(video, 1) for video in videos]
+        drawn += [self._sampler.marked_wrong(video, self._schedule.similar_per_video) for video in videos]
         exercises = sorted({exercise for each in drawn for exercise in each})
         columns = {exercise: column for column, exercise in enumerate(exercises)}
         losses = []

@@ -22,6 +22,8 @@ MAX_DOCUMENTS = 10_000
 MAX_THEMES, DOCUMENTS_PER_THEME = 384, 8
 NOISE_FLOOR = 0.3
 """Directions with less than this share of the mean spread are not blown up by whitening."""
+WRONG_WEIGHT = 0.5
+"""Two wrongly matched items are still alike, so a full step apart would take their own subject from both."""
 PRIOR_TEXTS = 10
 """The mean of very few texts is their subject, so it is shrunk as if this many more were zeros."""
 
@@ -59,18 +61,24 @@ class Learner:
         nearby = self._neighbours(first).mean(first, self._wording, recipe)
         self._targets = unit(self._meanings + recipe.neighbours_in_training * nearby)
 
-    def space(self, links: Links) -> Space:
-        """A document's words are taught to predict its meaning, its neighbours' and that of what it is linked to."""
-        count = self._video_count
-        pairs = sorted({(video, count + self._group_of[each]) for video, linked in links.items() for each in linked})
-        linked = np.zeros_like(self._meanings)
-        for video, group in pairs:
-            linked[video] += self._targets[group]
-            linked[group] += self._targets[video]
-        space, places = self._fitted(unit(self._targets + self._space.recipe.links * unit(linked)))
+    def space(self, links: Links, wrong: Links) -> Space:
+        """A document's words are taught to predict its meaning, its neighbours' and that of what it is linked to.
+
+        What a reviewer has marked as wrong for it is taken away.
+        """
+        count, pulls = self._video_count, self._partners(links) - WRONG_WEIGHT * self._partners(wrong)
+        space, places = self._fitted(unit(self._targets + self._space.recipe.links * pulls))
         space.neighbours, space.titles = self._neighbours(places), self._titles
         space.pooled = places[count:] * self._agreement[:, None]
         return space
+
+    def _partners(self, links: Links) -> np.ndarray:
+        """For each document, the direction of those that it is paired with."""
+        count, partners = self._video_count, np.zeros_like(self._meanings)
+        for video, group in sorted({(video, count + self._group_of[n]) for video, some in links.items() for n in some}):
+            partners[video] += self._targets[group]
+            partners[group] += self._targets[video]
+        return unit(partners)
 
     def _neighbours(self, places: np.ndarray) -> Neighbours:
         videos = self._sample[self._sample < self._video_count]

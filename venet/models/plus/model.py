@@ -56,12 +56,12 @@ class PlusModel(Model):
         learner, calibration = Learner(videos, exercises, cls.recipe, settings.seed), Calibration()
         figures = {"training_videos": float(len(labels.similar))}
         if len(labels.similar) >= MIN_VIDEOS:  # without the links, every one of them is held out
-            similarities, is_linked = _trial(learner.space({}), corpus, videos, exercises, settings.seed)
+            similarities, is_linked = _trial(learner.space({}, {}), corpus, videos, exercises, settings.seed)
             calibration = Calibration.of(similarities, is_linked)
             if not is_linked.all():
                 figures["validation_auc"] = auc(similarities[is_linked], similarities[~is_linked])
         figures["is_calibrated"] = float(calibration != Calibration())
-        model = cls(encoder, learner.space(labels.similar), calibration)
+        model = cls(encoder, learner.space(labels.similar, labels.dissimilar), calibration)
         progress("training", 1, 1)
         return model, figures
 
@@ -111,8 +111,8 @@ class PlusModel(Model):
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         return self._calibration.chances(_similarities(videos, exercises, self._space.recipe))
 
-    def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        return self._calibration.chances(video[1:] @ exercises.T)
+    def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
+        return self._calibration.chances(rows @ exercises.T)
 
 
 def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray, recipe: Recipe) -> np.ndarray:

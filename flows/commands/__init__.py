@@ -1,0 +1,1 @@
+"""The commands of `venet`. Each imports what it needs when it runs, so that help and `venet sql` start at once."""

@@ -1,0 +1,124 @@
+"""The commands that use a lake's model and results."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.commands.options import FormatOption, LakeOption, load_settings
+from flows.output import Format, inert, listing, print_rows, say
+from storage.lake import Lake
+from venet.errors import CallError
+from venet.recommend import METHODS
+
+MAX_TOP = 1000
+
+
+def search(
+    text: Annotated[list[str], typer.Argument(help="A question or a few words. TeX is welcome.", metavar="TEXT")],
+    exercises: Annotated[bool, typer.Option("--exercises", help="Find exercises instead.")] = False,
+    top: Annotated[int, typer.Option("--top", "--limit", help="How many.", min=1, max=MAX_TOP)] = 10,
+    lake: LakeOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Find the moments that explain a question, best first."""
+    from tasks.search import FoundExercise, Moment, Search
+
+    _refuse_unknown_flags(text)
+    settings = load_settings(lake=lake)
+    index, query = Search(settings.lake, settings.device), " ".join(text)
+    found = index.exercises(query, top) if exercises else index.moments(query, top)
+    columns = FoundExercise._fields if exercises else Moment._fields[: None if output_format != Format.table else -2]
+    print_rows(columns, (row[: len(columns)] for row in found), output_format)
+    if not found:
+        say("Nothing in the lake is like that. Try other words.")
+
+
+def match(
+    pairs: Annotated[Path, typer.Option(help="A table of video_id and exercise_id.")],
+    lake: LakeOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Score any video-exercise pairs, one row a segment."""
+    from flows.progress import showing_progress
+    from tasks.match import MATCH_COLUMNS, match_pairs
+
+    settings = load_settings(lake=lake)
+    with showing_progress() as progress:
+        rows, problems = match_pairs(Lake(settings.lake), pairs, settings.device, progress)
+    print_rows(MATCH_COLUMNS, rows, output_format)
+    if problems:
+        raise CallError(listing(f"{len(problems):,} pair(s) could not be scored.", problems))
+
+
+def recommend(
+    video_ids: Annotated[
+        list[str] | None, typer.Argument(help="The videos to recommend for.", metavar="[VIDEO_ID]...")
+    ] = None,
+    queries: Annotated[Path | None, typer.Option(help="A file of more such ids.", show_default="all")] = None,
+    candidates: Annotated[
+        Path | None, typer.Option(help="A file of the ids to choose from.", show_default="all")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help=f"{', '.join(METHODS)}.", show_default="best")] = None,
+    top: Annotated[int, typer.Option(help="How many for each video.", min=1, max=MAX_TOP)] = 30,
+    lake: LakeOption = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Recommend related videos, also ones that nobody has watched."""
+    from flows.progress import showing_progress
+    from tasks.recommend import RECOMMEND_COLUMNS, Recommending
+    from tasks.table_files import read_ids
+
+    settings, problems = load_settings(lake=lake), list[str]()
+    asked = dict.fromkeys(video_ids or [], "an argument") | (read_ids(queries, problems) if queries else {})
+    offered = read_ids(candidates, problems) if candidates else None
+    for file, ids in ((queries, asked), (candidates, offered)):
+        if file and not ids:
+            raise CallError(listing(f"{file} has no ids. Write one on each line.", problems))
+    with showing_progress() as progress:
+        found = Recommending(
+            Lake(settings.lake), method or settings.recommender, settings.encoder, settings.device, progress
+        )
+    for note in found.notes:
+        say(f"Note: {note}")
+    print_rows(RECOMMEND_COLUMNS, found.rows(asked or None, offered, top), output_format)
+    if problems := problems + found.problems:
+        raise CallError(listing(f"{len(problems):,} id(s) were left out.", problems))
+
+
+def report(
+    out: Annotated[Path | None, typer.Option(help="The site's folder.", show_default="./report", metavar="DIR")] = None,
+    lake: LakeOption = None,
+) -> None:
+    """Write a static site of the results, which works from disk with no network."""
+    from flows.progress import showing_progress
+    from tasks.report.site import write_report
+
+    settings = load_settings(lake=lake, report_dir=out)
+    with showing_progress() as progress:
+        page = write_report(Lake(settings.lake), settings.report_dir or Path("report"), progress)
+    print(inert(f"Open {page.as_uri()}"))
+
+
+def evaluate(
+    lake: LakeOption = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Repeat it, or give all.", show_default="the lake's, embedding and tfidf")
+    ] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="A recommender. Repeat it, or give all.", show_default="all, with co-views")
+    ] = None,
+    links: Annotated[Path | None, typer.Option(help="Measure on these links, not on a quarter of the lake's.")] = None,
+    segment_labels: Annotated[Path | None, typer.Option(help="Grades from 0 to 4 for parts of videos.")] = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Measure models and recommenders on items that they have not learned from. The figures go to `metrics`."""
+    from flows.evaluate import evaluate as run_evaluation
+
+    run_evaluation(load_settings(lake=lake), model or [], links, segment_labels, output_format, method or [])
+
+
+def _refuse_unknown_flags(words: list[str]) -> None:
+    """A question may begin with a minus sign, so the parser lets every unknown flag through."""
+    if flags := [word for word in words if word.startswith("--") and word[2:].replace("-", "").isalpha()]:
+        raise CallError(f"There is no flag {flags[0]}. See `venet search --help`.")

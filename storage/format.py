@@ -1,0 +1,29 @@
+"""The lake's format version. Checking it needs nothing heavy, so `venet sql` starts quickly."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from storage.errors import LakeError, NewerFormatError
+
+FORMAT_VERSION = 1
+
+
+def manifest_fields(path: Path) -> dict[str, Any]:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise NewerFormatError(
+                f"{path} has lake format {fields['format_version']}, and this venet reads up to "
+                f"{FORMAT_VERSION}. Upgrade venet."
+            )
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged_manifest(path) from error
+    return fields
+
+
+def damaged_manifest(path: Path) -> LakeError:
+    return LakeError(
+        f"{path} is damaged or is not a venet manifest. Restore a snapshot with `venet rollback`, or choose "
+        "another folder with --lake."
+    )

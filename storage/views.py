@@ -1,0 +1,171 @@
+"""The views and macros that answer analysts' usual questions. One declaration gives their SQL and their comments."""
+
+from dataclasses import dataclass
+
+from storage.tables import END, EXERCISE_ID, SCORE, SEGMENT_INDEX, SKILL_ID, START, VIDEO_ID
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    comment: str
+    query: str
+    columns: tuple[str, ...]
+    parameter: str | None = None
+    """With one, it is a table macro. It takes an id, but DuckDB refuses a parameter that is named like a column."""
+
+
+COLUMN_COMMENTS = {
+    **{each.name: each.comment for each in (VIDEO_ID, EXERCISE_ID, SKILL_ID, SEGMENT_INDEX, START, END, SCORE)},
+    "video_title": "The video's title.",
+    "exercise_title": "The question's title.",
+    "skill_title": "The skill's title.",
+    "question": "The question's text. TeX is kept.",
+    "said": "What is said in the segment.",
+    "keyframe_path": "The segment's picture, relative to the lake.",
+    "url": "Opens the video, at start_seconds where the row has them.",
+    "rank": "The place in this list, from 1.",
+    "rank_for_video": "Place among all questions or skills, for this video.",
+    "rank_for_exercise": "Place of the video among all videos, for this question.",
+    "rank_for_skill": "Place of the video among all videos, for this skill.",
+    "is_linked": "True when a source links the video to this question or to its skill.",
+    "exercise_count": "How many questions the skill has.",
+    "related_video_id": "The recommended video.",
+    "title": "The recommended video's title.",
+    "typical": "The median of each video's best score for a skill.",
+    "strong": "0.8 of typical, unless you SET VARIABLE strong_score.",
+    "weak": "Half of typical, unless you SET VARIABLE weak_score.",
+}
+
+# A local file has no address, so its path serves. Players other than YouTube's take a media fragment.
+URL_MACRO = r"""
+CREATE OR REPLACE MACRO url_at(address, seconds) AS CASE
+    WHEN seconds IS NULL THEN address
+    WHEN regexp_matches(address, '^https?://([\w-]+\.)*(youtube(-nocookie)?\.com|youtu\.be)/', 'i') THEN
+        regexp_replace(
+            regexp_replace(regexp_replace(split_part(address, '#', 1), '[?&](t|start)=[^&]*', '', 'g')
+                || CASE WHEN contains(address, '/embed/') THEN '&start=' ELSE '&t=' END
+                || floor(seconds)::BIGINT, '[?]', '&'),
+            '&', '?'
+        )
+    ELSE split_part(address, '#', 1) || '#t=' || floor(seconds)::BIGINT
+END;
+COMMENT ON MACRO url_at IS 'An address that opens the video at this second.';
+"""
+_ADDRESS = r"""CASE
+    WHEN youtube_id IS NOT NULL THEN 'https://www.youtube.com/watch?v=' || youtube_id
+    WHEN videos.url IS NOT NULL THEN videos.url
+    WHEN regexp_matches(media_path, '^https?://') THEN media_path
+    WHEN starts_with(source, '/') THEN 'file://' || replace(replace(replace(replace(
+        CASE WHEN ends_with(source, '/' || media_path) THEN source ELSE source || '/' || media_path END,
+        '%', '%25'), ' ', '%20'), '#', '%23'), '?', '%3F')
+END"""
+_IS_LINKED = """EXISTS (
+    FROM links WHERE links.video_id = pair.video_id AND links.skill_id = exercises.skill_id
+    AND coalesce(links.exercise_id = pair.exercise_id, true)
+)"""
+_MOMENT = ("segment_index", "start_seconds", "end_seconds")
+_SKILL_PAIR = ("video_id", "video_title", "skill_id", "skill_title", "score", "rank_for_video", "rank_for_skill", "url")
+_SKILL_PAIRS = """
+    SELECT video_id, video_title, skill_id, skills.title AS skill_title, score, rank_for_video, rank_for_skill, url
+    FROM {pairs} JOIN video_urls USING (video_id) JOIN skills USING (skill_id)"""
+
+VIEWS = (
+    View(
+        "video_urls",
+        "Each video's title, and where it opens: YouTube, else its url, else its media file.",
+        f"SELECT video_id, title AS video_title, {_ADDRESS} AS url FROM videos",
+        ("video_id", "video_title", "url"),
+    ),
+    View(
+        "moments",
+        "Every segment, with its video's title and a link that opens there.",
+        """SELECT *, text AS said, url_at(address, start_seconds) AS url
+        FROM segments JOIN (SELECT * EXCLUDE url, url AS address FROM video_urls) USING (video_id)""",
+        ("video_id", "video_title", *_MOMENT, "said", "keyframe_path", "url"),
+    ),
+    View(
+        "matches",
+        "The pairs of video_similarity, with their titles and the moment that fits best.",
+        f"""SELECT moments.*, pair.* EXCLUDE video_id, skill_id, exercises.title AS exercise_title,
+            exercises.text AS question, {_IS_LINKED} AS is_linked
+        FROM video_similarity AS pair JOIN exercises USING (exercise_id)
+        JOIN moments ON moments.video_id = pair.video_id AND segment_index = best_segment_index""",
+        (
+            *("video_id", "video_title", "exercise_id", "exercise_title", "skill_id", "question", "score"),
+            *("rank_for_video", "rank_for_exercise", "is_linked", *_MOMENT, "said", "url"),
+        ),
+    ),
+    View(
+        "exercises_for",
+        "A video's 25 best questions, each with the moment that explains it.",
+        """SELECT *, rank_for_video AS rank FROM matches
+        WHERE matches.video_id = video::TEXT AND rank_for_video <= 25 ORDER BY rank""",
+        ("rank", "exercise_id", "exercise_title", "skill_id", "question", "score", "is_linked", *_MOMENT, "url"),
+        parameter="video",
+    ),
+    View(
+        "moments_for",
+        "A question's 25 best videos, each at the moment that explains it.",
+        """SELECT *, rank_for_exercise AS rank FROM matches
+        WHERE matches.exercise_id = exercise::TEXT AND rank_for_exercise <= 25 ORDER BY rank""",
+        ("rank", "video_id", "video_title", *_MOMENT, "score", "is_linked", "said", "url"),
+        parameter="exercise",
+    ),
+    View(
+        "related_to",
+        "The videos to watch after this one.",
+        """SELECT rank, related_video_id, video_title AS title, score, url
+        FROM related_videos AS pair JOIN video_urls ON video_urls.video_id = related_video_id
+        WHERE pair.video_id = video::TEXT ORDER BY rank""",
+        ("rank", "related_video_id", "title", "score", "url"),
+        parameter="video",
+    ),
+    View(
+        "score_levels",
+        "What counts as a strong and as a weak score. Each model has its own scale, so they follow the lake's scores.",
+        """SELECT coalesce(median(score), 0) AS typical,
+            coalesce(getvariable('strong_score')::DOUBLE, greatest(0.8 * typical, 0.01)) AS strong,
+            coalesce(getvariable('weak_score')::DOUBLE, greatest(0.5 * typical, 0.01)) AS weak
+        FROM skill_similarity WHERE rank_for_video = 1""",
+        ("typical", "strong", "weak"),
+    ),
+    View(
+        "unexplained_skills",
+        "Skills that no video explains: none is linked, and the best one, shown here, is weak. Worst first.",
+        """SELECT skill_id, title AS skill_title, exercise_count, video_id, video_title, score, url
+        FROM skills ANTI JOIN links USING (skill_id)
+        LEFT JOIN (FROM skill_similarity WHERE rank_for_skill = 1) USING (skill_id)
+        LEFT JOIN video_urls USING (video_id)
+        WHERE coalesce(score, 0) < (SELECT weak FROM score_levels) ORDER BY score, skill_id""",
+        ("skill_id", "skill_title", "exercise_count", "video_id", "video_title", "score", "url"),
+    ),
+    View(
+        "unpractised_segments",
+        "Segments that no exercise practises: the best of their video's questions is weak for them. Worst first.",
+        """FROM moments LEFT JOIN (
+            SELECT video_id, segment_index, max(score) AS score FROM segment_similarity GROUP BY ALL
+        ) USING (video_id, segment_index)
+        WHERE coalesce(score, 0) < (SELECT weak FROM score_levels) ORDER BY score, video_id, segment_index""",
+        ("video_id", "video_title", *_MOMENT, "score", "said", "url"),
+    ),
+    View(
+        "unlinked_matches",
+        "Strong matches of a video and a skill that no source links. Best first.",
+        _SKILL_PAIRS.format(pairs="skill_similarity ANTI JOIN links USING (video_id, skill_id)")
+        + "\nWHERE score >= (SELECT strong FROM score_levels) ORDER BY score DESC, video_id, skill_id",
+        _SKILL_PAIR,
+    ),
+    View(
+        "doubted_links",
+        "Links that score weakly and are first for neither side. Worst first: no score means in neither top 25.",
+        _SKILL_PAIRS.format(
+            pairs="""(SELECT DISTINCT video_id, skill_id FROM links)
+            LEFT JOIN skill_similarity USING (video_id, skill_id)"""
+        )
+        + """
+        WHERE score IS NULL OR (score < (SELECT weak FROM score_levels) AND least(rank_for_video, rank_for_skill) > 1)
+        ORDER BY score NULLS FIRST, video_id, skill_id""",
+        _SKILL_PAIR,
+    ),
+)

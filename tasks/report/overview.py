@@ -1,0 +1,83 @@
+"""What the front page shows."""
+
+from collections import defaultdict
+from typing import Any
+
+import duckdb
+
+from tasks.report.items import Row, rows
+
+FAILURES_SHOWN, TOPICS_SHOWN = 100, 200
+MAX_TOPIC_DEPTH = 20
+COUNTED = ("videos", "segments", "exercises", "skills", "links", "failures")
+FINDINGS = {
+    "unexplained_skills": "skills that no video explains",
+    "unpractised_segments": "segments that no exercise practises",
+    "unlinked_matches": "strong matches that are not linked",
+    "doubted_links": "links that the model doubts",
+    "changes": "changes since the last snapshot",
+}
+# An item counts for its topics and for all above them. The topic '' is the whole lake.
+COVERAGE = """
+    WITH RECURSIVE items AS (
+        SELECT video_id, NULL::TEXT AS exercise_id, topic_ids FROM videos
+        UNION ALL SELECT NULL, exercise_id, topic_ids FROM exercises
+    ), filed AS (
+        SELECT video_id, exercise_id, unnest(list_append(topic_ids, '')) AS topic_id FROM items
+        UNION SELECT video_id, exercise_id, parent_id FROM filed JOIN topics USING (topic_id)
+        WHERE parent_id IS NOT NULL
+    ), covered AS (
+        SELECT video_id, count(*) AS parts, count(*) - count(bare.segment_index) AS practised,
+            video_id IN (SELECT video_id FROM links) AS is_linked,
+            video_id IN (SELECT video_id FROM skill_similarity, score_levels WHERE score >= strong) AS is_matched
+        FROM segments LEFT JOIN unpractised_segments AS bare USING (video_id, segment_index) GROUP BY video_id
+    )
+    SELECT topic_id, any_value(parent_id) AS parent_id, coalesce(nullif(any_value(title), ''), topic_id) AS title,
+        count(video_id) AS videos, count(exercise_id) AS exercises, avg(is_linked::INTEGER) AS linked,
+        avg(is_matched::INTEGER) AS matched, sum(practised) / sum(parts) AS practised
+    FROM filed LEFT JOIN covered USING (video_id) LEFT JOIN topics USING (topic_id)
+    GROUP BY topic_id ORDER BY videos DESC, title
+"""
+LAST_WORKING_RUN = """
+    FROM runs WHERE run_id = (
+        SELECT coalesce(max(run_id) FILTER (processed_count > 0), max(run_id)) FROM runs WHERE stage = 'total'
+    ) ORDER BY seconds DESC
+"""
+
+
+def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
+    def count(name: str) -> int:
+        return database.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0]
+
+    plots, facts = defaultdict(list), []
+    for row in rows(database, "FROM metrics ORDER BY metric, value DESC"):
+        is_share = any(word in row["metric"] for word in ("auc", "ndcg", "recall", "mrr", "marp"))
+        (plots[row["metric"]] if is_share else facts).append(row)
+    topics = list(rows(database, COVERAGE))
+    return {
+        "counts": {name: count(name) for name in COUNTED},
+        "findings": [(count(name), name, meaning) for name, meaning in FINDINGS.items()],
+        "topics": _as_tree(topics),
+        "topic_count": len(topics),
+        "failures": list(rows(database, f"FROM failures LIMIT {FAILURES_SHOWN}")),
+        "stages": list(rows(database, LAST_WORKING_RUN)),
+        "plots": plots,
+        "facts": facts,
+    }
+
+
+def _as_tree(topics: list[Row]) -> list[Row]:
+    """Parents before their children, and as many levels as fit."""
+    children, known = defaultdict(list), {topic["topic_id"] for topic in topics}
+    for topic in topics:
+        parent = topic["parent_id"] if topic["parent_id"] in known else ""
+        children[parent if topic["topic_id"] else None].append(topic)
+
+    def below(parent: str | None, depth: int, deepest: int) -> list[Row]:
+        level = children[parent] if depth <= deepest else []
+        return [
+            row for each in level for row in (each | {"depth": depth}, *below(each["topic_id"], depth + 1, deepest))
+        ]
+
+    trees = (below(None, 0, deepest) for deepest in range(MAX_TOPIC_DEPTH, 1, -1))
+    return next((tree for tree in trees if len(tree) <= TOPICS_SHOWN), below(None, 0, 1)[:TOPICS_SHOWN])
