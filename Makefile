@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo serve test lint install lock
+.PHONY: demo serve test browser lint docs install lock
 
 demo: $(INSTALLED)
 	$(BIN)/venet demo
@@ -11,8 +11,18 @@ serve: $(INSTALLED)
 	$(BIN)/venet serve
 
 # A flow spends much of its time waiting for Prefect's server, so two workers fit on two cores.
-test: $(INSTALLED)
+test: $(INSTALLED) browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The report is tested in Chromium: the system's if there is one or root can get it, else Playwright's own.
+browser: $(INSTALLED)
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| { command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ] && apt-get update -qq \
+			&& apt-get install -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null; } \
+		|| $(BIN)/playwright install chromium
+
+docs: $(INSTALLED)
+	$(BIN)/python scripts/make_reference.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

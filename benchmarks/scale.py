@@ -61,11 +61,15 @@ def main(video_count: int, folder: Path) -> None:
     if not (folder / "course").is_dir():
         generate(folder / "course", video_count)
     (folder / "venet.toml").write_text(f"segment_words = {WORDS_PER_SEGMENT}\n")
+    measure_refresh(folder, [], ("segments", "video_similarity", "segment_similarity"))
+
+
+def measure_refresh(folder: Path, flags: list[str], counted: tuple[str, ...]) -> None:
     measured = [sys.executable, Path(__file__).with_name("measure.py"), Path(sys.executable).with_name("venet")]
-    subprocess.run([*measured, "refresh", "course"], cwd=folder, check=True)
+    subprocess.run([*measured, "refresh", "course", *flags], cwd=folder, check=True)
     with duckdb.connect(folder / "lake/catalog.duckdb", read_only=True) as database:
         database.sql("SELECT stage, seconds, processed_count FROM runs QUALIFY run_id = max(run_id) OVER ()").show()
-        for table in ("segments", "video_similarity", "segment_similarity"):
+        for table in counted:
             print(f"{table}: {database.sql(f'SELECT count(*) FROM {table}').fetchall()[0][0]:,} rows")
 
 

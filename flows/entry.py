@@ -1,7 +1,15 @@
-"""Where the `venet` script starts. Every spawned media process imports that script again, so this imports nothing."""
+"""Where the `venet` script starts. Every spawned media process imports that script again, so this imports little."""
+
+import sys
 
 
 def main() -> None:
-    from flows import cli
+    from flows.exits import run_command
+    from flows.sql import plain_call
 
-    cli.main()
+    if sys.argv[1:2] == ["sql"] and (call := plain_call(sys.argv[2:])):
+        run_command(call)
+    else:
+        from flows import cli
+
+        cli.main()

@@ -92,8 +92,8 @@ def write_tables(lessons: list[dict[str, Any]]) -> None:
     topics = dict.fromkeys(lesson["topic"] for lesson in lessons)
     write_csv(
         "videos.csv",
-        ["video_id", "title", "topic_ids"],
-        [[each["id"], each["title"], each["topic"]] for each in lessons],
+        ["video_id", "title", "topic_ids", "authors", "views", "published"],
+        [[each[name] for name in ("id", "title", "topic", "author", "views", "published")] for each in lessons],
     )
     write_csv(
         "links.csv",

@@ -7,11 +7,26 @@ import typer
 
 from flows.commands.options import FormatOption, LakeOption, load_settings
 from flows.output import Format, inert, listing, print_rows, say
+from flows.sql import run_sql
 from storage.lake import Lake
 from venet.errors import CallError
 from venet.recommend import METHODS
 
 MAX_TOP = 1000
+
+
+def sql(
+    query: Annotated[str | None, typer.Argument(help="One read-only statement, or - for standard input.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Read the statement from this file.")] = None,
+    lake: LakeOption = None,
+    snapshot: Annotated[str | None, typer.Option(help="Read this kept snapshot.", metavar="ID")] = None,
+    output_format: Annotated[
+        Format | None, typer.Option("--format", help="How rows are written.", show_default="by --out, else table")
+    ] = None,
+    out: Annotated[Path | None, typer.Option("--out", "--output", help="Write the rows to this file.")] = None,
+) -> None:
+    """Query the lake, in DuckDB's SQL. With no query, list the tables, views and macros."""
+    run_sql(query, file, lake, snapshot, output_format, out)
 
 
 def search(

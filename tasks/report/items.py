@@ -1,5 +1,6 @@
 """What the pages of videos and exercises show."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -95,7 +96,11 @@ class Items:
                 clock(video["duration_seconds"]) if video["duration_seconds"] else "",
             )
         for exercise_id, exercise in self.exercises.items():
-            yield "exercises", exercise_id, exercise["name"], spoken(exercise["text"])[:SNIPPET_CHARACTERS]
+            yield "exercises", exercise_id, exercise["name"], _snippet(exercise["text"])
+
+
+def _snippet(question: str) -> str:
+    return re.sub(r" (?=[.,?!])", "", spoken(question))[:SNIPPET_CHARACTERS]
 
 
 def _video(row: Row, segments: list[Row]) -> Row:

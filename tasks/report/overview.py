@@ -17,11 +17,14 @@ FINDINGS = {
     "doubted_links": "links that the model doubts",
     "changes": "changes since the last snapshot",
 }
-# An item counts for its topics and for all above them. The topic '' is the whole lake.
+# An item counts for its topics and all above them, and a question also for those of its linked videos.
+# The topic '' is the whole lake.
 COVERAGE = """
     WITH RECURSIVE items AS (
         SELECT video_id, NULL::TEXT AS exercise_id, topic_ids FROM videos
         UNION ALL SELECT NULL, exercise_id, topic_ids FROM exercises
+        UNION SELECT NULL, exercises.exercise_id, videos.topic_ids
+        FROM exercises JOIN links USING (skill_id) JOIN videos USING (video_id)
     ), filed AS (
         SELECT video_id, exercise_id, unnest(list_append(topic_ids, '')) AS topic_id FROM items
         UNION SELECT video_id, exercise_id, parent_id FROM filed JOIN topics USING (topic_id)
@@ -38,6 +41,9 @@ COVERAGE = """
     FROM filed LEFT JOIN covered USING (video_id) LEFT JOIN topics USING (topic_id)
     GROUP BY topic_id ORDER BY videos DESC, title
 """
+BEST_SCORES = """
+    SELECT least(floor(score * 10), 9)::INTEGER, count(*) FROM skill_similarity WHERE rank_for_video = 1 GROUP BY 1
+"""
 LAST_WORKING_RUN = """
     FROM runs WHERE run_id = (
         SELECT coalesce(max(run_id) FILTER (processed_count > 0), max(run_id)) FROM runs WHERE stage = 'total'
@@ -53,6 +59,7 @@ def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
     for row in rows(database, "FROM metrics ORDER BY metric, value DESC"):
         is_share = any(word in row["metric"] for word in ("auc", "ndcg", "recall", "mrr", "marp"))
         (plots[row["metric"]] if is_share else facts).append(row)
+    tenths = dict(database.execute(BEST_SCORES).fetchall())
     topics = list(rows(database, COVERAGE))
     return {
         "counts": {name: count(name) for name in COUNTED},
@@ -62,6 +69,7 @@ def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
         "failures": list(rows(database, f"FROM failures LIMIT {FAILURES_SHOWN}")),
         "stages": list(rows(database, LAST_WORKING_RUN)),
         "plots": plots,
+        "best_scores": [tenths.get(tenth, 0) for tenth in range(10)],
         "facts": facts,
     }
 

@@ -25,9 +25,10 @@ class SourceTable(NamedTuple):
 
 def table_name(file: PurePosixPath | Path) -> str | None:
     """Which table a file's name says it is. Browsers and Sheets add to a name, and each reviewer saves a file."""
-    if file.suffix.lower() not in (*TABLE_SUFFIXES, *UNREAD_TABLE_SUFFIXES):
+    is_lock = file.name.startswith(("~$", "."))  # of a spreadsheet that is open
+    if is_lock or file.suffix.lower() not in (*TABLE_SUFFIXES, *UNREAD_TABLE_SUFFIXES):
         return None
-    name = column_name(file.stem.rpartition(" - ")[2] if file.stem.endswith(tuple(SOURCE_TABLES)) else file.stem)
+    name = column_name(file.stem.rpartition(" - ")[2])
     name = "reviews" if name.startswith("reviews_") else OTHER_NAMES.get(name, name)
     return name if name in SOURCE_TABLES else None
 

@@ -49,7 +49,9 @@ def lake(tmp_path):
 def test_the_catalog_holds_only_views_with_every_declared_column_and_comment(lake):
     assert query(lake.root, "SELECT * FROM duckdb_tables()") == []
     found = query(lake.root, "SELECT table_name, column_name, comment FROM duckdb_columns() WHERE NOT internal")
-    assert set(found) == {(name, each.name, each.comment) for name, table in TABLES.items() for each in table.columns}
+    declared = {(name, each.name, each.comment) for name, table in TABLES.items() for each in table.columns}
+    assert set(found) >= declared and all(comment for *_, comment in found)
+    assert query(lake.root, "FROM duckdb_views() WHERE NOT internal AND comment IS NULL") == []
 
 
 def test_a_moved_lake_reads_its_own_files(lake, tmp_path):
@@ -72,6 +74,7 @@ def test_the_catalog_can_be_attached(lake):
     with duckdb.connect() as database:
         database.execute(f"ATTACH '{str(lake.catalog_path).replace(chr(39), chr(39) * 2)}' AS course (READ_ONLY)")
         assert database.execute("SELECT title FROM course.skills").fetchall() == [("old",)]
+        assert database.execute("USE course; FROM exercises_for('v'), doubted_links").fetchall() == []
 
 
 @pytest.mark.parametrize("renames_done", range(4))
@@ -147,6 +150,9 @@ def test_a_second_writer_is_refused_or_waits(lake):
         "COPY (PIVOT skills ON title) TO 'out'",
         "WITH a AS (SELECT 'ééé'), written AS (COPY skills TO 'out') SELECT 1",
         "EXPORT DATABASE 'out'",
+        "FROM enable_logging(storage = 'file', storage_path = 'out')",
+        """FROM "Enable_Profiling" /* */ (save_location = 'out')""",
+        "FROM query('FROM enable_' || 'logging(storage = ''file'', storage_path = ''out'')')",
         "CREATE TABLE t AS PIVOT skills ON title",
     ],
 )

@@ -5,13 +5,11 @@ import os
 import select
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from flows.commands.options import LakeOption, load_settings
 from flows.output import Format, distinct_names, print_parquet, print_rows, say
 from storage.lake import Lake
 from venet.errors import CallError, InputError
@@ -19,6 +17,13 @@ from venet.errors import CallError, InputError
 MAX_QUERY_BYTES = 10_000_000
 PIPE_WAIT_SECONDS = 2
 ROWS_PER_GROUP = 100_000
+FLAGS: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "--file": ("file", Path),
+    "--lake": ("lake", Path),
+    "--snapshot": ("snapshot", str),
+    "--format": ("output_format", Format),
+    "--out": ("out", Path),
+}
 CONTENTS = """
     SELECT view_name AS name, comment FROM duckdb_views() WHERE NOT internal
     UNION ALL SELECT function_name || '(' || array_to_string(parameters, ', ') || ')', comment
@@ -27,17 +32,30 @@ CONTENTS = """
 """
 
 
-def sql(
-    query: Annotated[str | None, typer.Argument(help="One read-only statement, or - for standard input.")] = None,
-    file: Annotated[Path | None, typer.Option(help="Read the statement from this file.")] = None,
-    lake: LakeOption = None,
-    snapshot: Annotated[str | None, typer.Option(help="Read this kept snapshot.", metavar="ID")] = None,
-    output_format: Annotated[
-        Format | None, typer.Option("--format", help="How rows are written.", show_default="by --out, else table")
-    ] = None,
-    out: Annotated[Path | None, typer.Option("--out", "--output", help="Write the rows to this file.")] = None,
+def plain_call(arguments: list[str]) -> Callable[[], None] | None:
+    """Typer takes twice as long to load as DuckDB, so it is left only the calls that need its help or its errors."""
+    given: dict[str, Any] = {}
+    words = iter(arguments)
+    for word in words:
+        flag, equals, value = word.partition("=")
+        name, kind = FLAGS.get(flag, ("query", str))
+        if name in given or (name == "query" and word.startswith("--") and "\n" not in word):
+            return None
+        try:
+            given[name] = word if name == "query" else kind(value if equals else next(words))
+        except (ValueError, StopIteration):
+            return None
+    return lambda: run_sql(**given)
+
+
+def run_sql(
+    query: str | None = None,
+    file: Path | None = None,
+    lake: Path | None = None,
+    snapshot: str | None = None,
+    output_format: Format | None = None,
+    out: Path | None = None,
 ) -> None:
-    """Query the lake, in DuckDB's SQL. With no query, list the tables, views and macros."""
     store, statement = Lake(lake or _default_lake()), _statement(query, file)
     if out is None:
         _answer(store, statement, snapshot, output_format or Format.table)
@@ -107,4 +125,6 @@ def _default_lake() -> Path:
 
     with suppress(ValueError, TypeError):
         return Path(tomllib.loads(Path("venet.toml").read_text("utf-8")).get("lake", "lake"))
+    from flows.settings import load_settings
+
     return load_settings().lake
