@@ -49,9 +49,8 @@ def main(lake: Lake) -> None:
     for find in (search.moments, search.exercises):
         first = seconds(partial(find, "area"))
         times = sorted(seconds(partial(find, each)) for each in questions[:: len(questions) // SEARCHES or 1])
-        print(
-            f"{find.__name__}: first {first:.1f} s, then median {1000 * statistics.median(times):.0f} ms, slowest {1000 * times[-1]:.0f} ms"
-        )
+        middle, slowest = 1000 * statistics.median(times), 1000 * times[-1]
+        print(f"{find.__name__}: first {first:.1f} s, then median {middle:.0f} ms, slowest {slowest:.0f} ms")
 
 
 if __name__ == "__main__":

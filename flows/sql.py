@@ -91,7 +91,7 @@ def _statement(query: str | None, file: Path | None) -> str:
     if query and file:
         raise CallError("Give a query or --file, not both.")
     if query and query.lower().endswith(".sql") and os.path.isfile(query):  # noqa: PTH113 - any text is accepted
-        query, file = None, Path(query)
+        file, query = Path(query), None
     if query not in (None, "-"):
         return str(query)
     if not (file or query or _has_piped_input()):

@@ -49,8 +49,8 @@ def load_contents(
     return Contents(videos, exercises, skill_of, times)
 
 
-def load_corpus(lake: Lake, tables: TableFiles) -> Corpus:
-    return corpus_of(lake, tables, load_contents(lake, tables))
+def load_corpus(lake: Lake, tables: TableFiles, unlinked: Collection[str] = ()) -> Corpus:
+    return corpus_of(lake, tables, load_contents(lake, tables), unlinked)
 
 
 def corpus_of(lake: Lake, tables: TableFiles, contents: Contents, unlinked: Collection[str] = ()) -> Corpus:

@@ -8,7 +8,7 @@ from typing import Any
 
 from storage.cache import work_key
 from storage.manifest import StoredModel, TableFiles
-from tasks.contents import corpus_of, load_contents
+from tasks.contents import load_corpus
 from tasks.training_record import Course, TrainingRecord
 from tasks.work import Stage, Work
 from tasks.workers import Job, Workers
@@ -45,7 +45,7 @@ class Fitter:
         key = [*inputs, [self._tables[each] for each in used], sorted(held_out) * kind.learns_from_links]
 
         def compute() -> tuple[str, str]:
-            corpus = self._corpus(held_out) if kind.learns_from_corpus else Corpus([], [])
+            corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else Corpus([], [])
             if self._workers.is_remote and kind.learns_from_links:
                 self._prepare(kind, corpus)
             model, figures = kind.fit(corpus, replace(self._settings, resume_key=work_key(key)), self._progress)
@@ -65,10 +65,6 @@ class Fitter:
             TRAIN, key, compute, is_intact=lambda files: other_than not in files and all(map(lake.is_intact, files))
         )
         return StoredModel(name=name, path=path, record=record)
-
-    def _corpus(self, held_out: Collection[str]) -> Corpus:
-        contents = load_contents(self._work.lake, self._tables)
-        return corpus_of(self._work.lake, self._tables, contents, unlinked=held_out)
 
     def _prepare(self, kind: type[Model], corpus: Corpus) -> None:
         def parts() -> Iterator[Job]:

@@ -23,7 +23,7 @@ _FIELDS = ("language", "published", "authors", "views", "topic_ids")
 
 def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], Library]:
     """The ids in order, which is how ties are broken, and the lectures in that order."""
-    said = defaultdict(list)
+    said: dict[str, list[str | None]] = defaultdict(list)
     for row in read_rows(lake, tables["segments"], ["video_id", "text", "board_text"]):
         said[row["video_id"]] += [row["text"], row["board_text"]]
     columns = ["video_id", "title", "description", "slide_titles", *_FIELDS]

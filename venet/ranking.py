@@ -52,25 +52,25 @@ class Ranking:
         beaten = np.flatnonzero(_keys(steps.max(axis=0), rows[0]) > self._column_best[:, 0])
         keys = np.hstack([self._column_best[beaten], _keys(steps[:, beaten].T, rows)])
         self._column_best[beaten] = np.sort(keys)[:, -self._top :]
-        count, columns = min(self._top, self._column_count), np.arange(self._column_count)
+        count = min(self._top, self._column_count)
         for row_steps in steps:
-            best = -np.partition(_keys(row_steps, columns), -count)[-count:] % _PLACES
+            best = -_keys_from(row_steps, np.partition(row_steps, -count)[-count])[-count:] % _PLACES
             self._row_best.append(best)
             self._row_best_steps.append(row_steps[best])
         self._row_count += len(steps)
 
     def kept(self) -> Iterator[RankedRow]:
-        row_best_ranks, every_column = self._row_best_ranks(), np.arange(self._column_count)
-        floor = self._column_best[:, 0].copy()
+        row_best_ranks, floor = self._row_best_ranks(), self._column_best[:, 0].copy()
+        floor_steps = (floor // _PLACES).astype(np.int32)
         for row, steps in enumerate(self._rows()):
-            leading = np.flatnonzero(_keys(steps, row) >= floor)
-            column_ranks = np.zeros(self._column_count, np.int32)
-            column_ranks[leading] = (self._column_best[leading] >= _keys(steps[leading, None], row)).sum(axis=1)
-            column_ranks[self._row_best[row]] = row_best_ranks[row]
-            keys, columns = _keys(steps, every_column), np.flatnonzero(column_ranks)
-            columns = columns[np.argsort(-keys[columns])]
-            places = self._column_count - np.searchsorted(np.sort(keys), keys[columns])
-            yield RankedRow(row, columns, steps[columns] / _STEPS, places, column_ranks[columns])
+            near = np.flatnonzero(steps >= floor_steps)
+            leading = near[_keys(steps[near], row) >= floor[near]]
+            leading_ranks = (self._column_best[leading] >= _keys(steps[leading, None], row)).sum(axis=1)
+            columns, firsts = np.unique(np.concatenate([self._row_best[row], leading]), return_index=True)
+            column_ranks = np.concatenate([row_best_ranks[row], leading_ranks])[firsts]
+            keys, rivals = _keys(steps[columns], columns), _keys_from(steps, steps[columns].min())
+            order, places = np.argsort(-keys), len(rivals) - np.searchsorted(rivals, keys)
+            yield RankedRow(row, columns[order], steps[columns[order]] / _STEPS, places[order], column_ranks[order])
 
     def _row_best_ranks(self) -> np.ndarray:
         """For each row, its rank within each of its best columns, however far down that is."""
@@ -85,6 +85,12 @@ class Ranking:
         self._spool.seek(0)
         for _ in range(self._row_count):
             yield np.frombuffer(self._spool.read(4 * self._column_count), np.int32)
+
+
+def _keys_from(steps: np.ndarray, least: np.integer) -> np.ndarray:
+    """The keys of a row's cells that reach this, in rising order. As a rule they are few, so sorting them is quick."""
+    places = np.flatnonzero(steps >= least)
+    return np.sort(_keys(steps[places], places))
 
 
 def _keys(steps: np.ndarray, places: np.ndarray | int) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Small helpers for rows of numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+ROWS_PER_BLOCK = 500
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -26,3 +28,16 @@ def averaging(groups: np.ndarray) -> sparse.csr_array:
 def stacked(blocks: Sequence[Any]) -> Any:
     """Blocks of rows, all dense or all sparse, as one."""
     return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
+
+
+def blocks(count: int) -> Iterator[slice]:
+    return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))
+
+
+def dot_products(rows: sparse.csr_matrix) -> np.ndarray:
+    """Of every pair. The result is dense, so it is never held in sparse form as well."""
+    count, columns = rows.shape[0], rows.T.tocsr()
+    products = np.empty((count, count), np.float32)
+    for some in blocks(count):
+        products[some] = (rows[some] @ columns).toarray()
+    return products

@@ -55,7 +55,8 @@ def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
     def count(name: str) -> int:
         return database.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0]
 
-    plots, facts = defaultdict(list), []
+    plots: dict[str, list[Row]] = defaultdict(list)
+    facts: list[Row] = []
     for row in rows(database, "FROM metrics ORDER BY metric, value DESC"):
         is_share = any(word in row["metric"] for word in ("auc", "ndcg", "recall", "mrr", "marp"))
         (plots[row["metric"]] if is_share else facts).append(row)

@@ -5,8 +5,8 @@ from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from venet.models.plus.neighbours import blocks
 from venet.recommend.profiles import Profiles
+from venet.vectors import dot_products
 
 FACTORS = 256
 MAX_LECTURES = 8000
@@ -37,11 +37,10 @@ def _predicted(profiles: Profiles, watched: np.ndarray, targets: np.ndarray) -> 
     """Ridge regression from terms and meanings, solved over lectures since there are fewer of those than terms."""
     sample = np.sort(np.random.default_rng(0).permutation(watched)[:MAX_LECTURES])
     terms, meanings = profiles.all_terms[sample], profiles.meanings[sample]
-    kernel, by_term = MEANING_WEIGHT * meanings @ meanings.T, terms.T.tocsr()
-    for rows in blocks(len(sample)):
-        kernel[rows] += (terms[rows] @ by_term).toarray()
+    kernel = dot_products(terms)
+    kernel += MEANING_WEIGHT * meanings @ meanings.T
     kernel[np.diag_indices(len(sample))] += PENALTY
     weights = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), targets[sample])
-    predicted = profiles.all_terms @ (by_term @ weights)
+    predicted = profiles.all_terms @ (terms.T @ weights)
     predicted += profiles.meanings @ (MEANING_WEIGHT * meanings.T @ weights)
     return predicted

@@ -50,7 +50,7 @@ class Distances:
                 views[author].append(each.views or 0)
         if not views:
             raise MissingFieldsError("authors and views of videos")
-        authors = {name: np.log1p([np.mean(counts), sum(counts)]) for name, counts in views.items()}
+        authors = {name: np.log1p([sum(counts) / len(counts), sum(counts)]) for name, counts in views.items()}
         known = ([authors[name] for name in each.authors if name in authors] for each in self._lectures)
         points = np.array([np.mean(rows, axis=0) if rows else [np.nan, np.nan] for rows in known])
         points = (points / np.ptp([*authors.values()], axis=0).clip(1e-9)).T

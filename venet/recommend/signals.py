@@ -36,7 +36,7 @@ class Signals:
         if audiences:
             meant["widened_meaning"] = audiences.shares[queries] @ profiles.meanings
             tastes = {name: getattr(audiences, name)[queries] for name in ("own", "predicted", "of_neighbours")}
-            found |= _dots(tastes | {"audience": sum(tastes.values())}, audiences.draws, related)
+            found |= _dots(tastes | {"audience": np.sum([*tastes.values()], axis=0)}, audiences.draws, related)
             found["candidate_popularity"] = audiences.predicted_popularity[related]
             found["query_popularity"] = np.broadcast_to(audiences.popularity[queries, None], related.shape)
         return found | _dots(meant, profiles.meanings, related)

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
-from venet.models.plus.terms import stems_of
 from venet.recommend.lectures import Lecture
+from venet.text.stems import stems_of
 
 MAX_TERMS = 100_000
 
@@ -20,9 +20,8 @@ def word_rows(lectures: Sequence[Lecture]) -> sparse.csr_matrix:
 def tfidf(documents: Iterable[Iterable[str]]) -> sparse.csr_matrix:
     """Rows of length 1, or 0 for a document without terms."""
     counter = TfidfVectorizer(analyzer=list, sublinear_tf=True, max_features=MAX_TERMS, dtype=np.float32)
-    terms = iter(documents)
     try:
-        return counter.fit_transform(terms)
+        return counter.fit_transform(documents)
     except ValueError:  # no document has a term
         return sparse.csr_matrix((0, 0), dtype=np.float32)
 

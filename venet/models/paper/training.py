@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,8 +54,8 @@ class Trainer:
         optimiser = torch.optim.Adam(self._network.parameters(), lr=schedule.learning_rate)
         decay = torch.optim.lr_scheduler.ExponentialLR(optimiser, schedule.decay)
         parts = (self._network, optimiser, decay)
-        figures: dict[str, float]
-        epoch, figures, best_weights = store.restore(parts, self._random) or (0, {}, None)
+        standing: tuple[int, dict[str, float], Any] = store.restore(parts, self._random) or (0, {}, None)
+        epoch, figures, best_weights = standing
         while epoch < schedule.max_epochs and epoch - figures.get("best_epoch", 0) < schedule.patience:
             progress("training", epoch, schedule.max_epochs)
             epoch += 1

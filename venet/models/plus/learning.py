@@ -10,12 +10,12 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from venet.evaluation.split import Links
-from venet.models.plus.neighbours import Neighbours, blocks
+from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space
 from venet.models.plus.terms import Terms
-from venet.vectors import unit
+from venet.vectors import blocks, dot_products, unit
 
 MAX_DOCUMENTS = 10_000
 """The regression holds a number for each pair of them. Of a larger course, it takes a sample."""
@@ -53,7 +53,7 @@ class Learner:
         # Unlike questions under one title, such as "Homework", agree on little and lend each other little.
         bodies = (space.whitened(np.stack([item.body_vector for item in each]), EXERCISE_BODY) for each in members)
         self._agreement = np.array([np.square(each.mean(axis=0)).sum() for each in bodies])
-        kernel = _kernel(self._space.documents)
+        kernel = dot_products(self._space.documents)
         self._themes = _themes(kernel)
         kernel[np.diag_indices(len(kernel))] += recipe.ridge_penalty
         self._factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
@@ -113,14 +113,6 @@ def _whitening(videos: Sequence[Item], exercises: Sequence[Item], power: float) 
     spreads, directions = np.linalg.eigh(rows.T @ rows)
     scales = (spreads / max(spreads.mean(), 1e-9) + NOISE_FLOOR) ** -power
     return np.stack(centres), ((directions * scales) @ directions.T).astype(np.float32)
-
-
-def _kernel(documents: sparse.csr_matrix) -> np.ndarray:
-    count, columns = documents.shape[0], documents.T.tocsr()
-    kernel = np.empty((count, count), np.float32)
-    for rows in blocks(count):
-        kernel[rows] = (documents[rows] @ columns).toarray()
-    return kernel
 
 
 def _themes(kernel: np.ndarray) -> np.ndarray:

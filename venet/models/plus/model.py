@@ -124,8 +124,8 @@ def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray, recipe: R
     for first in range(0, len(exercises), width):
         block = exercises[first : first + width].T
         whole, parts = wholes @ block, segments @ block
-        attention = np.exp(parts / ATTENTION_TEMPERATURE)
-        attended = (by_video @ (attention * parts)) / (by_video @ attention)
+        attention = np.exp(scaled := parts / ATTENTION_TEMPERATURE, out=scaled)
+        attended = (by_video @ np.multiply(attention, parts, out=parts)) / (by_video @ attention)
         similarities[:, first : first + width] = whole + recipe.best_segments * (attended - whole)
     return similarities
 

@@ -1,6 +1,5 @@
 """The course's nearest videos. A lesson has several, and a link that holds for one as a rule holds for the others."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,12 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from venet.models.plus.recipe import Recipe
-from venet.vectors import unit
+from venet.vectors import blocks, unit
 
 COUNT, VIDEOS_PER_NEIGHBOUR, TEMPERATURE = 6, 20, 0.1
 HUB_COUNT = 10
 SAME_COSINE = 0.999
-ROWS_PER_BLOCK = 500
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,3 @@ class Neighbours:
             exact = np.where(exact > SAME_COSINE, -2, exact + np.take_along_axis(bonuses, nearest, axis=1))
             means[rows] = unit((np.exp(exact / TEMPERATURE)[:, :, None] * chosen).sum(axis=1))
         return means * places.any(axis=1, keepdims=True)
-
-
-def blocks(count: int) -> Iterator[slice]:
-    return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))

@@ -1,8 +1,6 @@
 """Texts as counts of word stems and pairs of them."""
 
-import re
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -11,17 +9,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from venet.exercises.tokens import STOP_WORDS
+from venet.text.stems import stems_of
 
 MAX_TERMS = 60_000
 MIN_DOCUMENTS, DOCUMENTS_PER_STEP = 5, 400
 """A rarer term tells one item from the rest and no more. A small course cannot ask for as many."""
-STEM_LETTERS = 7
-# A Chinese or Japanese character is a word by itself, and its pairs are then the usual terms.
-_WORD = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0963\u0980-\u0dff])+|\d+(?:[./]\d+)?"
-)
-_ENDING = re.compile(r"(ations?|ing|ions?|ed|es|e|s|y|ies)$")
 
 
 class Terms:
@@ -52,17 +44,3 @@ class Terms:
 def terms_of(text: str) -> list[str]:
     stems = stems_of(text)
     return [*stems, *map(" ".join, pairwise(stems))]
-
-
-def stems_of(text: str) -> list[str]:
-    return [*filter(None, map(_stem, _WORD.findall(text.lower())))]
-
-
-@lru_cache(maxsize=100_000)
-def _stem(word: str) -> str:
-    """A number keeps only its shape: that 47 has two digits says which lesson this is, and its value does not."""
-    if word[0].isdigit():
-        return re.sub(r"\d", "0", word)
-    if word in STOP_WORDS:
-        return ""
-    return _ENDING.sub("", word)[:STEM_LETTERS] if len(word) > 4 else word.rstrip("s") or word
