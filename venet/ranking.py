@@ -10,6 +10,7 @@ from venet.errors import VenetError
 DECIMALS = 6
 _STEPS = 10**DECIMALS
 _PLACES = 2**32
+RUNS_PER_KEPT_CELL = 8
 _NO_KEY = np.iinfo(np.int64).min
 
 
@@ -53,8 +54,10 @@ class Ranking:
         keys = np.hstack([self._column_best[beaten], _keys(steps[:, beaten].T, rows)])
         self._column_best[beaten] = np.sort(keys)[:, -self._top :]
         count = min(self._top, self._column_count)
-        for row_steps in steps:
-            best = -_keys_from(row_steps, np.partition(row_steps, -count)[-count])[-count:] % _PLACES
+        # At least `count` cells reach the `count`th highest of these peaks, so the row's best are among those.
+        runs = np.arange(0, self._column_count, max(1, self._column_count // (RUNS_PER_KEPT_CELL * count)))
+        for row_steps, peaks in zip(steps, np.sort(np.maximum.reduceat(steps, runs, axis=1)), strict=True):
+            best = -_keys_from(row_steps, peaks[-count])[-count:] % _PLACES
             self._row_best.append(best)
             self._row_best_steps.append(row_steps[best])
         self._row_count += len(steps)

@@ -10,7 +10,7 @@ from venet.metrics import auc
 from venet.ranking import Ranking
 
 
-@given(st.integers(1, 14), st.integers(1, 14), st.integers(1, 4), st.integers(1, 5), st.integers(0, 99))
+@given(st.integers(1, 14), st.integers(1, 70), st.integers(1, 4), st.integers(1, 5), st.integers(0, 99))
 def test_blocks_give_what_the_whole_matrix_gives(rows, columns, top, block, seed):
     scores = np.random.default_rng(seed).integers(0, 6, (rows, columns)) / 5  # few values, so many ties
     in_row = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1) + 1
