@@ -83,10 +83,12 @@ def test_vacuum_frees_only_what_no_kept_snapshot_needs(lake, history):
     unfinished = store.add_keyframe(b"from a run that was killed")
     before = set(lake.glob("[!.]*/**/*"))
     assert "Would free" in venet("vacuum", "--keep", "3", "--dry-run").stdout and set(lake.glob("[!.]*/**/*")) == before
+    assert len([*(lake / "cache/encode").iterdir()]) == 2
     assert "with 1 snapshot(s)" in venet("vacuum", "--keep", "3").stdout
     assert all(damaged_files(store, read_snapshot(store, each)) == [] for each in snapshot_ids(store))
     assert len([*(lake / "keyframes").iterdir()]) == 3 and store.is_intact(unfinished)
-    assert len([*(lake / "cache/encode").iterdir()]) == 2 and (lake / "tables/notes.txt").exists()
+    assert [each.name for each in (lake / "cache/encode").iterdir()] == [Path(store.manifest().model.path).stem]
+    assert (lake / "tables/notes.txt").exists()
     run(lake, read_board=False)
     assert last_run_work(lake) == {}
 

@@ -9,7 +9,7 @@ import pytest
 
 from tasks.sources.khan_ids import content_id
 from tests.support.channels import CHANNEL, DATABASE, channel_files, exercise, perseus, stored, topic, video, vtt
-from tests.support.courses import LESSONS, QUESTIONS, last_run_work, query, venet, write_files
+from tests.support.courses import LESSONS, QUESTIONS, last_run_work, query, venet, without_server, write_files
 from tests.support.crawls import refresh_from, urls_of
 from tests.support.server import Reply
 
@@ -45,7 +45,7 @@ def run(server, lake, lessons):
 @pytest.fixture
 def command(server, lake, run):
     variables = {f"VENET_{name.upper()}": url for name, url in urls_of(server).items()}
-    return partial(venet, env={**os.environ, **variables, "VENET_LAKE": str(lake), "VENET_BACKOFF_SECONDS": "0"})
+    return partial(venet, env={**without_server(), **variables, "VENET_LAKE": str(lake), "VENET_BACKOFF_SECONDS": "0"})
 
 
 def test_a_channel_is_scored_and_the_next_night_fetches_only_what_changed(server, lake, run, lessons, clips):
@@ -68,7 +68,7 @@ def test_a_channel_is_scored_and_the_next_night_fetches_only_what_changed(server
 
     edited = lesson("circles", clips[1], "A circle has no corners.")
     server.files = channel_files(topic("math", "Math", lessons["fractions"], edited))
-    assert run().changes["videos"].removed == 1
+    assert run(allow_loss=True).changes["videos"].removed == 1
     assert server.sent == [DATABASE, stored(vtt("A circle has no corners."), "vtt")]
     assert [file.suffix for file in lake.glob("downloads/*/*")] == [".sqlite3"]
 

@@ -103,7 +103,7 @@ def test_a_playlist_that_fails_halfway_loses_no_video(server, lake, run, publish
     server.files["/lists/all/2.json"] = Reply(500)
     assert run().failure_count == 1 and dict(query(lake, TEXTS)) == {name: name for name in ("one", "two", "three")}
     playlist(server, "all", [three, one])
-    assert run().changes["videos"].removed == 1
+    assert run(allow_loss=True).changes["videos"].removed == 1
 
 
 def test_a_limit_reads_no_more_of_a_playlist_than_it_needs(server, run, publish):
