@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def resident_kilobytes(pid: str) -> int:
-    """Of a process and its descendants: Prefect's temporary server and the media workers."""
+    """Of a process and its descendants, such as the media workers."""
     with suppress(OSError, StopIteration):
         status = Path("/proc", pid, "status").read_text().splitlines()
         own = int(next(line for line in status if line.startswith("VmRSS")).split()[1])

@@ -2,7 +2,7 @@
 
     python -m benchmarks.media FOLDER
 
-FOLDER holds videos without captions. The time is that of the run, without the start of Prefect's temporary server.
+FOLDER holds videos without captions. The time is that of the run, from the `runs` table.
 """
 
 import os
