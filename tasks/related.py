@@ -10,6 +10,7 @@ from storage.tables import RELATED_VIDEOS
 from tasks.draft import Draft
 from tasks.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors
 from tasks.work import Stage, Work
+from venet.models.encoder import EncoderError
 from venet.progress import Progress
 from venet.recommend.base import MissingFieldsError
 
@@ -19,7 +20,16 @@ TOP = 30
 
 def relate_videos(lake: Lake, draft: Draft, method: str, encoder: str, device: str, progress: Progress) -> Draft:
     """A method that lacks its fields leaves the table empty and says so. It does not hold back the other tables."""
-    tables, used_encoder = draft.manifest.tables, encoder_for(method, draft.manifest, encoder)
+    used_encoder = encoder_for(method, draft.manifest, encoder)
+    try:
+        return _relate(lake, draft, method, used_encoder, device, progress)
+    except EncoderError as error:
+        draft.notices.append(f"related_videos was made without sentence vectors. {error}")
+        return _relate(lake, draft, method, None, device, progress)
+
+
+def _relate(lake: Lake, draft: Draft, method: str, used_encoder: str | None, device: str, progress: Progress) -> Draft:
+    tables = draft.manifest.tables
 
     def relate() -> tuple[str, list[str]]:
         from venet.recommend.methods import recommender  # a quiet night does not load scikit-learn for it

@@ -32,6 +32,12 @@ def test_clicks_and_counts_become_coviews_and_fill_related_videos(lake, lectures
     assert query(lake, "FROM related_videos") == []
 
 
+def test_related_videos_do_without_an_encoder_that_cannot_be_loaded(lake, tmp_path):
+    course = write_files(tmp_path / "course", {"videos.csv": "video_id,title\na,Roman law\nb,Roman history\n"})
+    summary = run(lake, course, model=None, encoder=str(course))
+    assert "without sentence vectors" in summary.notices[0] and len(query(lake, "FROM related_videos")) == 2
+
+
 def test_recommend_answers_the_known_ids_and_names_the_others(lectures):
     write_files(
         Path(),

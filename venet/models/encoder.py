@@ -6,6 +6,10 @@ from typing import Any
 from venet.errors import VenetError
 
 
+class EncoderError(VenetError):
+    """The encoder is not on this machine, and cannot be fetched."""
+
+
 @lru_cache(maxsize=1)
 def load_encoder(name: str, device: str) -> Any:
     from sentence_transformers import SentenceTransformer
@@ -18,7 +22,7 @@ def load_encoder(name: str, device: str) -> Any:
     try:
         return SentenceTransformer(name, device=chosen)
     except Exception as error:
-        raise VenetError(
+        raise EncoderError(
             f"The encoder {name!r} could not be loaded ({str(error).splitlines()[0]}). Check the network, set "
             "VENET_ENCODER to a sentence-transformers model or folder, or use --model tfidf."
         ) from error
