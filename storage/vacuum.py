@@ -30,9 +30,7 @@ def vacuum(lake: Lake, keep: int, also_needed: Collection[str] = (), is_dry_run:
     needed = {*also_needed, *needed_files(lake, current)}
     for snapshot_id in kept:
         try:
-            manifest = read_snapshot(lake, snapshot_id)
-            needed |= manifest.files()
-            needed |= needed_files(lake, manifest)
+            needed |= needed_files(lake, read_snapshot(lake, snapshot_id))
         except NewerFormatError:
             raise
         except LakeError as error:

@@ -6,11 +6,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from storage.cache import work_key
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.parquet import read_rows, read_table, rows_with, rows_without
 from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+from venet.vectors import averaging
 
 ROWS_PER_BATCH = 5000
 
@@ -23,6 +27,11 @@ class Contents:
     exercises: dict[str, ExerciseContent]
     skill_of: dict[str, str]
     segment_times: dict[str, list[tuple[float, float]]]
+
+    def skill_means(self) -> tuple[np.ndarray, sparse.csr_array]:
+        """The skills' ids in order, and the matrix that turns scores of exercises into scores of skills."""
+        skill_ids, skills = np.unique(np.array(list(self.skill_of.values()), dtype=object), return_inverse=True)
+        return skill_ids, averaging(skills)
 
 
 def load_contents(

@@ -38,11 +38,10 @@ class Fitter:
     def fit(self, name: str, course: Course, held_out: Collection[str], other_than: str | None = None) -> StoredModel:
         """No link of a held-out video is learned. A stored result serves, unless it is the file `other_than`."""
         kind, lake, inputs = model_class(name), self._work.lake, model_inputs(name, self._settings, self._work)
-        used = ("videos", "segments", "exercises") * kind.learns_from_corpus + (
-            "links",
-            "reviews",
-        ) * kind.learns_from_links
-        key = [*inputs, [self._tables[each] for each in used], sorted(held_out) * kind.learns_from_links]
+        used = ["videos", "segments", "exercises"] if kind.learns_from_corpus else []
+        if kind.learns_from_links:
+            used += ["links", "reviews"]
+        key = [*inputs, [self._tables[each] for each in used], sorted(held_out) if kind.learns_from_links else []]
 
         def compute() -> tuple[str, str]:
             corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else Corpus([], [])
@@ -51,11 +50,8 @@ class Fitter:
             model, figures = kind.fit(corpus, replace(self._settings, resume_key=work_key(key)), self._progress)
             record = TrainingRecord(inputs=inputs, figures=figures)
             if kind.learns_from_links:
-                record.trained_on, record.links = (
-                    sorted(course.labelled_video_ids - set(held_out)),
-                    sorted(course.links),
-                )
-                record.marks = sorted(course.marks)
+                record.trained_on = sorted(course.labelled_video_ids - set(held_out))
+                record.links, record.marks = sorted(course.links), sorted(course.marks)
                 record.video_ids, record.skill_ids = sorted(course.video_ids), course.skill_ids
             with lake.scratch() as scratch:
                 model.save(scratch / "model.safetensors")

@@ -22,7 +22,6 @@ from venet.models import model_class
 from venet.models.base import Encoding, Model
 from venet.progress import Progress
 from venet.ranking import Ranking, rounded
-from venet.vectors import averaging
 
 SCORE = Stage("score", version=1)
 TOP = 25
@@ -52,8 +51,8 @@ class _Scorer:
         self._videos = encoder.videos(list(contents.videos.values()))
         self._exercises = encoder.exercises(list(contents.exercises.values()))
         self._video_ids, self._exercise_ids = list(contents.videos), pa.array(contents.exercises)
-        skill_ids, skills = np.unique(np.array(list(contents.skill_of.values()), dtype=object), return_inverse=True)
-        self._skill_ids, self._mean_by_skill = pa.array(skill_ids), averaging(skills)
+        skill_ids, self._mean_by_skill = contents.skill_means()
+        self._skill_ids = pa.array(skill_ids)
 
     def write_tables(self, lake: Lake, progress: Progress) -> TableFiles:
         files: TableFiles = {}

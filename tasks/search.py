@@ -81,7 +81,7 @@ class Search:
 
     def exercises(self, text: str, top: int = 10) -> list[FoundExercise]:
         """The text is scored as a video with that title, in which just that is said."""
-        said = spoken(_question(text).text)
+        said = _question(text).title
         encoded, details = self._exercises
         video = self._model.encode_videos([VideoContent([SegmentContent(said)], said)])
         scores = rounded(self._model.score_videos(video, encoded)[0])

@@ -13,7 +13,6 @@ from tasks.work import Work
 from tasks.workers import Workers
 from venet.metrics import ranking_quality
 from venet.progress import Progress
-from venet.vectors import averaging
 
 STAGE = "validate"
 
@@ -21,8 +20,8 @@ STAGE = "validate"
 class Validation:
     def __init__(self, work: Work, tables: TableFiles, course: Course, video_ids: Sequence[str]) -> None:
         self._work, self._contents = work, load_contents(work.lake, tables, video_ids)
-        skill_ids, skills = np.unique(np.array([*self._contents.skill_of.values()], object), return_inverse=True)
-        self._mean_by_skill, places = averaging(skills), {skill_id: place for place, skill_id in enumerate(skill_ids)}
+        skill_ids, self._mean_by_skill = self._contents.skill_means()
+        places = {skill_id: place for place, skill_id in enumerate(skill_ids)}
         self._linked = defaultdict(set)
         for video_id, skill_id, _ in course.links:
             self._linked[video_id].add(places[skill_id])
