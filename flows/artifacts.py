@@ -49,6 +49,7 @@ def show_outcome(lake: Lake, summary: RunSummary) -> None:
         f"## What failed ({summary.failure_count:,})",
         _first_rows(lake, tables["failures"], ("item_id", "stage", "reason", "is_retryable")),
         f"## The model: {summary.model or 'none'}",
+        _table(("chosen", "for this course"), summary.reading.items()),
         _table(("metric", "value"), ((name, f"{value:.4g}") for name, value in summary.metrics.items())),
     ]
     with suppress(httpx.HTTPError):  # the snapshot is published whatever the server does

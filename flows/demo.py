@@ -12,12 +12,13 @@ from venet.text.values import clock
 
 COURSE = Path(__file__).with_name("demo_course")
 
-# The best-matched question of each lesson, with the moment that the model chose for it.
+# The best-matched question of each lesson, with its first clip.
 FINDINGS = """
-    SELECT question, video_title, start_seconds, end_seconds, said, score FROM matches JOIN videos USING (video_id)
-    WHERE rank_for_exercise = 1 AND source = ?
-    QUALIFY row_number() OVER (PARTITION BY video_id ORDER BY rank_for_video) = 1
-    ORDER BY video_title
+    SELECT exercises.text, videos.title, start_seconds, end_seconds, clips.text, score
+    FROM clips JOIN videos USING (video_id) JOIN exercises USING (exercise_id)
+    WHERE rank = 1 AND videos.source = ?
+    QUALIFY row_number() OVER (PARTITION BY video_id ORDER BY score DESC, exercise_id) = 1
+    ORDER BY videos.title
 """
 NEXT_COMMANDS = (
     "report --out demo-report",
@@ -27,7 +28,7 @@ NEXT_COMMANDS = (
 
 
 def describe_findings(lake: Path) -> str:
-    lines = ["", "Some exercises, each with the moment that explains it:"]
+    lines = ["", "Some exercises, each with the clip that answers it:"]
     with run_query(Lake(lake), FINDINGS, [str(COURSE.resolve())]) as (_, rows):
         for question, title, start, end, said, score in rows:
             moment = f"{title}, {clock(start)} to {clock(end)} (score {score:.2f})"

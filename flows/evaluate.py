@@ -8,6 +8,7 @@ from flows.progress import showing_progress
 from flows.settings import Settings
 from storage.lake import Lake
 from storage.parquet import row_count
+from tasks._evaluate_clips import BASELINE, OURS, ClipEvaluator
 from tasks.evaluate import Evaluator, Result, metric_rows, publish_results
 from tasks.evaluate_related import RelatedEvaluator
 from venet.errors import CallError, VenetError
@@ -26,6 +27,7 @@ def evaluate(
     segment_labels: Path | None,
     output_format: Format,
     methods: Sequence[str] = (),
+    moments: Path | None = None,
 ) -> None:
     """With nothing named, it measures what the lake has labels for: models by links, recommenders by co-views."""
     lake, comparison = Lake(settings.lake), _Comparison()
@@ -36,7 +38,12 @@ def evaluate(
         _names(methods, METHODS, check_method),
     )
     has_coviews = row_count(lake, manifest.tables["coviews"]) > 0
-    if names_models or not methods:
+    names_nothing = not (names_models or methods or moments)
+    if moments:
+        clip_evaluator = ClipEvaluator(lake, moments, settings.device)
+        _name_left_out(clip_evaluator.problems)
+        comparison.add(clip_evaluator, (OURS, BASELINE))
+    if names_models or names_nothing:
         try:
             evaluator = Evaluator(lake, settings.for_models, links, segment_labels)
         except CallError as error:
@@ -44,10 +51,9 @@ def evaluate(
                 raise
             say(f"No model is measured. {error}")
         else:
-            if evaluator.problems:
-                say(listing(f"{len(evaluator.problems):,} row(s) are left out.", evaluator.problems))
+            _name_left_out(evaluator.problems)
             comparison.add(evaluator, model_names)
-    if methods or (has_coviews and not names_models):
+    if methods or (has_coviews and names_nothing):
         try:
             comparison.add(
                 RelatedEvaluator(lake, settings.for_models), method_names or METHODS, "all" in methods or not methods
@@ -69,7 +75,7 @@ class _Comparison:
         self.results: list[Result] = []
         self.failures: list[str] = []
 
-    def add(self, evaluator: Evaluator | RelatedEvaluator, names: Iterable[str], may_skip: bool = False) -> None:
+    def add(self, evaluator: Evaluator | RelatedEvaluator | ClipEvaluator, names: Iterable[str], may_skip: bool = False) -> None:
         say(evaluator.describe())
         for name in names:
             say(f"Measuring {name}.")
@@ -83,6 +89,11 @@ class _Comparison:
                     say(f"  {error}")
                 else:
                     self.failures.append(f"{name}: {error}")
+
+
+def _name_left_out(problems: Sequence[str]) -> None:
+    if problems:
+        say(listing(f"{len(problems):,} row(s) are left out.", problems))
 
 
 def _names(given: Sequence[str], every: Sequence[str], check: Callable[[str], str]) -> list[str]:

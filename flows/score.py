@@ -15,6 +15,7 @@ from flows.summary import describe
 from flows.train import train
 from storage.errors import LakeError
 from storage.lake import Lake
+from tasks._clips import find_clips
 from tasks.care import vacuum_lake
 from tasks.draft import Draft
 from tasks.publish import RunSummary, publish_draft
@@ -25,6 +26,7 @@ from tasks.training_record import settle_proposal
 from venet.errors import VenetError
 
 score_pairs = step(score_all, "score pairs")
+_find_clips = step(find_clips, "find clips")
 relate = step(relate_videos, "relate videos")
 check_and_publish = step(publish_draft, "check and publish")
 report = step(write_report, "write the report")
@@ -80,4 +82,5 @@ def publish_scored(draft: Draft, settings: Settings) -> RunSummary:
 def _score(draft: Draft, settings: Settings) -> Draft:
     with showing_progress() as progress, workers_for(settings) as workers:
         draft = score_pairs(Lake(settings.lake), draft, settings.device, progress, workers)
+        draft = _find_clips(Lake(settings.lake), draft, settings.device, progress, workers)
         return relate(Lake(settings.lake), draft, settings.recommender, settings.encoder, settings.device, progress)

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from storage.manifest import Manifest
 from tasks.crawl.settings import DEFINING_SETTINGS, CrawlSettings
+from venet._pretrained import ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER, RERANKER, Pretrained
 from venet.cores import usable_cores
 from venet.errors import CallError
 from venet.recommend import DEFAULT_METHOD, Method
@@ -82,8 +83,14 @@ class Settings(BaseSettings, CrawlSettings):
 
     recommender: Method = DEFAULT_METHOD
     """The method behind `related_videos`."""
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A name on Hugging Face, or a folder."""
+    encoder: str = ENCODER
+    """A name on Hugging Face, or a folder, as are the next three. If it is given, it serves every language."""
+    multilingual_encoder: str = MULTILINGUAL_ENCODER
+    """The encoder of a course that is not all English. It also translates questions into the videos' words."""
+    reranker: str = RERANKER
+    """The cross-encoder that picks clips for English questions on English videos, or `none`."""
+    multilingual_reranker: str = MULTILINGUAL_RERANKER
+    """The same for all other questions."""
     glove: FilePath | None = None
     """A GloVe text file for the paper's models, in place of the encoder's word embeddings."""
     max_epochs: int = Field(30, ge=1)
@@ -102,6 +109,11 @@ class Settings(BaseSettings, CrawlSettings):
         from venet.models.base import ModelSettings  # it imports NumPy, which `venet sql` does without
 
         return ModelSettings(self.encoder, self.glove, self.max_epochs, self.seed, self.device, self.learning_rate)
+
+    @property
+    def _pretrained(self) -> Pretrained:
+        given = self.encoder if "encoder" in self.model_fields_set else None
+        return Pretrained(given, self.multilingual_encoder, self.reranker, self.multilingual_reranker)
 
     @property
     def worker_count(self) -> int:

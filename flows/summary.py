@@ -13,6 +13,7 @@ def describe(summary: RunSummary) -> str:
         f", {name} {value:.3g}" for name, value in summary.metrics.items() if name.endswith(("auc", "ndcg10"))
     )
     lines.append(f"  {'model':<10} {summary.model or 'none: scoring needs both videos and exercises'}{figures}")
+    lines += [f"  {name:<10} {choice}" for name, choice in summary.reading.items()]
     lines.append(f"  {'failures':<10} {summary.failure_count:,}")
     lines += [f"    {reason}" for reason in summary.first_failures if reason not in summary.notices]
     if summary.failure_count:

@@ -11,10 +11,12 @@ from flows.progress import showing_progress
 from flows.settings import Settings, load_settings
 from flows.steps import announce, step
 from storage.lake import Lake
+from tasks._reading import read_texts
 from tasks.draft import Draft
 from tasks.train import Policy, train_model
 from tasks.training_record import propose
 
+_read = step(read_texts, "read languages and words")
 fit = step(train_model, "choose the model")
 
 
@@ -51,4 +53,6 @@ def train(
 def _train(draft: Draft, settings: Settings) -> Draft:
     policy = Policy(settings.retrain, settings.retrain_share, settings.accept_worse, settings.retry_failed)
     with showing_progress() as progress, workers_for(settings) as workers:
-        return fit(Lake(settings.lake), draft, settings.model, settings.for_models, progress, policy, workers)
+        lake = Lake(settings.lake)
+        draft = _read(lake, draft, settings.model, settings._pretrained, settings.device, progress)
+        return fit(lake, draft, settings.model, settings.for_models, progress, policy, workers)

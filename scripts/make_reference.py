@@ -11,7 +11,7 @@ from flows.cli import build_app
 from flows.output import Format
 from flows.settings import Settings
 from storage.tables import TABLES
-from storage.views import COLUMN_COMMENTS, VIEWS
+from storage.views import VIEWS
 
 DOCS = Path(__file__).parents[1] / "docs"
 MADE_BY = "`make docs` writes this page from the code."
@@ -78,7 +78,7 @@ def dictionary() -> Iterator[str]:
     yield "## Views and macros\n"
     for view in VIEWS:
         yield from (f"### `{view.name}{f'({view.parameter})' if view.parameter else ''}`\n", f"{view.comment}\n")
-        yield table(("Column", "Means"), ((f"`{name}`", COLUMN_COMMENTS[name]) for name in view.columns))
+        yield table(("Column", "Means"), ((f"`{name}`", view.comment_on(name)) for name in view.columns))
     yield "## Tables\n"
     for each in TABLES.values():
         key = f" Key: {', '.join(f'`{name}`' for name in each.key)}." if each.key else ""

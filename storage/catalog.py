@@ -9,11 +9,20 @@ import duckdb
 from storage.lake import CATALOG_NAME, Lake
 from storage.manifest import TableFiles
 from storage.tables import TABLES
-from storage.views import COLUMN_COMMENTS, URL_MACRO, VIEWS, View
+from storage.views import URL_MACRO, VIEWS, View
 
 # DuckDB otherwise writes its newest file format, which an analyst's older client refuses.
 OLDEST_READER = "v1.0.0"
 WORK_MEMORY_LIMIT = "1GB"
+# Views need this table. In a snapshot from before it, each match's best segment serves as its clip.
+_STAND_INS = {
+    "best_clips": """
+        SELECT exercise_id, rank_for_exercise AS rank, pair.video_id, segment_index, start_seconds, end_seconds, score,
+            text
+        FROM video_similarity AS pair
+        JOIN segments ON segments.video_id = pair.video_id AND segment_index = best_segment_index
+        WHERE rank_for_exercise <= 25"""
+}
 
 
 def sql_text(value: str) -> str:
@@ -43,9 +52,12 @@ def tables_sql(root: Path, files: TableFiles) -> str:
         ") || file;",
     ]
     for name, table in TABLES.items():
-        if name not in files:  # a snapshot from before this table
+        if name in files:
+            scan = f"read_parquet(lake_path({sql_text(files[name])}), hive_partitioning = false)"
+        elif name in _STAND_INS:
+            scan = f"({_STAND_INS[name]})"
+        else:  # a snapshot from before this table
             continue
-        scan = f"read_parquet(lake_path({sql_text(files[name])}), hive_partitioning = false)"
         statements.append(f"\nCREATE OR REPLACE VIEW {name} AS SELECT * FROM {scan};")
         statements.append(f"COMMENT ON VIEW {name} IS {sql_text(table.comment)};")
         statements += [f'COMMENT ON COLUMN {name}."{each.name}" IS {sql_text(each.comment)};' for each in table.columns]
@@ -62,7 +74,7 @@ def _view_statements(view: View) -> list[str]:
     return [
         f"\nCREATE OR REPLACE VIEW {view.name} AS {query};",
         f"COMMENT ON VIEW {view.name} IS {sql_text(view.comment)};",
-        *(f'COMMENT ON COLUMN {view.name}."{name}" IS {sql_text(COLUMN_COMMENTS[name])};' for name in view.columns),
+        *(f'COMMENT ON COLUMN {view.name}."{name}" IS {sql_text(view.comment_on(name))};' for name in view.columns),
     ]
 
 

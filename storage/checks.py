@@ -22,6 +22,9 @@ COVERAGE = {
     "video_similarity: a pair has no segment scores": """
         SELECT video_id, exercise_id FROM video_similarity
         ANTI JOIN (FROM segment_similarity WHERE segment_index = 0) USING (video_id, exercise_id)""",
+    "best_clips: an exercise has no first clip": f"""
+        SELECT exercise_id FROM exercises ANTI JOIN (FROM best_clips WHERE rank = 1) USING (exercise_id)
+        WHERE {_CAN_BE_SCORED}""",
     **{
         f"{side}s: a {side} has no best match in {scores}": f"""
             SELECT {side}_id FROM {side}s ANTI JOIN (FROM {scores} WHERE rank_for_{side} = 1) USING ({side}_id)

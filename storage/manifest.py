@@ -18,6 +18,24 @@ class StoredModel(BaseModel):
     """A file that says what the model was trained on."""
 
 
+class _Reading(BaseModel):
+    """How a snapshot's texts are read. A search reads its query in the same way."""
+
+    made_from: list[str]
+    """The files of the tables that were read."""
+    index: str
+    """A file with the BM25 weights and the videos' vocabulary."""
+    video_languages: list[str]
+    """Those of at least a tenth of the videos, commonest first. The next are those of the questions."""
+    question_languages: list[str]
+    encoder: str | None
+    translator: str | None
+    reranker: str | None
+    multilingual_reranker: str | None
+    has_translated: bool
+    used_rerankers: list[str] = []
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     snapshot_id: str = ""
@@ -39,12 +57,14 @@ class Manifest(BaseModel):
     """The last model that a user named. Later runs keep it."""
     rejected_record: str | None = None
     """The record of the last training, if it lost to `model`. It is not repeated until the links change again."""
+    reading: _Reading | None = None
 
     def files(self) -> set[str]:
         """All that it names. Its `segments` tables name the keyframes."""
         tables = (file for files in (self.tables, *self.sources.values()) for file in files.values())
         model = (self.model.path, self.model.record) if self.model else ()
-        return {file for file in (*tables, *model, self.rejected_record) if file}
+        index = self.reading.index if self.reading else None
+        return {file for file in (*tables, *model, self.rejected_record, index) if file}
 
 
 def read_manifest(path: Path) -> Manifest:

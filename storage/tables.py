@@ -233,6 +233,40 @@ SEGMENT_SIMILARITY = Table(
     ),
 )
 
+_BEST_CLIPS = Table(
+    "best_clips",
+    "The best clip of each of a question's 25 best videos. The view clips adds whether it is strong, and a link.",
+    (
+        EXERCISE_ID,
+        Column("rank", INTEGER, "Place of the clip among the question's clips, from 1.", minimum=1),
+        VIDEO_ID,
+        Column("segment_index", INTEGER, "The segment that holds the middle of the clip.", minimum=0),
+        START,
+        END,
+        Column("score", REAL, "How surely the clip answers the question, from 0 to 1.", minimum=0, maximum=1),
+        Column("text", TEXT, "What is said in the clip or, if nothing is, what is written."),
+    ),
+    key=("exercise_id", "video_id"),
+    references=(TO_EXERCISE, Reference("segments", ("video_id", "segment_index"))),
+    rules=(ENDS_AFTER_START,),
+)
+
+_READINGS = Table(
+    "readings",
+    "The language of each video and question, and each question that was restated in the videos' words.",
+    (
+        Column("kind", TEXT, "What was read.", choices=("video", "exercise")),
+        Column("item_id", TEXT, "The video or the question."),
+        Column("language", TEXT, "The language of its text, as a two-letter code."),
+        Column("restated_language", TEXT, "The language of the next three. Null if they are.", is_nullable=True),
+        Column("title", TEXT, "The question's title, translated word by word.", is_nullable=True),
+        Column("text", TEXT, "The question, respelled or translated word by word.", is_nullable=True),
+        Column("hints", TEXT, "Its hints, translated word by word.", is_nullable=True),
+        Column("is_for_encoder", FLAG, "True when the encoder reads those too, not only BM25.", is_nullable=True),
+    ),
+    key=("kind", "item_id"),
+)
+
 RELATED_VIDEOS = Table(
     "related_videos",
     "For each video, the 30 to watch next.",
@@ -312,6 +346,5 @@ SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, REVIEW
 SIMILARITY_TABLES = (VIDEO_SIMILARITY, SKILL_SIMILARITY, SEGMENT_SIMILARITY)
 RUN_TABLES = (RUNS, CHANGES)
 """These describe a run, so they differ even when the content does not."""
-TABLES = {
-    table.name: table for table in (*SOURCE_TABLES, SKILLS, *SIMILARITY_TABLES, RELATED_VIDEOS, METRICS, *RUN_TABLES)
-}
+_RESULT_TABLES = (*SIMILARITY_TABLES, _BEST_CLIPS, RELATED_VIDEOS, _READINGS, METRICS)
+TABLES = {table.name: table for table in (*SOURCE_TABLES, SKILLS, *_RESULT_TABLES, *RUN_TABLES)}

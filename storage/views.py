@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from storage.tables import END, EXERCISE_ID, SCORE, SEGMENT_INDEX, SKILL_ID, START, VIDEO_ID
+from storage.tables import _BEST_CLIPS, END, EXERCISE_ID, SCORE, SEGMENT_INDEX, SKILL_ID, START, VIDEO_ID
+
+_STRONG_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,11 @@ class View:
     columns: tuple[str, ...]
     parameter: str | None = None
     """With one, it is a table macro. It takes an id, but DuckDB refuses a parameter that is named like a column."""
+    own_comments: tuple[tuple[str, str], ...] = ()
+    """For columns that mean something else here than in other views."""
+
+    def comment_on(self, column: str) -> str:
+        return dict(self.own_comments).get(column) or COLUMN_COMMENTS[column]
 
 
 COLUMN_COMMENTS = {
@@ -33,8 +40,10 @@ COLUMN_COMMENTS = {
     "related_video_id": "The recommended video.",
     "title": "The recommended video's title.",
     "typical": "The median of each video's best score for a skill.",
-    "strong": "0.8 of typical, unless you SET VARIABLE strong_score.",
-    "weak": "Half of typical, unless you SET VARIABLE weak_score.",
+    "strong": f"A clip with this score answers its question: {_STRONG_SCORE}, unless you SET VARIABLE strong_score.",
+    "weak": "A match under this score is weak: half of typical, unless you SET VARIABLE weak_score.",
+    "is_strong": "True when the clip answers the question. Where nothing fits, no clip is strong.",
+    "has_estimated_times": "True when the times are a guess, since the video's transcript had none.",
 }
 
 # A local file has no address, so its path serves. Players other than YouTube's take a media fragment.
@@ -64,6 +73,13 @@ _IS_LINKED = """EXISTS (
     FROM links WHERE links.video_id = pair.video_id AND links.skill_id = exercises.skill_id
     AND coalesce(links.exercise_id = pair.exercise_id, true)
 )"""
+_STRONG = f"coalesce(getvariable('strong_score')::DOUBLE, {_STRONG_SCORE})"
+_STRONG_CLIPS = f"(FROM best_clips WHERE score >= {_STRONG})"
+_STRONG_SKILL_PAIRS = f"SELECT video_id, skill_id FROM {_STRONG_CLIPS} JOIN exercises USING (exercise_id)"
+_CLIPS = f"""SELECT pair.*, videos.title AS video_title, has_estimated_times, score >= {_STRONG} AS is_strong,
+        url_at({_ADDRESS}, start_seconds) AS url
+    FROM best_clips AS pair JOIN videos USING (video_id)"""
+_CLIP_COMMENTS = tuple((column.name, column.comment) for column in _BEST_CLIPS.columns)
 _MOMENT = ("segment_index", "start_seconds", "end_seconds")
 _SKILL_PAIR = ("video_id", "video_title", "skill_id", "skill_title", "score", "rank_for_video", "rank_for_skill", "url")
 _SKILL_PAIRS = """
@@ -97,6 +113,16 @@ VIEWS = (
         ),
     ),
     View(
+        "clips",
+        "The best clip of each of a question's 25 best videos. Rank 1 is the one to show a learner.",
+        _CLIPS,
+        (
+            *("exercise_id", "rank", "video_id", "start_seconds", "end_seconds", "score", "is_strong"),
+            *("has_estimated_times", "text", "url"),
+        ),
+        own_comments=_CLIP_COMMENTS,
+    ),
+    View(
         "exercises_for",
         "A video's 25 best questions, each with the moment that explains it.",
         """SELECT *, rank_for_video AS rank FROM matches
@@ -106,11 +132,16 @@ VIEWS = (
     ),
     View(
         "moments_for",
-        "A question's 25 best videos, each at the moment that explains it.",
-        """SELECT *, rank_for_exercise AS rank FROM matches
-        WHERE matches.exercise_id = exercise::TEXT AND rank_for_exercise <= 25 ORDER BY rank""",
-        ("rank", "video_id", "video_title", *_MOMENT, "score", "is_linked", "said", "url"),
+        "A question's clips, best first, with their videos' titles.",
+        f"""SELECT pair.*, pair.text AS said, {_IS_LINKED} AS is_linked
+        FROM ({_CLIPS}) AS pair JOIN exercises USING (exercise_id)
+        WHERE pair.exercise_id = exercise::TEXT ORDER BY rank""",
+        (
+            *("rank", "video_id", "video_title", *_MOMENT, "score", "is_linked", "said", "url"),
+            *("is_strong", "has_estimated_times"),
+        ),
         parameter="exercise",
+        own_comments=(*_CLIP_COMMENTS, ("said", "What is said in the clip.")),
     ),
     View(
         "related_to",
@@ -123,37 +154,53 @@ VIEWS = (
     ),
     View(
         "score_levels",
-        "What counts as a strong and as a weak score. Each model has its own scale, so they follow the lake's scores.",
-        """SELECT coalesce(median(score), 0) AS typical,
-            coalesce(getvariable('strong_score')::DOUBLE, greatest(0.8 * typical, 0.01)) AS strong,
+        "What counts as a strong clip, which is the same in every lake, and as a weak match, which follows the model.",
+        f"""SELECT coalesce(median(score), 0) AS typical, {_STRONG} AS strong,
             coalesce(getvariable('weak_score')::DOUBLE, greatest(0.5 * typical, 0.01)) AS weak
         FROM skill_similarity WHERE rank_for_video = 1""",
         ("typical", "strong", "weak"),
     ),
     View(
         "unexplained_skills",
-        "Skills that no video explains: none is linked, and the best one, shown here, is weak. Worst first.",
-        """SELECT skill_id, title AS skill_title, exercise_count, video_id, video_title, score, url
+        "Skills that no video explains: none is linked, and none has a strong clip. Shown with the nearest video.",
+        f"""SELECT skill_id, title AS skill_title, exercise_count, video_id, video_title, score, url
         FROM skills ANTI JOIN links USING (skill_id)
         LEFT JOIN (FROM skill_similarity WHERE rank_for_skill = 1) USING (skill_id)
         LEFT JOIN video_urls USING (video_id)
-        WHERE coalesce(score, 0) < (SELECT weak FROM score_levels) ORDER BY score, skill_id""",
+        WHERE coalesce(
+            coalesce(score, 0) < getvariable('weak_score')::DOUBLE,
+            skill_id NOT IN (SELECT skill_id FROM ({_STRONG_SKILL_PAIRS}))
+        ) ORDER BY score, skill_id""",
         ("skill_id", "skill_title", "exercise_count", "video_id", "video_title", "score", "url"),
     ),
     View(
         "unpractised_segments",
-        "Segments that no exercise practises: the best of their video's questions is weak for them. Worst first.",
-        """FROM moments LEFT JOIN (
+        "Segments that no exercise practises: no question with a strong clip in their video fits them. Worst first.",
+        f"""WITH practised AS (
+            SELECT video_id, part.segment_index
+            FROM {_STRONG_CLIPS} AS clip JOIN segments AS part USING (video_id)
+            WHERE part.segment_index = clip.segment_index
+                OR (part.start_seconds < clip.end_seconds AND clip.start_seconds < part.end_seconds)
+            UNION SELECT video_id, segment_index
+            FROM segment_similarity SEMI JOIN {_STRONG_CLIPS} USING (video_id, exercise_id)
+            WHERE score >= (SELECT weak FROM score_levels)
+        )
+        SELECT * FROM moments LEFT JOIN (SELECT *, true AS is_practised FROM practised) USING (video_id, segment_index)
+        LEFT JOIN (
             SELECT video_id, segment_index, max(score) AS score FROM segment_similarity GROUP BY ALL
         ) USING (video_id, segment_index)
-        WHERE coalesce(score, 0) < (SELECT weak FROM score_levels) ORDER BY score, video_id, segment_index""",
+        WHERE coalesce(coalesce(score, 0) < getvariable('weak_score')::DOUBLE, is_practised IS NULL)
+        ORDER BY score, video_id, segment_index""",
         ("video_id", "video_title", *_MOMENT, "score", "said", "url"),
     ),
     View(
         "unlinked_matches",
-        "Strong matches of a video and a skill that no source links. Best first.",
+        "A video and a skill that no source links, although the video has a strong clip for it. Best first.",
         _SKILL_PAIRS.format(pairs="skill_similarity ANTI JOIN links USING (video_id, skill_id)")
-        + "\nWHERE score >= (SELECT strong FROM score_levels) ORDER BY score DESC, video_id, skill_id",
+        + f"""
+        LEFT JOIN (SELECT DISTINCT *, true AS is_strong FROM ({_STRONG_SKILL_PAIRS})) USING (video_id, skill_id)
+        WHERE coalesce(score >= getvariable('strong_score')::DOUBLE, is_strong)
+        ORDER BY score DESC, video_id, skill_id""",
         _SKILL_PAIR,
     ),
     View(

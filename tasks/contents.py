@@ -1,9 +1,10 @@
 """A snapshot's videos, exercises and links, in the form that models take."""
 
 import sys
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from storage.cache import work_key
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.parquet import read_rows, read_table, rows_with, rows_without
+from tasks._stored_texts import Readings, sentences_by_video
+from venet.captions._sentences import Sentence
 from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
 from venet.vectors import averaging
 
@@ -27,6 +30,7 @@ class Contents:
     exercises: dict[str, ExerciseContent]
     skill_of: dict[str, str]
     segment_times: dict[str, list[tuple[float, float]]]
+    sentences: Mapping[str, list[Sentence]] = field(default_factory=dict)
 
     def skill_means(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The skills' ids in order, and the matrix that turns scores of exercises into scores of skills."""
@@ -41,21 +45,38 @@ def load_contents(
     exercise_ids: Collection[str] | None = None,
 ) -> Contents:
     """Everything, or only the items with these ids."""
-    segments, times = defaultdict(list), defaultdict(list)
+    readings = Readings(lake, tables)
+    segment_rows = defaultdict(list)
     for row in _rows(lake, tables["segments"], video_ids, "video_id", "segment_index"):
-        keyframe = lake.root / row["keyframe_path"] if row["keyframe_path"] else None
-        segments[row["video_id"]].append(SegmentContent(row["text"], keyframe, row["board_text"] or ""))
-        times[row["video_id"]].append((row["start_seconds"], row["end_seconds"]))
-    videos = {
-        row["video_id"]: VideoContent(segments[row["video_id"]], row["title"], row["description"])
-        for row in _rows(lake, tables["videos"], video_ids, "video_id")
-    }
+        segment_rows[row["video_id"]].append(row)
+    sentences = sentences_by_video(lake, tables["captions"], video_ids)
+    videos, times = {}, {}
+    for row in _rows(lake, tables["videos"], video_ids, "video_id"):
+        video_id, rows = row["video_id"], segment_rows[row["video_id"]]
+        segments = _segments(lake, rows, sentences.get(video_id, []))
+        videos[video_id] = VideoContent(segments, row["title"], row["description"], readings.of_video(video_id))
+        times[video_id] = [(each["start_seconds"], each["end_seconds"]) for each in rows]
     exercises, skill_of = {}, {}
     for row in _rows(lake, tables["exercises"], exercise_ids, "exercise_id"):
         tokens = [*map(sys.intern, row["tokens"])]  # a large course repeats each one many thousand times
-        exercises[row["exercise_id"]] = ExerciseContent(row["text"], tokens, row["title"], row["hints"])
+        reading = readings.of_exercise(row["exercise_id"])
+        exercises[row["exercise_id"]] = ExerciseContent(row["text"], tokens, row["title"], row["hints"], *reading)
         skill_of[row["exercise_id"]] = row["skill_id"]
-    return Contents(videos, exercises, skill_of, times)
+    return Contents(videos, exercises, skill_of, times, sentences)
+
+
+def _segments(lake: Lake, rows: list[dict[str, Any]], sentences: list[Sentence]) -> list[SegmentContent]:
+    later_starts = [row["start_seconds"] for row in rows[1:]]
+    said: list[list[str]] = [[] for _ in rows]
+    place = 0
+    for sentence in sentences:  # they stay in order, even where cues overlap
+        place = bisect_right(later_starts, (sentence.start_seconds + sentence.end_seconds) / 2, lo=place)
+        said[place].append(sentence.text)
+    segments = []
+    for row, own in zip(rows, said, strict=True):
+        keyframe = lake.root / row["keyframe_path"] if row["keyframe_path"] else None
+        segments.append(SegmentContent(row["text"], keyframe, row["board_text"] or "", own))
+    return segments
 
 
 def load_corpus(lake: Lake, tables: TableFiles, unlinked: Collection[str] = ()) -> Corpus:
@@ -71,9 +92,13 @@ def corpus_of(lake: Lake, tables: TableFiles, contents: Contents, unlinked: Coll
 def content_key(content: VideoContent | ExerciseContent) -> str:
     """A keyframe counts by its name, which is its digest, so the key survives moving the lake."""
     if isinstance(content, ExerciseContent):
-        return work_key(content.title, content.text, content.tokens, content.hints)
-    segments = [(each.text, each.keyframe and each.keyframe.name, each.board_text) for each in content.segments]
-    return work_key(content.title, content.description, segments)
+        restated = content.restated and astuple(content.restated)
+        return work_key(content.title, content.text, content.tokens, content.hints, content.language, restated)
+    segments = [
+        (each.text, each.keyframe and each.keyframe.name, each.board_text, [*map(len, each.sentences)])
+        for each in content.segments
+    ]
+    return work_key(content.title, content.description, segments, content.language)
 
 
 def corpus_key(corpus: Corpus) -> str:

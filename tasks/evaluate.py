@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from storage.lake import Lake
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
+from tasks._reading import for_lake
+from tasks._word_files import word_matcher
 from tasks.contents import corpus_key, corpus_of, load_contents
 from tasks.draft import Draft
 from tasks.fitting import model_inputs
@@ -22,7 +24,7 @@ from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.progress import Progress
 
-EVALUATE = Stage("evaluate", version=1)
+EVALUATE = Stage("evaluate", version=2)
 HELD_OUT_SHARE = 0.25
 
 
@@ -35,7 +37,8 @@ class Result(NamedTuple):
 
 class Evaluator:
     def __init__(self, lake: Lake, settings: ModelSettings, links: Path | None, segment_labels: Path | None) -> None:
-        tables = lake.manifest().tables
+        self._manifest = lake.manifest()
+        tables = self._manifest.tables
         self._work = Work(lake, {})
         self._settings = replace(settings, cache=self._work.cache)
         self._contents = load_contents(lake, tables)
@@ -59,14 +62,17 @@ class Evaluator:
         return f"{held:,} linked video(s) are held out with their skills, and {left:,} are left to train on."
 
     def measure(self, name: str, progress: Progress) -> Result:
+        settings = for_lake(self._settings, name, self._manifest)
+
         def compute() -> tuple[list[Figure], list[Miss]]:
-            model, _ = model_class(name).fit(self._training, self._settings, progress)
+            model, _ = model_class(name).fit(self._training, settings, progress)
             model.use_cache(self._work.cache)
-            found = Evaluation(model, self._whole, self._held_out, progress)
+            words = word_matcher(self._work.lake, self._manifest, self._contents) if model._matches_words else None
+            found = Evaluation(model, self._whole, self._held_out, progress, words)
             figures = [*found.catalog_figures(), *found.paper_figures(), *found.segment_figures(self._graded)]
             return figures, found.worst_misses()
 
-        inputs = [*model_inputs(name, self._settings, self._work), self._corpus_key, self._held_out, self._graded]
+        inputs = [*model_inputs(name, settings, self._work), self._corpus_key, self._held_out, self._graded]
         figures, misses = self._work.once(EVALUATE, inputs, compute)
         return Result(name, [Figure(*each) for each in figures], [self._explain(Miss(*each)) for each in misses])
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from storage.cache import work_key
 from storage.manifest import StoredModel, TableFiles
+from tasks._stored_texts import content_files
 from tasks.contents import load_corpus
 from tasks.training_record import Course, TrainingRecord
 from tasks.work import Stage, Work
@@ -38,10 +39,10 @@ class Fitter:
     def fit(self, name: str, course: Course, held_out: Collection[str], other_than: str | None = None) -> StoredModel:
         """No link of a held-out video is learned. A stored result serves, unless it is the file `other_than`."""
         kind, lake, inputs = model_class(name), self._work.lake, model_inputs(name, self._settings, self._work)
-        used = ["videos", "segments", "exercises"] if kind.learns_from_corpus else []
+        used = content_files(self._tables) if kind.learns_from_corpus else []
         if kind.learns_from_links:
-            used += ["links", "reviews"]
-        key = [*inputs, [self._tables[each] for each in used], sorted(held_out) if kind.learns_from_links else []]
+            used += [self._tables["links"], self._tables["reviews"]]
+        key = [*inputs, used, sorted(held_out) if kind.learns_from_links else []]
 
         def compute() -> tuple[str, str]:
             corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else Corpus([], [])

@@ -11,6 +11,7 @@ from storage.lake import Lake
 from storage.parquet import read_rows, read_table, row_count, rows_with, write_rows, write_table
 from storage.publication import publish
 from storage.tables import CHANGES, RUN_TABLES, RUNS
+from tasks._choices import describe_reading
 from tasks.code_version import code_version
 from tasks.draft import Draft, StageRecord
 
@@ -37,6 +38,8 @@ class RunSummary(BaseModel):
     first_failures: list[str]
     notices: list[str]
     held_sources: list[str] = []
+    reading: dict[str, str] = {}
+    """The course's languages, and the encoder, rerankers and stemmers that were chosen for them."""
 
 
 def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
@@ -71,6 +74,7 @@ def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
         first_failures=failures[:FAILURES_SHOWN].to_pylist(),
         notices=draft.notices,
         held_sources=draft.held_sources,
+        reading=describe_reading(manifest),
     )
 
 

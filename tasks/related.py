@@ -14,7 +14,7 @@ from venet.models.encoder import EncoderError
 from venet.progress import Progress
 from venet.recommend.base import MissingFieldsError
 
-RELATED = Stage("related", version=1)
+RELATED = Stage("related", version=2)
 TOP = 30
 
 

@@ -13,41 +13,49 @@ from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.parquet import TableWriter, write_rows, writing
 from storage.tables import SIMILARITY_TABLES
+from tasks._reading import drop_stale_reading
+from tasks._stored_texts import content_files
+from tasks._word_files import word_matcher
 from tasks.contents import Contents, load_contents
 from tasks.draft import Draft
 from tasks.encode import Encoder
 from tasks.work import Stage, Work
 from tasks.workers import IN_PROCESS, Workers
+from venet._clips.word_index import WordMatcher
 from venet.models import model_class
 from venet.models.base import Encoding, Model
 from venet.progress import Progress
 from venet.ranking import Ranking, rounded
 
-SCORE = Stage("score", version=1)
+SCORE = Stage("score", version=2)
 TOP = 25
 VIDEOS_PER_BLOCK, EXERCISES_PER_COPY = 64, 4096
 
 
 def score_all(lake: Lake, draft: Draft, device: str, progress: Progress, workers: Workers = IN_PROCESS) -> Draft:
     tables, stored = draft.manifest.tables, draft.manifest.model
+    drop_stale_reading(draft.manifest)
+    tables.pop("best_clips", None)  # they follow from these scores
     if stored is None:
         tables.update({table.name: write_rows(lake, table, []) for table in SIMILARITY_TABLES})
         return draft
     work = Work(lake, draft.stages)
 
     def score() -> TableFiles:
-        scorer = _Scorer(Encoder(work, stored, device, progress, workers), load_contents(lake, tables), workers)
+        contents = load_contents(lake, tables)
+        words = word_matcher(lake, draft.manifest, contents) if model_class(stored.name)._matches_words else None
+        scorer = _Scorer(Encoder(work, stored, device, progress, workers), contents, words, workers)
         return scorer.write_tables(lake, progress)
 
     model_key = work_key(stored.name, stored.path, model_class(stored.name).version)
-    inputs = [model_key, TOP, tables["videos"], tables["segments"], tables["exercises"]]
+    inputs = [model_key, TOP, content_files(tables)]
     tables.update(work.once(SCORE, inputs, score, is_intact=lambda files: all(map(lake.is_intact, files.values()))))
     return draft
 
 
 class _Scorer:
-    def __init__(self, encoder: Encoder, contents: Contents, workers: Workers) -> None:
-        self._load_model, self._workers = encoder.load_model, workers
+    def __init__(self, encoder: Encoder, contents: Contents, words: WordMatcher | None, workers: Workers) -> None:
+        self._load_model, self._words, self._workers = encoder.load_model, words, workers
         self._videos = encoder.videos(list(contents.videos.values()))
         self._exercises = encoder.exercises(list(contents.exercises.values()))
         self._video_ids, self._exercise_ids = list(contents.videos), pa.array(contents.exercises)
@@ -82,6 +90,8 @@ class _Scorer:
             for first in firsts
         )
         for first, scores in zip(firsts, self._workers.results(jobs), strict=True):
+            if self._words:
+                scores = self._load_model()._with_words(scores, self._words.videos(first, first + len(scores)))
             yield scores
             progress("scoring", first + len(scores), count)
 

@@ -1,35 +1,52 @@
-"""Finding the moments and the exercises that fit a new question."""
+"""Finding the clips and the exercises that fit a new question."""
 
 import re
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from storage.cache import WorkCache
 from storage.lake import Lake
 from storage.parquet import read_table
-from storage.query import run_query
-from tasks.contents import load_contents
+from storage.query import connect
+from tasks._choices import is_english
+from tasks._clips import segment_of
+from tasks._finding import Finding
+from tasks.contents import Contents, load_contents
 from tasks.encode import Encoder
+from tasks.score import TOP
 from tasks.work import Work
+from venet._clips.evidence import STRONG_SCORE
+from venet._clips.finder import Question
+from venet._clips.questions import stems_asked, translated, with_language
+from venet._clips.word_index import WordMatcher
 from venet.errors import CallError
 from venet.exercises.parsing import parse_text_exercise
-from venet.exercises.spoken import spoken
 from venet.models import model_class
+from venet.models._blend import blend
+from venet.models._texts import for_encoder
 from venet.models.content import ExerciseContent, SegmentContent, VideoContent
+from venet.models.encoder import EncoderError
+from venet.models.text_encoder import TextEncoder
 from venet.progress import ignore_progress
 from venet.ranking import rounded
-from venet.vectors import stacked
+from venet.text._languages import NAMES
+from venet.vectors import blocks
 
 MAX_QUERY_CHARACTERS = 10_000
-MOMENTS = """
-    SELECT video_id, video_title, start_seconds, end_seconds, url, segment_index, said FROM moments
-    ORDER BY video_id, segment_index
-"""
+
+_PIECE = re.compile(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|\S)+")
+_IN_FORMULA = re.compile(r"[\\^=²³√×÷≤≥]|^(?:[^a-zA-Z]*[a-zA-Z](?![a-zA-Z]))*[^a-zA-Z]*$(?<!^[aAI])")
+"""TeX, a sure sign, or a piece with no two letters in a row that is not a word."""
+_MAKES_FORMULA = re.compile(r"[\\^=²³√×÷≤≥]|[\w)] ?[+<>] ?[\w(]")
 
 
 class Moment(NamedTuple):
+    """A clip, without its flags."""
+
     video_id: str
     title: str
     start_seconds: float
@@ -38,6 +55,21 @@ class Moment(NamedTuple):
     url: str | None
     segment_index: int
     said: str
+
+
+class FoundClip(NamedTuple):
+    """The part of one video that answers a query best."""
+
+    video_id: str
+    title: str
+    start_seconds: float
+    end_seconds: float
+    score: float
+    url: str | None
+    segment_index: int
+    said: str
+    is_strong: bool
+    has_estimated_times: bool
 
 
 class FoundExercise(NamedTuple):
@@ -50,56 +82,129 @@ class FoundExercise(NamedTuple):
 
 
 class Search:
-    """Holds the snapshot that was current when it was made. Its first query loads the stored vectors."""
+    """Holds the snapshot that was current when it was made. Its first query loads the stored vectors and words."""
 
     def __init__(self, lake: str | Path = "lake", device: str = "auto") -> None:
-        self._lake = Lake(lake)
+        self.notices: list[str] = []
+        """What a user should know about the last query, such as that it was respelled."""
+        self._lake, self._device = Lake(lake), device
         self._manifest = self._lake.manifest()
-        if (stored := self._manifest.model) is None:
-            raise CallError(
-                f"The lake {self._lake.root} has no model to search with, since it lacks videos or exercises. "
-                "Refresh a source that has both."
-            )
-        self._stored = Encoder(Work(self._lake, {}), stored, device, ignore_progress)
-        # This one has no cache, so a query leaves nothing in the lake.
-        self._model = model_class(stored.name).load(self._lake.root / stored.path, device)
+        self._stored = self._model = None
+        if stored := self._manifest.model:
+            self._stored = Encoder(Work(self._lake, {}), stored, device, ignore_progress)
+            # This one has no cache, so a query leaves nothing in the lake.
+            self._model = model_class(stored.name).load(self._lake.root / stored.path, device)
+
+    def clips(self, text: str, top: int = 10) -> list[FoundClip]:
+        """The best clip of each of the best videos, as the view `clips` would have them for this question."""
+        content = self._read(text)
+        scores, closeness = self._video_scores(content)
+        candidates = _first(scores, max(top, TOP))
+        if not len(candidates):
+            return []
+        question = Question(content, {int(video): float(closeness[video]) for video in candidates}, closeness.max())
+        (clips,) = self._finding.clips([question])
+        self.notices += self._finding.notices
+        found = []
+        for clip in clips[: max(top, 0)]:
+            video_id = self._finding.scripts.video_ids[clip.video]
+            title, address, has_estimated_times = self._video_details[video_id]
+            (url,) = self._links.execute("SELECT url_at(?::TEXT, ?::DOUBLE)", [address, clip.start_seconds]).fetchall()[0]
+            segment_index = segment_of(clip, self._contents.segment_times[video_id])
+            place = video_id, title, clip.start_seconds, clip.end_seconds, clip.score, url, segment_index
+            found.append(FoundClip(*place, clip.text, clip.score >= STRONG_SCORE, has_estimated_times))
+        return found
 
     def moments(self, text: str, top: int = 10) -> list[Moment]:
-        """The best moment of each of the best videos. Its score is the mean of its own and the whole video's."""
-        question = _question(text)
-        rows, starts, sizes, moments = self._videos
-        scores = self._model.score_rows(rows, self._model.encode_exercises([question]))[:, 0]
-        segments = scores[np.repeat(starts[1:] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())]
-        firsts = np.cumsum(sizes) - sizes
-        best = np.maximum.reduceat(segments, firsts)
-        totals = rounded((best + scores[starts[:-1]]) / 2 if rows.shape[0] > len(segments) else best)
-        found = []
-        for video in _first(totals, top):
-            row = moments[firsts[video] + segments[firsts[video] :][: sizes[video]].argmax()]
-            found.append(Moment._make([*row[:4], float(totals[video]), *row[4:]]))
-        return found
+        return [Moment._make(getattr(clip, name) for name in Moment._fields) for clip in self.clips(text, top)]
 
     def exercises(self, text: str, top: int = 10) -> list[FoundExercise]:
         """The text is scored as a video with that title, in which just that is said."""
-        said = _question(text).title
+        if self._model is None:
+            raise CallError(
+                f"The lake {self._lake.root} has no model to find exercises with, since it lacks videos or exercises. "
+                "Refresh a source that has both."
+            )
+        content = self._read(text)
+        said = for_encoder(content).text
+        language = content.restated.language if content.restated and content.restated.is_for_encoder else content.language
         encoded, details = self._exercises
-        video = self._model.encode_videos([VideoContent([SegmentContent(said)], said)])
+        video = self._model.encode_videos([VideoContent([SegmentContent(said)], said, language=language)])
         scores = rounded(self._model.score_videos(video, encoded)[0])
         best = _first(scores, top)
         rows = details.take(best).to_pylist()
         return [FoundExercise(**row, score=score) for row, score in zip(rows, scores[best].tolist(), strict=True)]
 
+    def _read(self, text: str) -> ExerciseContent:
+        """As a refresh reads an exercise."""
+        self.notices, question = [], _question(text)
+        vocabulary, reading = self._finding.vocabulary, self._finding.reading
+        question = with_language(question, vocabulary)
+        if question.language == vocabulary.language:
+            if question.restated:
+                self.notices.append(f'Searched for "{question.restated.text}".')
+            return question
+        foreign = f"The query seems to be in {NAMES[question.language]}, and the videos are in {NAMES[vocabulary.language]}."
+        if not reading.translator:
+            self.notices.append(f"{foreign} A lake whose model is tfidf cannot translate it, so use the videos' language.")
+            return question
+        translator = TextEncoder(reading.translator, self._device, WorkCache(self._lake.cache_path))
+        is_for_encoder = is_english(*reading.video_languages, *reading.question_languages)
+        try:
+            (question,) = translated([question], vocabulary, translator, is_for_encoder)
+        except EncoderError as error:
+            self.notices.append(f"{foreign} It was not translated. {error}")
+        if question.restated:
+            self.notices.append(f'{foreign} Its words were taken as "{question.restated.text}".')
+        return question
+
+    def _video_scores(self, question: ExerciseContent) -> tuple[np.ndarray, np.ndarray]:
+        """Each video's score, which is 0 if it has nothing to offer, and its closeness."""
+        count, meanings = len(self._contents.videos), self._finding.meanings
+        words = WordMatcher(self._finding.index, [stems_asked(question)]).videos(0, count)
+        if self._model:
+            scores = self._model.score_videos(self._encoded_videos, self._model.encode_exercises([question]))
+            scores = rounded(self._model._with_words(scores, words))[:, 0]
+            return scores, self._model._closeness(scores.astype(np.float32))
+        cosines = self._video_vectors @ meanings.of_questions([question]).T if meanings else np.zeros((count, 1))
+        closeness = blend(cosines, words)[:, 0]
+        return closeness, closeness
+
     @cached_property
-    def _videos(self) -> tuple[Any, np.ndarray, np.ndarray, list[tuple[Any, ...]]]:
-        """All rows, where each video's begin, how many of them are segments, and those segments."""
-        videos = list(load_contents(self._lake, self._manifest.tables, exercise_ids=()).videos.values())
-        encoded = self._stored.videos(videos)
-        with run_query(self._lake, MOMENTS, snapshot_id=self._manifest.snapshot_id) as (_, moments):
-            starts = np.cumsum([0, *(each.shape[0] for each in encoded)])
-            return stacked(encoded), starts, np.array([len(each.segments) for each in videos]), list(moments)
+    def _contents(self) -> Contents:
+        contents = load_contents(self._lake, self._manifest.tables, exercise_ids=())
+        if not contents.videos:
+            raise CallError(f"The lake {self._lake.root} has no videos to search. Refresh a source that has some.")
+        return contents
+
+    @cached_property
+    def _finding(self) -> Finding:
+        return Finding(self._lake, self._manifest, self._contents, self._device, caches_questions=False)
+
+    @cached_property
+    def _encoded_videos(self) -> list[Any]:
+        assert self._stored is not None
+        return self._stored.videos(list(self._contents.videos.values()))
+
+    @cached_property
+    def _video_vectors(self) -> np.ndarray:
+        scripts, meanings = self._finding.scripts, self._finding.meanings
+        assert meanings is not None
+        places = range(len(scripts))
+        return np.vstack([meanings.of_videos([scripts[place] for place in places[rows]]) for rows in blocks(len(places))])
+
+    @cached_property
+    def _links(self) -> Any:
+        return connect(self._lake, self._manifest.snapshot_id)
+
+    @cached_property
+    def _video_details(self) -> dict[str, tuple[str, str | None, bool]]:
+        query = "SELECT video_id, title, video_urls.url, has_estimated_times FROM videos JOIN video_urls USING (video_id)"
+        return {video_id: (title, url, is_estimated) for video_id, title, url, is_estimated in self._links.execute(query).fetchall()}
 
     @cached_property
     def _exercises(self) -> tuple[Any, Any]:
+        assert self._stored is not None
         tables = self._manifest.tables
         encoded = self._stored.exercises(list(load_contents(self._lake, tables, video_ids=()).exercises.values()))
         columns = [name for name in FoundExercise._fields if name != "score"]
@@ -109,16 +214,18 @@ class Search:
 def _question(text: str) -> ExerciseContent:
     if not text.strip() or len(text) > MAX_QUERY_CHARACTERS:
         raise CallError(f"A search has 1 to {MAX_QUERY_CHARACTERS:,} characters, and this one {len(text.strip()):,}.")
-    is_bare_tex = "\\" in text and not any(opener in text for opener in ("$", "\\(", "\\["))
+    is_bare_tex = not any(opener in text for opener in ("$", "\\(", "\\["))
     parsed = parse_text_exercise(_with_dollars(text) if is_bare_tex else text)
-    return ExerciseContent(parsed.text, parsed.tokens, spoken(parsed.text))
+    return ExerciseContent(parsed.text, parsed.tokens)
 
 
 def _with_dollars(text: str) -> str:
-    """People leave them out, and a shell eats them."""
-    return re.sub(
-        r"(?:[^\s{}]|\{(?:[^{}]|\{[^{}]*\})*\})+", lambda word: f"${word[0]}$" if "\\" in word[0] else word[0], text
-    )
+    """People leave them out, and a shell eats them. So `x^2 + 3x = 4` is found to be a formula by its signs."""
+    pieces = []
+    for may_be_math, run in groupby(_PIECE.findall(text), key=lambda piece: bool(_IN_FORMULA.search(piece))):
+        words = " ".join(run)
+        pieces.append(f"${words}$" if may_be_math and _MAKES_FORMULA.search(words) else words)
+    return " ".join(pieces)
 
 
 def _first(scores: np.ndarray, top: int) -> np.ndarray:

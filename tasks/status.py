@@ -14,6 +14,7 @@ from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, row_count
 from storage.snapshots import read_snapshot, snapshot_ids
+from tasks._choices import describe_reading
 from tasks.training_record import proposed
 
 COUNTED = ("videos", "segments", "exercises", "skills", "links", "video_similarity", "related_videos", "failures")
@@ -27,6 +28,7 @@ def status_rows(lake: Lake) -> Iterator[tuple[str, Any]]:
     yield from (("published_at", _when(manifest.published_at)), ("age_hours", _age_hours(manifest.published_at)))
     yield from (("model", manifest.model and manifest.model.name), ("code_version", manifest.code_version))
     yield from (("format_version", manifest.format_version), ("kept_snapshots", len(snapshot_ids(lake))))
+    yield from describe_reading(manifest).items()
     if writer := lake.writer():
         yield "unfinished_run", writer
     yield from (("waiting_model", name) for name in proposed(lake))

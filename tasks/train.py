@@ -7,6 +7,7 @@ from storage.lake import Lake
 from storage.manifest import StoredModel
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
+from tasks._reading import drop_stale_reading, for_lake
 from tasks.draft import Draft
 from tasks.fitting import TRAIN, Fitter, model_inputs
 from tasks.training_record import Course, TrainingRecord, proposed
@@ -40,6 +41,8 @@ def train_model(
     manifest, course = draft.manifest, Course(lake, draft.manifest.tables)
     manifest.chosen_model = chosen or manifest.chosen_model
     name, file = manifest.chosen_model or DEFAULT_MODEL, manifest.tables.get("metrics")
+    drop_stale_reading(manifest)
+    settings = for_lake(settings, name, manifest)
     earlier = read_rows(lake, file) if file and lake.is_intact(file) else []
     figures = {row["metric"]: row["value"] for row in earlier if not row.get("evaluated_at")}
     if course.video_ids and course.skill_ids:

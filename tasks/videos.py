@@ -16,6 +16,7 @@ from tasks.failures import Failure
 from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.records import VideoRecord
 from tasks.work import Stage, Work
+from venet.captions._alignment import align
 from venet.captions.cues import Cue, has_speech
 from venet.captions.reader import Captions, read_captions
 from venet.captions.transcript import spread
@@ -101,6 +102,8 @@ class _Video:
         scan = self._scan()
         duration = scan.duration_seconds or record.duration_seconds
         words = self._words_from_file(duration) or self._words_from_speech(scan) or _Words()
+        if words.are_estimated:
+            words = self._aligned(words, scan, duration)
         if record.media and scan is NO_MEDIA and not (words.cues or record.title or record.description):
             return {"failures": self._failure_rows()}  # nothing of it could be read
         if words.cues and scan is NO_MEDIA and words.cues[-1].start_seconds >= (duration or 0):
@@ -159,6 +162,20 @@ class _Video:
             lambda file: self._stages.transcribe(file, scan.duration_seconds, self._record.language),
         ) or ([], None)
         return _Words(cues, "whisper", language=language) if cues else None
+
+    def _aligned(self, written: _Words, scan: MediaScan, duration: float | None) -> _Words:
+        """The transcript keeps its words, and takes the times at which Whisper hears them."""
+        if not (heard := self._words_from_speech(scan)):
+            return written
+        if cues := align(written.cues, heard.cues, duration):
+            return _Words(cues, written.origin, language=heard.language)
+        self._note_damage(
+            CAPTIONS_STAGE,
+            self._record.sound or self._record.media,
+            "the transcript does not follow what is said in it, so its times are estimated. Check that the two belong "
+            "together, or supply timed captions",
+        )
+        return written
 
     def _read_captions(self, file: SourceFile) -> Captions:
         inputs = [file.digest(), file.suffix]

@@ -13,6 +13,8 @@ from venet.errors import CallError
 from venet.recommend import METHODS
 
 MAX_TOP = 1000
+CLIP_TABLE = ("video_id", "title", "start_seconds", "end_seconds", "score", "is_strong", "has_estimated_times", "url")
+"""A clip's words would not fit a terminal."""
 
 
 def sql(
@@ -36,32 +38,45 @@ def search(
     lake: LakeOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
-    """Find the moments that explain a question, best first."""
-    from tasks.search import FoundExercise, Moment, Search
+    """Find the clips that answer a question, best first."""
+    from tasks.search import FoundClip, FoundExercise, Search
 
     _refuse_unknown_flags(text)
     settings = load_settings(lake=lake)
     index, query = Search(settings.lake, settings.device), " ".join(text)
-    found = index.exercises(query, top) if exercises else index.moments(query, top)
-    columns = FoundExercise._fields if exercises else Moment._fields[: None if output_format != Format.table else -2]
-    print_rows(columns, (row[: len(columns)] for row in found), output_format)
+    found = index.exercises(query, top) if exercises else index.clips(query, top)
+    columns = FoundExercise._fields if exercises else CLIP_TABLE if output_format == Format.table else FoundClip._fields
+    for notice in index.notices:
+        say(notice)
+    print_rows(columns, ([getattr(row, name) for name in columns] for row in found), output_format)
     if not found:
         say("Nothing in the lake is like that. Try other words.")
+    elif isinstance(found[0], FoundClip) and not found[0].is_strong:
+        say("No clip is strong, so the lake may have no answer to that. These are the nearest.")
 
 
 def match(
     pairs: Annotated[Path, typer.Option(help="A table of video_id and exercise_id.")],
     lake: LakeOption = None,
     output_format: FormatOption = Format.table,
+    clips: Annotated[
+        bool | None, typer.Option(help="Find the clips that are not published.", show_default="if at most 2,000")
+    ] = None,
 ) -> None:
-    """Score any video-exercise pairs, one row a segment."""
+    """Score any video-exercise pairs, one row a segment, each with its pair's clip."""
     from flows.progress import showing_progress
+    from tasks._pair_clips import PairClip, pair_clips
     from tasks.match import MATCH_COLUMNS, match_pairs
 
     settings = load_settings(lake=lake)
     with showing_progress() as progress:
         rows, problems = match_pairs(Lake(settings.lake), pairs, settings.device, progress)
-    print_rows(MATCH_COLUMNS, rows, output_format)
+        scored = dict.fromkeys((video_id, exercise_id) for video_id, exercise_id, *_ in rows)
+        found, notices = pair_clips(Lake(settings.lake), scored, clips, settings.device, progress)
+    for notice in notices:
+        say(notice)
+    with_clips = ((video_id, exercise_id, *rest, *found[video_id, exercise_id]) for video_id, exercise_id, *rest in rows)
+    print_rows((*MATCH_COLUMNS, *PairClip._fields), with_clips, output_format)
     if problems:
         raise CallError(listing(f"{len(problems):,} pair(s) could not be scored.", problems))
 
@@ -126,11 +141,14 @@ def evaluate(
     links: Annotated[Path | None, typer.Option(help="Measure on these links, not on a quarter of the lake's.")] = None,
     segment_labels: Annotated[Path | None, typer.Option(help="Grades from 0 to 4 for parts of videos.")] = None,
     output_format: FormatOption = Format.table,
+    moments: Annotated[
+        Path | None, typer.Option("--moments", "--spans", help="Measure the clips on these questions with spans.")
+    ] = None,
 ) -> None:
-    """Measure models and recommenders on items that they have not learned from. The figures go to `metrics`."""
+    """Measure models, clips and recommenders on items that they have not learned from. The figures go to `metrics`."""
     from flows.evaluate import evaluate as run_evaluation
 
-    run_evaluation(load_settings(lake=lake), model or [], links, segment_labels, output_format, method or [])
+    run_evaluation(load_settings(lake=lake), model or [], links, segment_labels, output_format, method or [], moments)
 
 
 def _refuse_unknown_flags(words: list[str]) -> None:

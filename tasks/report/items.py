@@ -28,16 +28,17 @@ HEATMAPS = f"""
             PARTITION BY video_id ORDER BY place_in_skill > {QUESTIONS_PER_SKILL}, rank_for_video
         )
     )
-    SELECT video_id, exercise_id, rank_for_video, is_linked, verdict,
-        list(cell.score ORDER BY cell.segment_index) AS scores
+    SELECT video_id, exercise_id, rank_for_video, is_linked, verdict, clips.start_seconds, clips.end_seconds, is_strong,
+        has_estimated_times, clips.url, list(cell.score ORDER BY cell.segment_index) AS scores
     FROM shown JOIN segment_similarity AS cell USING (video_id, exercise_id)
-    LEFT JOIN reviews USING (video_id, exercise_id)
+    LEFT JOIN reviews USING (video_id, exercise_id) LEFT JOIN clips USING (video_id, exercise_id)
     GROUP BY ALL ORDER BY video_id, rank_for_video
 """
 MOMENTS = f"""
-    SELECT exercise_id, video_id, segment_index, score, is_linked, verdict
-    FROM matches LEFT JOIN reviews USING (video_id, exercise_id)
-    WHERE rank_for_exercise <= {MOMENTS_SHOWN} ORDER BY exercise_id, rank_for_exercise
+    SELECT clips.*, best_clips.segment_index, is_linked, verdict
+    FROM clips JOIN best_clips USING (video_id, exercise_id) JOIN matches USING (video_id, exercise_id)
+    LEFT JOIN reviews USING (video_id, exercise_id)
+    WHERE clips.rank <= {MOMENTS_SHOWN} ORDER BY exercise_id, clips.rank
 """
 VIDEOS = """
     SELECT video_id, title, description, duration_seconds, caption_origin, has_estimated_times, media_path, source,

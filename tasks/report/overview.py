@@ -32,7 +32,7 @@ COVERAGE = """
     ), covered AS (
         SELECT video_id, count(*) AS parts, count(*) - count(bare.segment_index) AS practised,
             video_id IN (SELECT video_id FROM links) AS is_linked,
-            video_id IN (SELECT video_id FROM skill_similarity, score_levels WHERE score >= strong) AS is_matched
+            video_id IN (SELECT video_id FROM best_clips, score_levels WHERE score >= strong) AS is_matched
         FROM segments LEFT JOIN unpractised_segments AS bare USING (video_id, segment_index) GROUP BY video_id
     )
     SELECT topic_id, any_value(parent_id) AS parent_id, coalesce(nullif(any_value(title), ''), topic_id) AS title,
@@ -58,7 +58,7 @@ def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
     plots: dict[str, list[Row]] = defaultdict(list)
     facts: list[Row] = []
     for row in rows(database, "FROM metrics ORDER BY metric, value DESC"):
-        is_share = any(word in row["metric"] for word in ("auc", "ndcg", "recall", "mrr", "marp"))
+        is_share = any(word in row["metric"] for word in ("auc", "ndcg", "recall", "mrr", "marp", "clip"))
         (plots[row["metric"]] if is_share else facts).append(row)
     tenths = dict(database.execute(BEST_SCORES).fetchall())
     topics = list(rows(database, COVERAGE))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from venet._clips.word_index import WordMatcher
 from venet.evaluation.figures import Figure, bootstrap, mean_figure
 from venet.evaluation.split import Links
 from venet.metrics import auc, ndcg, ranking_quality
@@ -40,7 +41,8 @@ class Miss(NamedTuple):
 class Evaluation:
     """`corpus` has all links, the held-out ones too. The model must not have been trained on those."""
 
-    def __init__(self, model: Model, corpus: Corpus, held_out: Links, progress: Progress) -> None:
+    def __init__(self, model: Model, corpus: Corpus, held_out: Links, progress: Progress, words: WordMatcher | None = None) -> None:
+        self._words = words
         self._model, self._labels, self._random = model, corpus.labels, np.random.default_rng(0)
         self._videos = []
         for first in range(0, len(corpus.videos), ITEMS_PER_BATCH):
@@ -124,9 +126,13 @@ class Evaluation:
     def _score(self, videos: Sequence[int], exercises: np.ndarray) -> np.ndarray:
         chosen, encoded = self._exercises[exercises], [self._videos[video] for video in videos]
         firsts = range(0, len(encoded), ITEMS_PER_BATCH)
-        return np.vstack(
+        scores = np.vstack(
             [self._model.score_videos(encoded[first : first + ITEMS_PER_BATCH], chosen) for first in firsts]
         )
+        for row, video in enumerate(videos):
+            if self._words:
+                scores[row] = self._model._with_words(scores[row, None], self._words.videos(video, video + 1, exercises))[0]
+        return scores
 
     def _linked_skills(self, video: int) -> list[int]:
         return np.unique(self._skills[self._labels.similar[video]]).tolist()

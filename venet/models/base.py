@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from venet._pretrained import ENCODER
 from venet.models.content import Corpus, ExerciseContent, VideoContent
 from venet.models.text_encoder import ArrayCache
 from venet.progress import Progress, ignore_progress
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = ENCODER
 
 Encoding = Any
 """An array, dense or sparse, that only its own model can read. Encoded exercises are the rows of one."""
@@ -31,6 +32,16 @@ class ModelSettings:
     """Names this training in the cache, so that one that was cut off can go on."""
 
 
+class _WordMatches(NamedTuple):
+    """How well the words of some exercises match those of some videos, by BM25. 1 is a very good match."""
+
+    in_best_passage: np.ndarray
+    """Shaped (videos, exercises), as is the next."""
+    in_whole_video: np.ndarray
+    stem_counts: np.ndarray
+    """How many distinct stems each exercise has."""
+
+
 class Model(ABC):
     version: ClassVar[int] = 1
     """Raised when the code would give other results, so that cached work is done again."""
@@ -39,6 +50,8 @@ class Model(ABC):
     learns_from_corpus: ClassVar[bool] = True
     learns_from_links: ClassVar[bool] = False
     """If so, the fitted model is kept while the course changes, and a new one has to prove itself."""
+    _matches_words: ClassVar[bool] = False
+    """If so, a lake's scores of videos are those of `_with_words`."""
 
     @classmethod  # noqa: B027
     def prepare(cls, part: Corpus, settings: ModelSettings) -> None:
@@ -79,3 +92,11 @@ class Model(ABC):
     def score_segments(self, video: Encoding, exercises: Encoding) -> np.ndarray:
         """Shaped (segments, exercises). As a rule, a video's encoding is a row for all of it, then one a segment."""
         return self.score_rows(video[1:], exercises)
+
+    def _with_words(self, scores: np.ndarray, words: _WordMatches) -> np.ndarray:
+        """`scores` are those of `score_videos`. BM25 needs the whole course, which a model is not given."""
+        return scores
+
+    def _closeness(self, scores: np.ndarray) -> np.ndarray:
+        """Scores on a scale like a cosine's, on which the clip finder can compare two videos."""
+        return scores

@@ -10,6 +10,8 @@ class SegmentContent:
     text: str = ""
     keyframe: Path | None = None
     board_text: str = ""
+    sentences: Sequence[str] = ()
+    """The whole sentences whose middle lies in the segment. Without them, `text` counts as one."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class VideoContent:
     segments: Sequence[SegmentContent]
     title: str = ""
     description: str = ""
+    language: str = "en"
 
     @property
     def heading(self) -> str:
@@ -30,11 +33,25 @@ class VideoContent:
 
 
 @dataclass(frozen=True)
+class _Restatement:
+    """A question in the videos' own words: respelled, or translated word by word."""
+
+    title: str
+    text: str
+    hints: str
+    language: str
+    is_for_encoder: bool
+    """False when the encoder understands the question better as it was asked."""
+
+
+@dataclass(frozen=True)
 class ExerciseContent:
     text: str = ""
     tokens: Sequence[str] = ()
     title: str = ""
     hints: Sequence[str] = ()
+    language: str = "en"
+    restated: _Restatement | None = None
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,7 @@ Encode = Callable[[list[str]], np.ndarray]
 
 
 def converted_before(name: str, device: str) -> Encode | None:
-    import ctranslate2
-
-    if device == "cpu" or (device == "auto" and not ctranslate2.get_cuda_device_count()):
+    if _runs_on_cpu(device):
         with suppress(Exception):  # it is missing or damaged, and tokenizers raises no narrower class
             return _load(_folder(name))
     return None
@@ -37,18 +35,9 @@ def converted_before(name: str, device: str) -> Encode | None:
 
 def convert(name: str, model: Any, plain: Encode) -> Encode | None:
     """None for an architecture that CTranslate2 does not know, or an encoder that pools in another way."""
-    import ctranslate2
-    from tokenizers import Tokenizer
-    from transformers.utils.logging import set_verbosity_error
-
-    set_verbosity_error()  # the converter passes an argument by its old name
     with suppress(ValueError, AttributeError, RuntimeError, OSError), tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        ctranslate2.converters.TransformersConverter(model[0].auto_model.name_or_path).convert(temporary, force=True)
-        tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(model.max_seq_length)
-        tokenizer.save(str(folder / "tokenizer.json"))
+        _write_converted(model[0].auto_model.name_or_path, model.tokenizer, model.max_seq_length, folder)
         np.save(folder / "probe.npy", plain(PROBE))
         quick = _load(folder)
         with suppress(OSError):  # the user's cache may be read-only
@@ -57,12 +46,40 @@ def convert(name: str, model: Any, plain: Encode) -> Encode | None:
     return None
 
 
-def _folder(name: str) -> Path:
+def _runs_on_cpu(device: str) -> bool:
+    import ctranslate2
+
+    return device == "cpu" or (device == "auto" and not ctranslate2.get_cuda_device_count())
+
+
+def _write_converted(source: str, plain_tokenizer: Any, max_tokens: int, folder: Path) -> None:
+    import ctranslate2
+    from tokenizers import Tokenizer
+    from transformers.utils.logging import set_verbosity_error
+
+    set_verbosity_error()  # the converter passes an argument by its old name
+    ctranslate2.converters.TransformersConverter(source).convert(str(folder), force=True)
+    tokenizer = Tokenizer.from_str(plain_tokenizer.backend_tokenizer.to_str())
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def _read_converted(folder: Path) -> tuple[Any, Any]:
+    """The tokenizer and the network."""
+    import ctranslate2
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    return tokenizer, ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=thread_budget(), intra_threads=1)
+
+
+def _folder(name: str, kind: str = "encoders") -> Path:
     from huggingface_hub import cached_assets_path
 
     files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
     identity = [name, version("ctranslate2"), [(file.name, file.stat().st_mtime_ns) for file in files]]
-    return cached_assets_path("venet", "encoders", hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16])
+    return cached_assets_path("venet", kind, hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16])
 
 
 def _keep(converted: Path, folder: Path) -> None:
@@ -74,12 +91,8 @@ def _keep(converted: Path, folder: Path) -> None:
 
 
 def _load(folder: Path) -> Encode:
-    import ctranslate2
-    from tokenizers import Tokenizer
-
     threads, expected = thread_budget(), np.load(folder / "probe.npy")
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    network = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=threads, intra_threads=1)
+    tokenizer, network = _read_converted(folder)
 
     def encode(texts: list[str]) -> np.ndarray:
         tokens = [each.ids for each in tokenizer.encode_batch(texts)]

@@ -23,6 +23,7 @@ def load_encoder(name: str, device: str) -> Any:
         return SentenceTransformer(name, device=chosen)
     except Exception as error:
         raise EncoderError(
-            f"The encoder {name!r} could not be loaded ({str(error).splitlines()[0]}). Check the network, set "
-            "VENET_ENCODER to a sentence-transformers model or folder, or use --model tfidf."
+            f"The encoder {name!r} could not be loaded ({str(error).splitlines()[0]}). Check the network, or fetch it "
+            "with `hf download` and set VENET_ENCODER (for other languages than English, VENET_MULTILINGUAL_ENCODER) "
+            "to its folder. --model tfidf needs no encoder."
         ) from error

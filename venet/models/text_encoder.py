@@ -71,7 +71,7 @@ class TextEncoder:
         return arrays
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # a lake's own encoder, and the one that translates
 def _fastest(name: str, device: str) -> Encode:
     if quick := eight_bit.converted_before(name, device):
         return quick

@@ -39,6 +39,16 @@
     }
   }
 
+  function playClip({ start, url }) {
+    select(row, segments.findLastIndex((segment) => Number(segment.dataset.start) <= Number(start)));
+    if (player) {
+      player.currentTime = Number(start);
+      player.play().catch(() => {});
+    } else if (url) {
+      window.open(url, "_blank", "noopener");
+    }
+  }
+
   function giveUpPlayer() {
     player.remove();
     player = null;
@@ -50,6 +60,7 @@
     buttons.forEach((button, x) => button.addEventListener("click", () => (select(y, x), play()))),
   );
   segments.forEach((segment, x) => segment.firstElementChild.addEventListener("click", () => (select(row, x), play())));
+  document.querySelectorAll(".clip").forEach((clip) => clip.addEventListener("click", () => playClip(clip.dataset)));
   document.querySelector(".heatmap").addEventListener("keydown", (event) => {
     const moves = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
     const move = { ...moves, Home: [0, -Infinity], End: [0, Infinity] }[event.key];
@@ -59,12 +70,13 @@
     grid[row][column].focus();
   });
 
-  // An exercise's page links to one cell. Otherwise the best cell of the best exercise comes first.
+  // An exercise's page links to one cell, and to the start of its clip. Otherwise the best cell of the best exercise comes first.
   const asked = new URLSearchParams(location.hash.slice(1));
   const scores = (grid[1] ?? []).map((cell) => Number(cell.textContent));
   const firstRow = asked.has("exercise") ? rows.findIndex((each) => each.dataset.exercise === asked.get("exercise")) : 1;
   select(firstRow, Number.parseInt(asked.get("segment") ?? scores.indexOf(Math.max(...scores))) || 0);
   seek();
+  if (player && Number.isFinite(Number(asked.get("t") ?? NaN))) player.currentTime = Number(asked.get("t"));
   player?.addEventListener("error", giveUpPlayer);
   if (player?.error) giveUpPlayer();
 

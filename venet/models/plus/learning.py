@@ -44,7 +44,8 @@ class Learner:
         others = 1 + np.random.default_rng(seed).permutation(len(items) - 1)
         self._sample = np.sort([0, *others[: MAX_DOCUMENTS - 1]])  # it always holds a video
 
-        terms = Terms.of([" ".join([items[row].title, *items[row].parts]) for row in self._sample])
+        sampled = [items[row] for row in self._sample]
+        terms = Terms.of([" ".join([item.title, *item.parts]) for item in sampled], [item.language for item in sampled])
         trust = len(items) / (len(items) + recipe.half_trust_items)
         space = Space(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening), sparse.csr_matrix((0, 0)))
         self._wording = normalize(sparse.vstack([space.wording(items[rows]) for rows in blocks(len(items))], "csr"))
@@ -93,9 +94,7 @@ class Learner:
 
 def _pooled(questions: Sequence[Item]) -> Item:
     parts = [" ".join(question.parts) for question in questions]
-    return Item(
-        questions[0].title, parts, questions[0].title_vector, np.stack([each.body_vector for each in questions])
-    )
+    return questions[0]._replace(parts=parts, part_vectors=np.stack([each.body_vector for each in questions]))
 
 
 def _whitening(videos: Sequence[Item], exercises: Sequence[Item], power: float) -> tuple[np.ndarray, np.ndarray]:

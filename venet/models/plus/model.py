@@ -7,11 +7,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 
 from venet.metrics import auc
-from venet.models.base import Model, ModelSettings
+from venet.models._blend import blend
+from venet.models.base import Model, ModelSettings, _WordMatches
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.plus._first_version import FirstTerms, without_sentences
 from venet.models.plus.calibration import MIN_VIDEOS, Calibration
 from venet.models.plus.learning import Learner
 from venet.models.plus.neighbours import Neighbours
@@ -21,10 +24,8 @@ from venet.models.plus.space import Space
 from venet.models.plus.terms import Terms
 from venet.models.text_encoder import ArrayCache, TextEncoder
 from venet.progress import Progress, ignore_progress
-from venet.vectors import summing
 
-ATTENTION_TEMPERATURE = 0.05
-PAIRS_PER_BLOCK = 2_000_000
+LEAST_CHANCE = 1e-7
 MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
 _SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled")
 
@@ -32,7 +33,9 @@ _SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled")
 class PlusModel(Model):
     """A video's encoding is one row for the whole video, then one row a segment."""
 
+    version = 2
     fitted_with = ("encoder", "seed")
+    _matches_words = True
     learns_from_links = True
     recipe: ClassVar[Recipe] = Recipe()
 
@@ -71,6 +74,7 @@ class PlusModel(Model):
             "encoder": self._encoder.name,
             "recipe": asdict(space.recipe),
             "calibration": self._calibration._asdict(),
+            "version": self.version,
             "trust": space.trust,
             "terms": space.terms.terms,
             "titles": space.titles,
@@ -89,7 +93,7 @@ class PlusModel(Model):
         documents = sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
         space = Space(
             Recipe(**description["recipe"]),
-            Terms(description["terms"], arrays["inverse_frequencies"]),
+            (Terms if "version" in description else FirstTerms)(description["terms"], arrays["inverse_frequencies"]),
             description["trust"],
             documents=documents,
             neighbours=Neighbours(arrays["videos"], arrays["hubness"], documents[: len(arrays["videos"])].T.tocsr()),
@@ -102,6 +106,8 @@ class PlusModel(Model):
         self._encoder.cache = cache
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
+        if isinstance(self._space.terms, FirstTerms):
+            videos = [*map(without_sentences, videos)]
         items = read_videos(self._encoder, videos)
         return [self._space.place_video(item, len(video.segments)) for item, video in zip(items, videos, strict=True)]
 
@@ -109,25 +115,20 @@ class PlusModel(Model):
         return self._space.place_exercises(read_exercises(self._encoder, exercises, self._space.recipe.speaks_tex))
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return self._calibration.chances(_similarities(videos, exercises, self._space.recipe))
+        return self._calibration.chances(_similarities(videos, exercises))
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return self._calibration.chances(rows @ exercises.T)
 
+    def _with_words(self, scores: np.ndarray, words: _WordMatches) -> np.ndarray:
+        return self._calibration.chances(blend(self._closeness(scores), words))
 
-def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """Each exercise attends to the segments that fit it, so one fitting segment counts even in a long video."""
-    wholes, segments = np.stack([video[0] for video in videos]), np.vstack([video[1:] for video in videos])
-    by_video = summing([len(video) - 1 for video in videos])
-    similarities = np.empty((len(videos), len(exercises)), np.float32)
-    width = max(1, PAIRS_PER_BLOCK // len(segments))
-    for first in range(0, len(exercises), width):
-        block = exercises[first : first + width].T
-        whole, parts = wholes @ block, segments @ block
-        attention = np.exp(scaled := parts / ATTENTION_TEMPERATURE, out=scaled)
-        attended = (by_video @ np.multiply(attention, parts, out=parts)) / (by_video @ attention)
-        similarities[:, first : first + width] = whole + recipe.best_segments * (attended - whole)
-    return similarities
+    def _closeness(self, scores: np.ndarray) -> np.ndarray:
+        return logit(scores.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) / self._calibration.slope + self._calibration.midpoint
+
+
+def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
+    return np.stack([video[0] for video in videos]) @ exercises.T
 
 
 def _trial(
@@ -141,4 +142,4 @@ def _trial(
     placed = [space.place_video(videos[video], len(corpus.videos[video].segments)) for video in chosen]
     questions = space.place_exercises([exercises[question_of[skill]] for skill in skills])
     is_linked = np.array([np.isin(skills, [*map(labels.skill, labels.similar[video])]) for video in chosen])
-    return _similarities(placed, questions, space.recipe), is_linked
+    return _similarities(placed, questions), is_linked

@@ -25,7 +25,7 @@ class Recipe:
     neighbours: float = 0.5
     wording_in_neighbours: float = 0.4
     hubness: float = 0.5
-    best_segments: float = 0.2
+    best_segments: float = 0.0
     context: float = 0.5
-    half_trust_items: int = 100
+    half_trust_items: int = 10
     """With this many videos and titles, what is learned from them counts as much as the plain encoder."""

@@ -39,7 +39,7 @@ class Space:
 
     def place_video(self, item: Item, segment_count: int) -> np.ndarray:
         """One row for the whole video, then one a segment."""
-        counts = self.terms.counts([item.title, *item.parts])
+        counts = self._counts([item])
         wording = sparse.vstack(
             [self._wording(counts, [item]), self.terms.weighted(counts[1 : 1 + segment_count])], "csr"
         )
@@ -62,7 +62,7 @@ class Space:
         return np.hstack([self._with_neighbours(unit(own), wording), plain], dtype=np.float32)
 
     def wording(self, items: Sequence[Item]) -> sparse.csr_matrix:
-        return self._wording(self.terms.counts(text for item in items for text in (item.title, *item.parts)), items)
+        return self._wording(self._counts(items), items)
 
     def meanings(self, items: Sequence[Item], title_kind: int) -> np.ndarray:
         titles = self.whitened(np.stack([item.title_vector for item in items]), title_kind)
@@ -78,6 +78,11 @@ class Space:
         predicted, themes = np.hsplit(wording @ self._term_vectors, [meanings.shape[1]])
         meant = unit(self.recipe.wording * unit(predicted) + self.recipe.own_meaning * meanings)
         return unit(np.hstack([meant, self.recipe.themes * unit(themes)]))
+
+    def _counts(self, items: Sequence[Item]) -> sparse.csr_matrix:
+        """A row for each item's title, and then for each of its parts."""
+        texts = [text for item in items for text in (item.title, *item.parts)]
+        return self.terms.counts(texts, [item.language for item in items for _ in range(1 + len(item.parts))])
 
     def _wording(self, counts: sparse.csr_matrix, items: Sequence[Item]) -> sparse.csr_matrix:
         """One row an item, from the counts of its title and of each part of its body."""

@@ -1,0 +1,126 @@
+"""Choosing where a clip starts and ends, around the passage that answers best."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from venet._clips.discourse import boundary_odds, is_about_the_lesson
+from venet._clips.meaning import meaning_fit
+from venet._clips.script import Script, Span
+
+REACH_WORDS = 130
+"""How far beyond its passage a clip may start or end."""
+SHORTEST_WORDS = 15
+USUAL_STEMS, LENGTH_SPREAD = 32, 0.45
+"""An explanation's length is log-normal in its distinct stems. A worked example repeats itself, and so runs longer."""
+CROSSING_ODDS = 2.0
+"""A boundary with these log odds is as likely as not to end the explanation."""
+# In log odds.
+WORDS_WEIGHT, MEANING_WEIGHT, RERANKER_WEIGHT = 7.0, 14.0, 0.3
+ASIDE_WEIGHT, ASIDE_AT_EDGE_WEIGHT, CROSSING_WEIGHT = 1.5, 6.0, 0.5
+LIKELIEST_SPANS = 60
+CENTRE_WEIGHT = 0.25
+
+
+class Cutter:
+    """Cuts clips from one video. It weighs each span near a passage as the explanation that was asked about.
+
+    Nothing here depends on the rest of the course, so a clip can be kept from night to night.
+    """
+
+    def __init__(self, script: Script, vectors: np.ndarray | None) -> None:
+        self._script, self._vectors = script, vectors
+        self._word_counts = np.diff(script.words_before).astype(np.float32)
+        self._odds = boundary_odds(script, vectors)
+        self._is_aside = is_about_the_lesson(script)
+        self._lines_with: dict[str, list[int]] = {}
+        for place, stems in enumerate(script.stems):
+            for stem in stems:
+                self._lines_with.setdefault(stem, []).append(place)
+
+    def cut(
+        self, passage: Span, stems: Sequence[str], question: np.ndarray | None, liking: Mapping[Span, float]
+    ) -> Span:
+        """`stems` and `question` are its words and its vector. `liking` is the reranker's, for passages that it read."""
+        spans = _Spans(self._script, passage)
+        odds = self._prior(spans) + WORDS_WEIGHT * self._word_fit(spans, stems)
+        if question is not None and self._vectors is not None:
+            vectors, sizes = self._vectors[spans.lines], self._word_counts[spans.lines]
+            odds += MEANING_WEIGHT * meaning_fit(question[None], vectors, sizes, spans.firsts, spans.ends)[0]
+        if liking:
+            odds += RERANKER_WEIGHT * np.max([np.sqrt(spans.overlaps(each)) * liking[each] for each in liking], axis=0)
+        return spans.surest(odds)
+
+    def _prior(self, spans: "_Spans") -> np.ndarray:
+        """The log odds that a span is one whole explanation, whatever was asked."""
+        gaps = self._odds[spans.lines.start : spans.lines.stop + 1]
+        is_aside, crossings = self._is_aside[spans.lines], np.logaddexp(0, gaps[:-1] - CROSSING_ODDS)
+        edges = gaps[spans.firsts] + gaps[spans.ends]
+        crossed = spans.sums(crossings) - crossings[spans.firsts]
+        asides_at_edges = is_aside[spans.firsts] | is_aside[spans.ends - 1]
+        length = np.log((1 + self._distinct_stems(spans)) / USUAL_STEMS) / LENGTH_SPREAD
+        penalties = ASIDE_WEIGHT * spans.sums(is_aside) + ASIDE_AT_EDGE_WEIGHT * asides_at_edges
+        return edges - CROSSING_WEIGHT * crossed - penalties - length**2 / 2
+
+    def _distinct_stems(self, spans: "_Spans") -> np.ndarray:
+        lines = self._script.stems[spans.lines]
+        columns: dict[str, int] = {}
+        cells = [(row, columns.setdefault(stem, len(columns))) for row, stems in enumerate(lines) for stem in stems]
+        is_said = np.zeros((len(lines), len(columns)), np.int16)
+        if cells:
+            is_said[tuple(zip(*cells, strict=True))] = 1
+        return np.count_nonzero(spans.sums(is_said), axis=1)
+
+    def _word_fit(self, spans: "_Spans", stems: Sequence[str]) -> np.ndarray:
+        """How much of the question a span says. A stem counts for less if this video says it all the time."""
+        said = [self._lines_with[stem] for stem in dict.fromkeys(stems) if stem in self._lines_with]
+        if not said:
+            return np.zeros(len(spans.firsts))
+        counts = np.stack([np.bincount(lines, minlength=len(self._word_counts)) for lines in said], axis=1)
+        rarities = np.log(1 + len(self._word_counts) / np.count_nonzero(counts, axis=0))
+        inside = spans.sums(counts[spans.lines])
+        half_saturation = 0.3 + spans.sums(self._word_counts[spans.lines])[:, None] / 85
+        return (inside / (inside + half_saturation)) @ rarities / np.linalg.norm(rarities)
+
+
+class _Spans:
+    """All spans that overlap a passage and stay within reach of it. `firsts` and `ends` count within `lines`."""
+
+    def __init__(self, script: Script, passage: Span) -> None:
+        before = script.words_before
+        start = int(np.searchsorted(before, before[passage.first] - REACH_WORDS))
+        stop = int(np.searchsorted(before, before[passage.end] + REACH_WORDS, side="right")) - 1
+        self.lines, self._words_before = slice(start, stop), before
+        firsts, ends = np.arange(start, passage.end), np.arange(passage.first + 1, stop + 1)
+        lengths = before[ends] - before[firsts, None]
+        rows, columns = np.nonzero(lengths >= min(SHORTEST_WORDS, lengths.max()))
+        self.firsts, self.ends = firsts[rows] - start, ends[columns] - start
+        self._first_words, self._end_words = before[firsts[rows]], before[ends[columns]]
+
+    def sums(self, by_line: np.ndarray) -> np.ndarray:
+        running = np.concatenate([np.zeros_like(by_line[:1]), by_line]).cumsum(axis=0, dtype=np.float32)
+        return running[self.ends] - running[self.firsts]
+
+    def overlaps(self, other: Span) -> np.ndarray:
+        return _overlap(self._first_words, self._end_words, *self._words_before[list(other)])
+
+    def surest(self, odds: np.ndarray) -> Span:
+        """The span that is expected to overlap the true one most, and to have its centre in it."""
+        likeliest = np.argsort(-odds, kind="stable")[:LIKELIEST_SPANS]
+        firsts, ends = self._first_words[likeliest], self._end_words[likeliest]
+        centres = (firsts + ends)[:, None] / 2
+        merits = _overlap(firsts[:, None], ends[:, None], firsts, ends)
+        merits += CENTRE_WEIGHT * ((firsts <= centres) & (centres <= ends))
+        expected = merits @ np.exp(odds[likeliest] - odds.max())
+        # The middle of two good spans may itself start badly, so a span's own odds count too.
+        chosen = likeliest[(np.log(expected) + OWN_WEIGHT * odds[likeliest]).argmax()]
+        return Span(self.lines.start + int(self.firsts[chosen]), self.lines.start + int(self.ends[chosen]))
+
+
+OWN_WEIGHT = 0.02
+
+
+def _overlap(firsts: np.ndarray, ends: np.ndarray, other_firsts: np.ndarray, other_ends: np.ndarray) -> np.ndarray:
+    """Intersection over union."""
+    common = (np.minimum(ends, other_ends) - np.maximum(firsts, other_firsts)).clip(min=0)
+    return common / (np.maximum(ends, other_ends) - np.minimum(firsts, other_firsts))

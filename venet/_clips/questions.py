@@ -1,0 +1,48 @@
+"""Reading a question for a course: its language, and how the videos would say it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from venet._clips.vocabulary import Vocabulary
+from venet.exercises.tokens import without_tex
+from venet.models._texts import as_asked, for_matching_words
+from venet.models.content import ExerciseContent, _Restatement
+from venet.models.text_encoder import TextEncoder
+from venet.text._analysis import analyser_for
+from venet.text._languages import detect_language
+
+FOREIGN_SHARE, FOREIGN_MARGIN = 0.25, 5.0
+"""A few words tell little of their language. So a question is foreign only if this share of them is also unknown."""
+
+
+def with_language(exercise: ExerciseContent, vocabulary: Vocabulary) -> ExerciseContent:
+    """A question in the videos' language is also respelled."""
+    text, language = f"{exercise.title} {without_tex(exercise.text)}".strip(), vocabulary.language
+    if vocabulary.unknown_share(text) >= FOREIGN_SHARE:
+        # A slip may look like another language, and so may a word that two languages almost share.
+        is_mended = vocabulary.unknown_share(vocabulary.respelled(text)) == 0
+        language = language if is_mended else detect_language(text, language, FOREIGN_MARGIN)
+    exercise = replace(exercise, language=language)
+    if language != vocabulary.language:
+        return exercise
+    asked = as_asked(exercise)
+    if (respelled := vocabulary.respelled(asked.text)) == asked.text:
+        return exercise
+    return replace(exercise, restated=_Restatement(asked.title, respelled, asked.hints, language, is_for_encoder=True))
+
+
+def translated(
+    exercises: Sequence[ExerciseContent], vocabulary: Vocabulary, translator: TextEncoder, is_for_encoder: bool
+) -> list[ExerciseContent]:
+    """`is_for_encoder` is for a lake whose encoder reads only the videos' language."""
+    texts = [(text, exercise.language) for exercise in exercises for text in as_asked(exercise)]
+    translations, restated = iter(vocabulary.translated(texts, translator)), []
+    for exercise in exercises:
+        title, text, hints = next(translations), next(translations), next(translations)
+        restated.append(replace(exercise, restated=_Restatement(title, text, hints, vocabulary.language, is_for_encoder)))
+    return restated
+
+
+def stems_asked(exercise: ExerciseContent) -> list[str]:
+    texts, language = for_matching_words(exercise)
+    return analyser_for(language).stems(" ".join(texts))

@@ -1,0 +1,113 @@
+"""A cross-encoder, which reads a question and a passage together: in 8 bits on a CPU, in half precision on a GPU."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from venet.cores import thread_budget
+from venet.errors import VenetError
+from venet.models import eight_bit
+
+MAX_TOKENS = 256
+GPU_BATCH_SIZE = 128
+PROBE = [("How do I add fractions?", passage) for passage in ("Find a common denominator first.", "Owls hunt at night.")]
+MAX_DISAGREEMENT = 1.0
+
+Pair = tuple[str, str]
+Rerank = Callable[[Sequence[Pair]], np.ndarray]
+
+
+class RerankerError(VenetError):
+    """The reranker is not on this machine, and cannot be fetched."""
+
+
+def rerank(name: str, device: str, pairs: Sequence[Pair]) -> list[float]:
+    """For each question and passage, the log odds that the passage answers."""
+    scores = load_reranker(name, device)(pairs)
+    return [round(float(score), 3) for score in scores]
+
+
+@lru_cache(maxsize=2)
+def load_reranker(name: str, device: str) -> Rerank:
+    folder = eight_bit._folder(name, "rerankers")
+    if eight_bit._runs_on_cpu(device):
+        with suppress(Exception):  # it is missing or damaged, and tokenizers raises no narrower class
+            return _load_eight_bit(folder)
+    import torch
+
+    model = _load_plain(name, device)
+    is_gpu = model.device.type == "cuda"
+
+    def plain(pairs: Sequence[Pair]) -> np.ndarray:
+        with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
+            size = GPU_BATCH_SIZE if is_gpu else 8
+            return model.predict(list(pairs), batch_size=size, activation_fn=torch.nn.Identity(), show_progress_bar=False)
+
+    return (not is_gpu and _convert(model, plain, folder)) or plain
+
+
+def _load_plain(name: str, device: str) -> Any:
+    from sentence_transformers import CrossEncoder
+    from transformers.utils.logging import disable_progress_bar
+
+    from venet.devices import choose_device
+
+    disable_progress_bar()
+    chosen = str(choose_device(device))
+    try:
+        model = CrossEncoder(name, device=chosen, max_length=MAX_TOKENS)
+        # An encoder would load too, and get a head of random weights.
+        is_classifier = any("Classification" in each or "CausalLM" in each for each in model.config.architectures or ())
+        if not is_classifier or model.num_labels != 1:
+            raise ValueError("it does not give one score to a pair of texts")
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise RerankerError(
+            f"The reranker {name!r} could not be loaded ({cause}). Check the network, or fetch it with `hf download` "
+            "and set VENET_RERANKER (for other languages than English, VENET_MULTILINGUAL_RERANKER) to its folder. "
+            "The value none does without it."
+        ) from error
+    return model
+
+
+def _convert(model: Any, plain: Rerank, kept_in: Path) -> Rerank | None:
+    """None unless it is a BERT or a RoBERTa. Both end in a layer with tanh and then one weight a dimension."""
+    with suppress(ValueError, AttributeError, RuntimeError, OSError), tempfile.TemporaryDirectory() as temporary:
+        network, folder = model.model, Path(temporary)
+        is_roberta = hasattr(network.classifier, "out_proj")
+        hidden = network.classifier.dense if is_roberta else network.base_model.pooler.dense
+        last = network.classifier.out_proj if is_roberta else network.classifier
+        head = {"hidden": hidden.weight, "hidden_bias": hidden.bias, "last": last.weight[0], "last_bias": last.bias[0]}
+        eight_bit._write_converted(network.name_or_path, model.tokenizer, MAX_TOKENS, folder)
+        np.savez(folder / "head.npz", probe=plain(PROBE), **{name: each.detach().numpy() for name, each in head.items()})
+        quick = _load_eight_bit(folder)
+        with suppress(OSError):  # the user's cache may be read-only
+            eight_bit._keep(folder, kept_in)
+        return quick
+    return None
+
+
+def _load_eight_bit(folder: Path) -> Rerank:
+    head = dict(np.load(folder / "head.npz"))
+    tokenizer, network = eight_bit._read_converted(folder)
+
+    def score(tokens: Any) -> float:
+        """One pair at a time, so that no score depends on the pairs beside it."""
+        states = network.forward_batch([tokens.ids], token_type_ids=[tokens.type_ids]).last_hidden_state
+        # einsum, since a matrix product would start threads of its own beside ours.
+        hidden = np.tanh(np.einsum("ij,j", head["hidden"], np.array(states)[0, 0]) + head["hidden_bias"])
+        return (head["last"] * hidden).sum() + head["last_bias"]
+
+    def quick(pairs: Sequence[Pair]) -> np.ndarray:
+        with ThreadPoolExecutor(thread_budget()) as pool:
+            return np.array(list(pool.map(score, tokenizer.encode_batch(list(pairs)))))
+
+    if not np.abs(quick(PROBE) - head["probe"]).max() <= MAX_DISAGREEMENT:
+        raise ValueError("the converted reranker does not agree with the plain one")
+    return quick

@@ -1,0 +1,53 @@
+"""Which texts stand for a video or a question. `venet-plus` and the clip finder share them, and so their vectors."""
+
+from typing import NamedTuple
+
+from venet.exercises.spoken import spoken
+from venet.exercises.tokens import without_tex
+from venet.models.content import ExerciseContent, VideoContent
+from venet.text._languages import ENGLISH
+
+MAX_BOARD_WORDS = 60
+
+
+class QuestionTexts(NamedTuple):
+    """A question as plain words."""
+
+    title: str
+    text: str
+    hints: str
+
+
+def as_asked(exercise: ExerciseContent) -> QuestionTexts:
+    """TeX becomes what a teacher says. We know those words only in English."""
+    say = spoken if exercise.language == ENGLISH else without_tex
+    return QuestionTexts(exercise.title, say(exercise.text), " ".join(map(say, exercise.hints)))
+
+
+def for_matching_words(exercise: ExerciseContent) -> tuple[QuestionTexts, str]:
+    """The texts whose words are looked for in the videos, and their language."""
+    if restated := exercise.restated:
+        return QuestionTexts(restated.title, restated.text, restated.hints), restated.language
+    return as_asked(exercise), exercise.language
+
+
+def for_encoder(exercise: ExerciseContent) -> QuestionTexts:
+    if exercise.restated and exercise.restated.is_for_encoder:
+        return for_matching_words(exercise)[0]
+    return as_asked(exercise)
+
+
+def lines_by_segment(video: VideoContent) -> list[list[str]]:
+    """What the encoder reads of each segment: its sentences or, where nothing is said, its board."""
+    has_sentences = any(segment.sentences for segment in video.segments)
+    lines = []
+    for segment in video.segments:
+        if segment.text:
+            lines.append(list(segment.sentences) if has_sentences else [segment.text])
+        else:
+            lines.append([*segment.sentences, *filter(None, [board_words(segment.board_text)])])
+    return lines
+
+
+def board_words(board_text: str) -> str:
+    return " ".join(board_text.split()[:MAX_BOARD_WORDS])
