@@ -6,8 +6,21 @@ python benchmarks/measure.py venet refresh FOLDER
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    """What a command took, and how it ended."""
+
+    seconds: float
+    peak_gigabytes: float
+    exit_status: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.0f} s, peak {self.peak_gigabytes:.2f} GB"
 
 
 def resident_kilobytes(pid: str) -> int:
@@ -22,11 +35,16 @@ def resident_kilobytes(pid: str) -> int:
     return 0
 
 
-if __name__ == "__main__":
+def measure(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
     started, peak = time.monotonic(), 0
-    process = subprocess.Popen(sys.argv[1:])
+    process = subprocess.Popen(command, cwd=folder)
     while process.poll() is None:
         peak = max(peak, resident_kilobytes(str(process.pid)))
         time.sleep(0.2)
-    print(f"{time.monotonic() - started:.0f} s, peak {peak * 1024 / 1e9:.2f} GB")
-    sys.exit(process.returncode)
+    return Cost(time.monotonic() - started, peak * 1024 / 1e9, process.returncode)
+
+
+if __name__ == "__main__":
+    cost = measure(sys.argv[1:])
+    print(cost)
+    sys.exit(cost.exit_status)

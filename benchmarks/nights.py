@@ -1,8 +1,9 @@
-"""What later nights cost, against the first run. Each is the wall time of a whole `venet refresh` command.
+"""What a first refresh costs beside an earlier commit's, and what later nights cost beside the first.
 
-    python -m benchmarks.nights FOLDER [LAKE]
+    python -m benchmarks.nights FOLDER [--lake LAKE] [--beside COMMIT]
 
-FOLDER has a videos.jsonl. The first run sees 99% of its videos, and the last night adds the rest with their links.
+FOLDER has a videos.jsonl, an exercises.jsonl and a links.csv. A first run sees 99% of the videos and of the questions,
+and the last night adds the rest with their links. Each figure is that of a whole `venet refresh` command.
 """
 
 import csv
@@ -11,40 +12,64 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import typer
 
-def timed_refresh(course: Path, lake: Path) -> float:
-    started = time.monotonic()
-    subprocess.run([Path(sys.executable).with_name("venet"), "refresh", course, "--lake", lake], check=True)
-    return time.monotonic() - started
+from benchmarks.measure import Cost, measure
+
+CHECKOUT = Path(__file__).parents[1]
+VENET = (sys.executable, "-c", "from flows.entry import main; main()")
+"""It runs the code of the folder that it starts in."""
+
+
+def refresh(course: Path, lake: Path, checkout: Path = CHECKOUT) -> Cost:
+    cost = measure([*VENET, "refresh", course, "--lake", lake], checkout)
+    if cost.exit_status:
+        sys.exit(cost.exit_status)
+    return cost
+
+
+def take_every_hundredth(file: Path) -> list[dict[str, str]]:
+    lines = file.read_text("utf-8").splitlines(keepends=True)
+    taken = [json.loads(line) for line in lines[::100]]
+    del lines[::100]
+    file.write_text("".join(lines), "utf-8")
+    return taken
 
 
 def hold_back(course: Path) -> None:
-    lines = (course / "videos.jsonl").read_text("utf-8").splitlines(keepends=True)
-    later = {json.loads(line)["video_id"] for line in lines[::100]}
-    del lines[::100]
-    (course / "videos.jsonl").write_text("".join(lines), "utf-8")
+    later = {video["video_id"] for video in take_every_hundredth(course / "videos.jsonl")}
+    take_every_hundredth(course / "exercises.jsonl")
     header, *links = csv.reader((course / "links.csv").read_text("utf-8").splitlines())
     with (course / "links.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *(row for row in links if row[header.index("video_id")] not in later)])
 
 
-def main(original: Path, lake: Path, course: Path) -> None:
-    shutil.copytree(original, course, copy_function=shutil.copyfile)
-    hold_back(course)
-    first, unchanged = timed_refresh(course, lake), timed_refresh(course, lake)
-    for name in ("videos.jsonl", "links.csv"):
-        shutil.copyfile(original / name, course / name)
-    grown = timed_refresh(course, lake)
-    print(f"first run: {first:.1f} s")
-    print(f"no change: {unchanged:.1f} s, {unchanged / first:.1%}")
-    print(f"1% new videos: {grown:.1f} s, {grown / first:.1%}")
+def unpack(commit: str, folder: Path) -> Path:
+    subprocess.run(["git", "archive", commit, "--output", folder / "earlier.zip"], cwd=CHECKOUT, check=True)
+    shutil.unpack_archive(folder / "earlier.zip", folder / "earlier")
+    return folder / "earlier"
+
+
+def main(original: Path, lake: Path | None = None, beside: str | None = None) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        course = shutil.copytree(original, folder / "course", copy_function=shutil.copyfile)
+        lake = (lake or folder / "lake").resolve()
+        hold_back(course)
+        first = refresh(course, lake)
+        print(f"first run: {first}", flush=True)
+        if beside:
+            earlier = refresh(course, folder / "earlier-lake", unpack(beside, folder))
+            print(f"first run of {beside}: {earlier}. Ours takes {first.seconds / earlier.seconds:.2f} times as long")
+        unchanged = refresh(course, lake)
+        print(f"no change: {unchanged}, {unchanged.seconds / first.seconds:.1%}", flush=True)
+        for name in ("videos.jsonl", "exercises.jsonl", "links.csv"):
+            shutil.copyfile(original / name, course / name)
+        grown = refresh(course, lake)
+        print(f"1% new: {grown}, {grown.seconds / first.seconds:.1%}")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) == 3 else f"{folder}/lake"), Path(folder, "course"))
+    typer.run(main)

@@ -75,7 +75,9 @@ class _Comparison:
         self.results: list[Result] = []
         self.failures: list[str] = []
 
-    def add(self, evaluator: Evaluator | RelatedEvaluator | ClipEvaluator, names: Iterable[str], may_skip: bool = False) -> None:
+    def add(
+        self, evaluator: Evaluator | RelatedEvaluator | ClipEvaluator, names: Iterable[str], may_skip: bool = False
+    ) -> None:
         say(evaluator.describe())
         for name in names:
             say(f"Measuring {name}.")

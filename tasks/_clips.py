@@ -24,8 +24,10 @@ from tasks.encode import Encoder
 from tasks.score import TOP
 from tasks.work import Stage, Work
 from tasks.workers import IN_PROCESS, Workers
-from venet._clips.finder import Clip, Memory, Question
+from venet._clips.finder import Clip
+from venet._clips.inquiry import Question
 from venet._clips.meaning import Meanings
+from venet._clips.memory import Memory
 from venet.models.base import Model
 from venet.models.encoder import EncoderError
 from venet.models.text_encoder import TextEncoder
@@ -63,7 +65,9 @@ def find_clips(lake: Lake, draft: Draft, device: str, progress: Progress, worker
 
     chosen = reading and [reading.encoder, reading.reranker, reading.multilingual_reranker]
     inputs = [manifest.model.path, tables["video_similarity"], content_files(tables), chosen]
-    found = _Found(**work.once(CLIPS, inputs, partial(_write_clips, work, manifest, device, progress, workers), is_intact))
+    found = _Found(
+        **work.once(CLIPS, inputs, partial(_write_clips, work, manifest, device, progress, workers), is_intact)
+    )
     tables[_BEST_CLIPS.name] = found.file
     draft.notices += found.notices
     if reading:
@@ -80,7 +84,9 @@ def stored_questions(
     places = {video_id: place for place, video_id in enumerate(contents.videos)}
     by_model = model._closeness(pairs["score"].to_numpy().astype(np.float32)).tolist()
     closeness: dict[str, dict[int, float]] = defaultdict(dict)
-    for exercise_id, video_id, value in zip(*(pairs[name].to_pylist() for name in pairs.column_names[:2]), by_model, strict=True):
+    for exercise_id, video_id, value in zip(
+        *(pairs[name].to_pylist() for name in pairs.column_names[:2]), by_model, strict=True
+    ):
         closeness[exercise_id][places[video_id]] = value
     questions = []
     for exercise_id in exercise_ids:
@@ -118,7 +124,9 @@ def _write_clips(work: Work, manifest: Manifest, device: str, progress: Progress
                     work.cache.put(MEMORY_STAGE, key, question.memory.used)
             # A video's clips share most of their words, so side by side they compress well.
             writers[_BEST_CLIPS.name].add_rows(sorted(_rows(contents, ids, clips), key=lambda row: row["video_id"]))
-    return _Found(file=files[_BEST_CLIPS.name], used_rerankers=sorted(filter(None, used)), notices=finding.notices).model_dump()
+    return _Found(
+        file=files[_BEST_CLIPS.name], used_rerankers=sorted(filter(None, used)), notices=finding.notices
+    ).model_dump()
 
 
 def _rows(contents: Contents, exercise_ids: Sequence[str], clips: list[list[Clip]]) -> Iterator[dict[str, Any]]:
@@ -127,7 +135,13 @@ def _rows(contents: Contents, exercise_ids: Sequence[str], clips: list[list[Clip
         for rank, clip in enumerate(own, 1):
             video_id = video_ids[clip.video]
             segment_index = segment_of(clip, contents.segment_times[video_id])
-            yield {**clip._asdict(), "exercise_id": exercise_id, "rank": rank, "video_id": video_id, "segment_index": segment_index}
+            yield {
+                **clip._asdict(),
+                "exercise_id": exercise_id,
+                "rank": rank,
+                "video_id": video_id,
+                "segment_index": segment_index,
+            }
 
 
 def _prepare_search(work: Work, manifest: Manifest, device: str, progress: Progress, workers: Workers) -> None:
@@ -138,9 +152,14 @@ def _prepare_search(work: Work, manifest: Manifest, device: str, progress: Progr
 
     def encode() -> None:
         scripts = Scripts(load_contents(work.lake, manifest.tables))
-        runs = [range(first, min(first + VIDEOS_PER_JOB, len(scripts))) for first in range(0, len(scripts), VIDEOS_PER_JOB)]
+        runs = [
+            range(first, min(first + VIDEOS_PER_JOB, len(scripts))) for first in range(0, len(scripts), VIDEOS_PER_JOB)
+        ]
         jobs = (
-            (f"read videos from {run.start + 1:,}", partial(Meanings(encoder).of_videos, [scripts[place] for place in run]))
+            (
+                f"read videos from {run.start + 1:,}",
+                partial(Meanings(encoder).of_videos, [scripts[place] for place in run]),
+            )
             for run in runs
         )
         for run, _ in zip(runs, workers.results(jobs), strict=True):

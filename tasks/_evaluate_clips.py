@@ -91,7 +91,9 @@ class ClipEvaluator:
         main_language = self._manifest.reading.video_languages[0] if self._manifest.reading else scripts[0].language
         for asked in self._answers:
             exercise = self._contents.exercises.get(asked.exercise_id)
-            text, language = (" ".join(as_asked(exercise)), exercise.language) if exercise else (asked.text, main_language)
+            text, language = (
+                (" ".join(as_asked(exercise)), exercise.language) if exercise else (asked.text, main_language)
+            )
             found.append(windows.best(windows.bm25(text, language)))
         return found
 

@@ -10,7 +10,8 @@ from tasks._choices import reranker_for
 from tasks._word_files import Scripts, word_index
 from tasks.contents import Contents
 from tasks.workers import IN_PROCESS, Workers
-from venet._clips.finder import Clip, ClipFinder, Question
+from venet._clips.finder import Clip, ClipFinder
+from venet._clips.inquiry import Question
 from venet._clips.meaning import Meanings
 from venet._clips.reranker import Pair, RerankerError, rerank
 from venet._pretrained import MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER, RERANKER
@@ -48,7 +49,10 @@ class Finding:
 
     @property
     def notices(self) -> list[str]:
-        return [f"Clips were chosen without a reranker, so they are less sure. {error}" for error in self.unloadable.values()]
+        return [
+            f"Clips were chosen without a reranker, so they are less sure. {error}"
+            for error in self.unloadable.values()
+        ]
 
     def clips(self, questions: Sequence[Question]) -> list[list[Clip]]:
         while True:

@@ -17,7 +17,7 @@ from tasks.encode import Encoder
 from tasks.match import Pair
 from tasks.work import Work
 from venet._clips.evidence import STRONG_SCORE
-from venet._clips.finder import Question
+from venet._clips.inquiry import Question
 from venet._clips.questions import stems_asked
 from venet._clips.word_index import WordMatcher
 from venet.progress import Progress
@@ -91,5 +91,7 @@ def _new_clips(
                 asked = published[row]
                 questions[video_id, exercise_ids[row]] = Question(asked.content, {video: own}, asked.best_closeness)
     clips = finding.clips(list(questions.values()))
-    found = {pair: (clip.start_seconds, clip.end_seconds, clip.score) for pair, (clip,) in zip(questions, clips, strict=True)}
+    found = {
+        pair: (clip.start_seconds, clip.end_seconds, clip.score) for pair, (clip,) in zip(questions, clips, strict=True)
+    }
     return found, finding.notices

@@ -149,7 +149,9 @@ def _translated(
     exercises: Sequence[ExerciseContent], vocabulary: Vocabulary, translator: TextEncoder, is_for_encoder: bool
 ) -> list[ExerciseContent]:
     foreign = {place: each for place, each in enumerate(exercises) if each.language != vocabulary.language}
-    restated = dict(zip(foreign, translated(list(foreign.values()), vocabulary, translator, is_for_encoder), strict=True))
+    restated = dict(
+        zip(foreign, translated(list(foreign.values()), vocabulary, translator, is_for_encoder), strict=True)
+    )
     return [restated.get(place, exercise) for place, exercise in enumerate(exercises)]
 
 
@@ -163,8 +165,8 @@ def _notices(contents: Contents, exercises: Sequence[ExerciseContent], main: str
         notices.append(f"Questions were translated word by word into {NAMES[main]}: {counted(restated)}.")
     if left := [each.language for each in foreign if not each.restated]:
         notices.append(
-            f"Some questions are not in {NAMES[main]} and were not translated, so they may match badly: {counted(left)}. "
-            "Translating needs multilingual_encoder, and another model than tfidf."
+            f"Some questions are not in {NAMES[main]} and were not translated, so they may match badly: "
+            f"{counted(left)}. Translating needs multilingual_encoder, and another model than tfidf."
         )
     if is_all_english and (others := [each.language for each in contents.videos.values() if each.language != ENGLISH]):
         notices.append(

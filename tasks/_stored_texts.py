@@ -68,5 +68,7 @@ def reading_rows(
     for video_id, video in videos.items():
         yield {"kind": "video", "item_id": video_id, "language": video.language}
     for exercise_id, exercise in exercises:
-        restated = {**vars(exercise.restated), "restated_language": exercise.restated.language} if exercise.restated else {}
+        restated = (
+            {**vars(exercise.restated), "restated_language": exercise.restated.language} if exercise.restated else {}
+        )
         yield {**restated, "kind": "exercise", "item_id": exercise_id, "language": exercise.language}

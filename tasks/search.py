@@ -20,7 +20,7 @@ from tasks.encode import Encoder
 from tasks.score import TOP
 from tasks.work import Work
 from venet._clips.evidence import STRONG_SCORE
-from venet._clips.finder import Question
+from venet._clips.inquiry import Question
 from venet._clips.questions import stems_asked, translated, with_language
 from venet._clips.word_index import WordMatcher
 from venet.errors import CallError
@@ -109,7 +109,9 @@ class Search:
         for clip in clips[: max(top, 0)]:
             video_id = self._finding.scripts.video_ids[clip.video]
             title, address, has_estimated_times = self._video_details[video_id]
-            (url,) = self._links.execute("SELECT url_at(?::TEXT, ?::DOUBLE)", [address, clip.start_seconds]).fetchall()[0]
+            (url,) = self._links.execute("SELECT url_at(?::TEXT, ?::DOUBLE)", [address, clip.start_seconds]).fetchall()[
+                0
+            ]
             segment_index = segment_of(clip, self._contents.segment_times[video_id])
             place = video_id, title, clip.start_seconds, clip.end_seconds, clip.score, url, segment_index
             found.append(FoundClip(*place, clip.text, clip.score >= STRONG_SCORE, has_estimated_times))
@@ -127,7 +129,9 @@ class Search:
             )
         content = self._read(text)
         said = for_encoder(content).text
-        language = content.restated.language if content.restated and content.restated.is_for_encoder else content.language
+        language = (
+            content.restated.language if content.restated and content.restated.is_for_encoder else content.language
+        )
         encoded, details = self._exercises
         video = self._model.encode_videos([VideoContent([SegmentContent(said)], said, language=language)])
         scores = rounded(self._model.score_videos(video, encoded)[0])
@@ -144,9 +148,13 @@ class Search:
             if question.restated:
                 self.notices.append(f'Searched for "{question.restated.text}".')
             return question
-        foreign = f"The query seems to be in {NAMES[question.language]}, and the videos are in {NAMES[vocabulary.language]}."
+        foreign = (
+            f"The query seems to be in {NAMES[question.language]}, and the videos are in {NAMES[vocabulary.language]}."
+        )
         if not reading.translator:
-            self.notices.append(f"{foreign} A lake whose model is tfidf cannot translate it, so use the videos' language.")
+            self.notices.append(
+                f"{foreign} A lake whose model is tfidf cannot translate it, so use the videos' language."
+            )
             return question
         translator = TextEncoder(reading.translator, self._device, WorkCache(self._lake.cache_path))
         is_for_encoder = is_english(*reading.video_languages, *reading.question_languages)
@@ -191,7 +199,9 @@ class Search:
         scripts, meanings = self._finding.scripts, self._finding.meanings
         assert meanings is not None
         places = range(len(scripts))
-        return np.vstack([meanings.of_videos([scripts[place] for place in places[rows]]) for rows in blocks(len(places))])
+        return np.vstack(
+            [meanings.of_videos([scripts[place] for place in places[rows]]) for rows in blocks(len(places))]
+        )
 
     @cached_property
     def _links(self) -> Any:
@@ -199,8 +209,13 @@ class Search:
 
     @cached_property
     def _video_details(self) -> dict[str, tuple[str, str | None, bool]]:
-        query = "SELECT video_id, title, video_urls.url, has_estimated_times FROM videos JOIN video_urls USING (video_id)"
-        return {video_id: (title, url, is_estimated) for video_id, title, url, is_estimated in self._links.execute(query).fetchall()}
+        query = (
+            "SELECT video_id, title, video_urls.url, has_estimated_times FROM videos JOIN video_urls USING (video_id)"
+        )
+        return {
+            video_id: (title, url, is_estimated)
+            for video_id, title, url, is_estimated in self._links.execute(query).fetchall()
+        }
 
     @cached_property
     def _exercises(self) -> tuple[Any, Any]:

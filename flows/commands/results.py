@@ -75,7 +75,9 @@ def match(
         found, notices = pair_clips(Lake(settings.lake), scored, clips, settings.device, progress)
     for notice in notices:
         say(notice)
-    with_clips = ((video_id, exercise_id, *rest, *found[video_id, exercise_id]) for video_id, exercise_id, *rest in rows)
+    with_clips = (
+        (video_id, exercise_id, *rest, *found[video_id, exercise_id]) for video_id, exercise_id, *rest in rows
+    )
     print_rows((*MATCH_COLUMNS, *PairClip._fields), with_clips, output_format)
     if problems:
         raise CallError(listing(f"{len(problems):,} pair(s) could not be scored.", problems))

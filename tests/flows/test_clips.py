@@ -147,7 +147,11 @@ def test_a_night_reranks_only_what_is_new_and_ends_as_a_first_run_would(lake, tm
     run(lake, course, model="embedding")
     reranked.clear()
     assert not run(lake, model=None).has_changed and last_run_work(lake) == {}
-    run(lake, write_files(course, {"exercises.ndjson": [{"exercise_id": "new", "text": "What is a meringue?"}]}), model=None)
+    run(
+        lake,
+        write_files(course, {"exercises.ndjson": [{"exercise_id": "new", "text": "What is a meringue?"}]}),
+        model=None,
+    )
     assert {question for question, _ in reranked} == {"What is a meringue?"}
     run(tmp_path / "fresh", course, model="embedding")
     assert content(lake) == content(tmp_path / "fresh")

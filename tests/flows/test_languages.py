@@ -18,7 +18,10 @@ SPANISH_LESSONS = {
     "pan": "Amasamos la masa durante diez minutos. Después dejamos que los panes suban en un lugar cálido.",
     "cuchillos": "Los cuchillos se afilan con una piedra mojada. Hay que mantener siempre el mismo ángulo.",
 }
-CHINESE_LESSONS = {"pan": "我们把面团揉十分钟。然后把面包放在温暖的地方发酵。", "cuchillos": "菜刀要用湿的磨刀石来磨。角度要始终保持一致。"}
+CHINESE_LESSONS = {
+    "pan": "我们把面团揉十分钟。然后把面包放在温暖的地方发酵。",
+    "cuchillos": "菜刀要用湿的磨刀石来磨。角度要始终保持一致。",
+}
 
 
 def test_foreign_questions_on_english_videos_get_multilingual_models(lake, tmp_path):
@@ -41,7 +44,11 @@ def test_one_foreign_question_among_many_is_translated_for_the_english_encoder(l
 @pytest.mark.parametrize(
     ("lessons", "questions", "words"),
     [
-        (SPANISH_LESSONS, {"pan": "¿Cuándo sube el pan?", "cuchillos": "¿Cómo afilar un cuchillo?"}, "Spanish: Snowball"),
+        (
+            SPANISH_LESSONS,
+            {"pan": "¿Cuándo sube el pan?", "cuchillos": "¿Cómo afilar un cuchillo?"},
+            "Spanish: Snowball",
+        ),
         (CHINESE_LESSONS, {"pan": "面包怎么发酵？", "cuchillos": "怎样磨刀？"}, "Chinese: jieba"),
     ],
 )

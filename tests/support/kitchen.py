@@ -9,7 +9,7 @@ LESSONS = {
         """Let's start by waking the yeast. Stir it into warm water with a spoon of sugar. The water should feel like a
         bath, since heat kills the yeast. After ten minutes it foams, and that shows that the yeast is alive.""",
         """Now we knead the dough on a floured table. Push it away with the heel of your hand, fold it back and turn it.
-        Kneading builds gluten, which makes the dough stretchy. It is ready when a thin piece lets the light through.""",
+        Kneading builds gluten, which makes the dough stretchy. It is ready when a thin piece lets light through.""",
         """Next comes the crust. Put a tray of boiling water on the floor of the oven. Its steam keeps the surface soft
         while the loaf rises. Then the crust turns brown, shiny and crisp.""",
         "Thanks for watching. In the next video we leave yeast, kneading and the oven behind.",
@@ -72,7 +72,11 @@ def kitchen_course(folder, questions=None):
     def clock(seconds):
         return f"{seconds // 60:02}:{seconds % 60:02}.000"
 
-    files = {"videos.jsonl": [{"video_id": name, "title": title, "url": f"https://example.org/{name}"} for name, title in TITLES.items()]}
+    files = {
+        "videos.jsonl": [
+            {"video_id": name, "title": title, "url": f"https://example.org/{name}"} for name, title in TITLES.items()
+        ]
+    }
     for lesson in LESSONS:
         cues = (f"{clock(start)} --> {clock(end)}\n{text}" for part in timed_parts(lesson) for start, end, text in part)
         files[f"{lesson}.vtt"] = "\n\n".join(["WEBVTT", *cues]) + "\n"

@@ -19,7 +19,9 @@ CROSSING_ODDS = 2.0
 WORDS_WEIGHT, MEANING_WEIGHT, RERANKER_WEIGHT = 7.0, 14.0, 0.3
 ASIDE_WEIGHT, ASIDE_AT_EDGE_WEIGHT, CROSSING_WEIGHT = 1.5, 6.0, 0.5
 LIKELIEST_SPANS = 60
-CENTRE_WEIGHT = 0.25
+CENTRE_WEIGHT, OWN_ODDS_WEIGHT = 0.25, 0.02
+LEAST_SATURATION, WORDS_PER_SATURATION = 0.3, 85
+"""As in BM25, a longer span needs more repeats of a stem to count as much."""
 
 
 class Cutter:
@@ -41,7 +43,7 @@ class Cutter:
     def cut(
         self, passage: Span, stems: Sequence[str], question: np.ndarray | None, liking: Mapping[Span, float]
     ) -> Span:
-        """`stems` and `question` are its words and its vector. `liking` is the reranker's, for passages that it read."""
+        """The question comes as its stems and its vector. `liking` is the reranker's, for passages that it read."""
         spans = _Spans(self._script, passage)
         odds = self._prior(spans) + WORDS_WEIGHT * self._word_fit(spans, stems)
         if question is not None and self._vectors is not None:
@@ -79,7 +81,7 @@ class Cutter:
         counts = np.stack([np.bincount(lines, minlength=len(self._word_counts)) for lines in said], axis=1)
         rarities = np.log(1 + len(self._word_counts) / np.count_nonzero(counts, axis=0))
         inside = spans.sums(counts[spans.lines])
-        half_saturation = 0.3 + spans.sums(self._word_counts[spans.lines])[:, None] / 85
+        half_saturation = LEAST_SATURATION + spans.sums(self._word_counts[spans.lines])[:, None] / WORDS_PER_SATURATION
         return (inside / (inside + half_saturation)) @ rarities / np.linalg.norm(rarities)
 
 
@@ -113,11 +115,8 @@ class _Spans:
         merits += CENTRE_WEIGHT * ((firsts <= centres) & (centres <= ends))
         expected = merits @ np.exp(odds[likeliest] - odds.max())
         # The middle of two good spans may itself start badly, so a span's own odds count too.
-        chosen = likeliest[(np.log(expected) + OWN_WEIGHT * odds[likeliest]).argmax()]
+        chosen = likeliest[(np.log(expected) + OWN_ODDS_WEIGHT * odds[likeliest]).argmax()]
         return Span(self.lines.start + int(self.firsts[chosen]), self.lines.start + int(self.ends[chosen]))
-
-
-OWN_WEIGHT = 0.02
 
 
 def _overlap(firsts: np.ndarray, ends: np.ndarray, other_firsts: np.ndarray, other_ends: np.ndarray) -> np.ndarray:

@@ -54,7 +54,9 @@ def boundary_odds(script: Script, vectors: np.ndarray | None) -> np.ndarray:
     pairs = list(zip(script.lines, script.lines[1:], strict=False))
     pauses = np.array([after.start_seconds - before.end_seconds for before, after in pairs])
     odds[1:-1] = PAUSE_WEIGHT * _standardised(np.log(SHORTEST_PAUSE_SECONDS + pauses.clip(0, LONGEST_PAUSE_SECONDS)))
-    odds[1:-1] += [_wording_odds(after.text) + NEW_BOARD_WEIGHT * (before.board != after.board) for before, after in pairs]
+    odds[1:-1] += [
+        _wording_odds(after.text) + NEW_BOARD_WEIGHT * (before.board != after.board) for before, after in pairs
+    ]
     odds[1:-1] -= [MID_SENTENCE_WEIGHT * (not ends_sentence(before.text)) for before, _ in pairs]
     if vectors is not None:
         odds[1:-1] += TURN_WEIGHT * _standardised(_turns(script, vectors))

@@ -39,7 +39,9 @@ def translated(
     translations, restated = iter(vocabulary.translated(texts, translator)), []
     for exercise in exercises:
         title, text, hints = next(translations), next(translations), next(translations)
-        restated.append(replace(exercise, restated=_Restatement(title, text, hints, vocabulary.language, is_for_encoder)))
+        restated.append(
+            replace(exercise, restated=_Restatement(title, text, hints, vocabulary.language, is_for_encoder))
+        )
     return restated
 
 

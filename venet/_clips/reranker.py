@@ -16,7 +16,9 @@ from venet.models import eight_bit
 
 MAX_TOKENS = 256
 GPU_BATCH_SIZE = 128
-PROBE = [("How do I add fractions?", passage) for passage in ("Find a common denominator first.", "Owls hunt at night.")]
+PROBE = [
+    ("How do I add fractions?", passage) for passage in ("Find a common denominator first.", "Owls hunt at night.")
+]
 MAX_DISAGREEMENT = 1.0
 
 Pair = tuple[str, str]
@@ -47,7 +49,9 @@ def load_reranker(name: str, device: str) -> Rerank:
     def plain(pairs: Sequence[Pair]) -> np.ndarray:
         with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
             size = GPU_BATCH_SIZE if is_gpu else 8
-            return model.predict(list(pairs), batch_size=size, activation_fn=torch.nn.Identity(), show_progress_bar=False)
+            return model.predict(
+                list(pairs), batch_size=size, activation_fn=torch.nn.Identity(), show_progress_bar=False
+            )
 
     return (not is_gpu and _convert(model, plain, folder)) or plain
 
@@ -85,7 +89,9 @@ def _convert(model: Any, plain: Rerank, kept_in: Path) -> Rerank | None:
         last = network.classifier.out_proj if is_roberta else network.classifier
         head = {"hidden": hidden.weight, "hidden_bias": hidden.bias, "last": last.weight[0], "last_bias": last.bias[0]}
         eight_bit._write_converted(network.name_or_path, model.tokenizer, MAX_TOKENS, folder)
-        np.savez(folder / "head.npz", probe=plain(PROBE), **{name: each.detach().numpy() for name, each in head.items()})
+        np.savez(
+            folder / "head.npz", probe=plain(PROBE), **{name: each.detach().numpy() for name, each in head.items()}
+        )
         quick = _load_eight_bit(folder)
         with suppress(OSError):  # the user's cache may be read-only
             eight_bit._keep(folder, kept_in)

@@ -58,7 +58,9 @@ class WordIndex:
             parts = arrays[f"{name}_data"], arrays[f"{name}_indices"], arrays[f"{name}_indptr"]
             return sparse.csr_matrix(parts, (len(terms), width))
 
-        return cls(terms, matrix("passage", first_passages[-1]), matrix("video", len(first_passages) - 1), first_passages)
+        return cls(
+            terms, matrix("passage", first_passages[-1]), matrix("video", len(first_passages) - 1), first_passages
+        )
 
     def rows_of(self, checksums: np.ndarray) -> np.ndarray:
         """-1 for a term that no video has."""

@@ -41,7 +41,9 @@ class Miss(NamedTuple):
 class Evaluation:
     """`corpus` has all links, the held-out ones too. The model must not have been trained on those."""
 
-    def __init__(self, model: Model, corpus: Corpus, held_out: Links, progress: Progress, words: WordMatcher | None = None) -> None:
+    def __init__(
+        self, model: Model, corpus: Corpus, held_out: Links, progress: Progress, words: WordMatcher | None = None
+    ) -> None:
         self._words = words
         self._model, self._labels, self._random = model, corpus.labels, np.random.default_rng(0)
         self._videos = []
@@ -131,7 +133,9 @@ class Evaluation:
         )
         for row, video in enumerate(videos):
             if self._words:
-                scores[row] = self._model._with_words(scores[row, None], self._words.videos(video, video + 1, exercises))[0]
+                scores[row] = self._model._with_words(
+                    scores[row, None], self._words.videos(video, video + 1, exercises)
+                )[0]
         return scores
 
     def _linked_skills(self, video: int) -> list[int]:

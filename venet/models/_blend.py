@@ -4,16 +4,17 @@ import numpy as np
 
 from venet.models.base import _WordMatches
 
-EVEN_STEMS = 4
-"""For a question of this many stems, the best passage's words count as much as the subject."""
-MOST_PASSAGE_WEIGHT, VIDEO_WEIGHT = 2.0, 0.1
+EVEN_STEMS, FALL_OFF = 4.5, 4
+"""For a question of this many stems, the best passage's words count as much as the subject. With twice as many
+stems, they count 2 ** FALL_OFF times less."""
+MOST_PASSAGE_WEIGHT, VIDEO_WEIGHT = 2.0, 0.07
 BEST_MATCH = 1.25
 """A match of words that is taken as a cosine of 1."""
 
 
 def blend(closeness: np.ndarray, words: _WordMatches) -> np.ndarray:
     """A short question names one thing, so its words count. A long one shares many by chance, so its subject does."""
-    passage_weights = np.minimum((EVEN_STEMS / words.stem_counts.clip(min=1)) ** 2, MOST_PASSAGE_WEIGHT)
+    passage_weights = np.minimum((EVEN_STEMS / words.stem_counts.clip(min=1)) ** FALL_OFF, MOST_PASSAGE_WEIGHT)
     passage_weights = np.where(words.stem_counts > 0, passage_weights, 0).astype(np.float32)
     total = closeness + passage_weights * words.in_best_passage + VIDEO_WEIGHT * words.in_whole_video
     return total / (1 + BEST_MATCH * (passage_weights + VIDEO_WEIGHT))

@@ -71,7 +71,9 @@ def _read_converted(folder: Path) -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    return tokenizer, ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=thread_budget(), intra_threads=1)
+    return tokenizer, ctranslate2.Encoder(
+        str(folder), compute_type="int8", inter_threads=thread_budget(), intra_threads=1
+    )
 
 
 def _folder(name: str, kind: str = "encoders") -> Path:

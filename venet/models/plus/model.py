@@ -82,7 +82,7 @@ class PlusModel(Model):
         arrays = {name: getattr(space, name) for name in _SPACE_ARRAYS}
         arrays |= {name: getattr(space.documents, name) for name in ("data", "indices", "indptr")}
         assert space.neighbours is not None
-        arrays |= {"videos": space.neighbours.videos, "hubness": space.neighbours.hubness}
+        arrays["videos"] = space.neighbours.videos
         arrays["inverse_frequencies"] = space.terms.inverse_frequencies
         save_checkpoint(path, description, {name: np.ascontiguousarray(each) for name, each in arrays.items()})
 
@@ -96,7 +96,7 @@ class PlusModel(Model):
             (Terms if "version" in description else FirstTerms)(description["terms"], arrays["inverse_frequencies"]),
             description["trust"],
             documents=documents,
-            neighbours=Neighbours(arrays["videos"], arrays["hubness"], documents[: len(arrays["videos"])].T.tocsr()),
+            neighbours=Neighbours.among(arrays["videos"], documents[: len(arrays["videos"])]),
             titles=description["titles"],
             **{name: arrays[name] for name in _SPACE_ARRAYS},
         )

@@ -10,7 +10,6 @@ from venet.models.plus.recipe import Recipe
 from venet.vectors import blocks, unit
 
 COUNT, VIDEOS_PER_NEIGHBOUR, TEMPERATURE = 6, 20, 0.1
-HUB_COUNT = 10
 SAME_COSINE = 0.999
 
 
@@ -18,14 +17,12 @@ SAME_COSINE = 0.999
 class Neighbours:
     videos: np.ndarray
     hubness: np.ndarray
-    """How near each video is to its own nearest. A hub is near to everything, which says little."""
+    """It has no effect. Older programs give it."""
     wording_by_term: sparse.csr_matrix
 
     @classmethod
     def among(cls, videos: np.ndarray, wording: sparse.csr_matrix) -> Self:
-        count = min(HUB_COUNT, len(videos))
-        nearest = (np.partition(videos[rows] @ videos.T, -count)[:, -count:] for rows in blocks(len(videos)))
-        return cls(videos, np.concatenate([each.mean(axis=1) for each in nearest]), wording.T.tocsr())
+        return cls(videos, np.empty(0), wording.T.tocsr())
 
     def mean(self, places: np.ndarray, wording: sparse.csr_matrix, recipe: Recipe) -> np.ndarray:
         """For each place, the weighted mean of its nearest videos. In a very small course there are none."""
@@ -33,7 +30,7 @@ class Neighbours:
         means = np.zeros_like(places)
         for rows in blocks(len(places) if count else 0):
             cosines, shared_words = places[rows] @ self.videos.T, (wording[rows] @ self.wording_by_term).toarray()
-            bonuses = recipe.wording_in_neighbours * shared_words - recipe.hubness * self.hubness
+            bonuses = recipe.wording_in_neighbours * shared_words
             nearness = cosines + bonuses
             nearness[cosines > SAME_COSINE] = -2  # a video is not its own neighbour
             nearest = np.sort(np.argpartition(-nearness, count, axis=1)[:, :count])

@@ -1,0 +1,74 @@
+"""Finding the best few passages of each video by their words and their meaning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from venet._clips.discourse import is_about_the_lesson
+from venet._clips.evidence import Evidence, merits, subject_weight
+from venet._clips.inquiry import Candidate, Inquiry, by_video
+from venet._clips.meaning import Meanings, meaning_fit
+from venet._clips.script import Script, Span
+from venet._clips.word_index import WordIndex, WordMatcher
+from venet.progress import Progress
+
+PASSAGES_PER_VIDEO = 4
+
+
+def retrieve(
+    inquiries: Sequence[Inquiry],
+    scripts: Sequence[Script],
+    index: WordIndex,
+    meanings: Meanings | None,
+    progress: Progress,
+) -> None:
+    """Fills in each inquiry's candidates. Each video is read once for all of them."""
+    matcher = WordMatcher(index, [inquiry.stems for inquiry in inquiries])
+    for video, askers in by_video(inquiries, progress, "finding passages"):
+        script, asking = scripts[video], [inquiries[asker] for asker in askers]
+        asides = _asides(script)
+        words = matcher.passages(video, askers)
+        meaning = _meaning(script, asking, meanings) if meanings else None
+        all_merits = merits(words, meaning, asides)
+        for row, inquiry in enumerate(asking):
+            distance = inquiry.question.best_closeness - inquiry.question.closeness[video]
+            off_subject = float(subject_weight(len(set(inquiry.stems))) * distance)
+            for place in _best_apart(all_merits[row], script.passages):
+                evidence = Evidence(
+                    words=float(words[row, place]),
+                    meaning=None if meaning is None else float(meaning[row, place]),
+                    asides=float(asides[place]),
+                    off_subject=off_subject,
+                )
+                inquiry.candidates.append(Candidate(video, script.passages[place], evidence))
+    for inquiry in inquiries:
+        inquiry.candidates.sort(key=lambda candidate: -candidate.evidence.merit)
+
+
+def _asides(script: Script) -> np.ndarray:
+    """For each passage, its lines that are only about the lesson. A video's start and its end each count as one."""
+    firsts, ends = np.array(script.passages).T
+    asides_before = np.cumsum([0, *is_about_the_lesson(script)])
+    is_opening, is_closing = firsts == 0, ends == len(script.lines)
+    return asides_before[ends] - asides_before[firsts] + is_opening + is_closing
+
+
+def _meaning(script: Script, inquiries: Sequence[Inquiry], meanings: Meanings) -> np.ndarray:
+    """Shaped (inquiries, passages)."""
+    firsts, ends = np.array(script.passages).T
+    questions = np.array([inquiry.vector for inquiry in inquiries])
+    (lines,) = meanings.of_lines([script])
+    return meanings.above_chance(meaning_fit(questions, lines, np.diff(script.words_before), firsts, ends))
+
+
+def _best_apart(passage_merits: np.ndarray, passages: Sequence[Span]) -> list[int]:
+    """The best passages, leaving out one that shares over half of its lines with a better one."""
+    chosen: list[int] = []
+    for place in np.argsort(-passage_merits, kind="stable").tolist():
+        first, end = passages[place]
+        shared = (min(end, passages[other].end) - max(first, passages[other].first) for other in chosen)
+        if all(2 * lines <= end - first for lines in shared):
+            chosen.append(place)
+            if len(chosen) == PASSAGES_PER_VIDEO:
+                break
+    return chosen
