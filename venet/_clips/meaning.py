@@ -51,7 +51,7 @@ class Meanings:
 
     @cached_property
     def _chance(self) -> float:
-        (vectors,) = self._encoder.item_vectors([UNRELATED])
+        (vectors,) = self._question_encoder.item_vectors([UNRELATED])
         return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
 
