@@ -44,6 +44,8 @@ class Cutter:
         self, passage: Span, stems: Sequence[str], question: np.ndarray | None, liking: Mapping[Span, float]
     ) -> Span:
         """The question comes as its stems and its vector. `liking` is the reranker's, for passages that it read."""
+        if not self._script.is_spoken:
+            return passage
         spans = _Spans(self._script, passage)
         odds = self._prior(spans) + WORDS_WEIGHT * self._word_fit(spans, stems)
         if question is not None and self._vectors is not None:

@@ -32,7 +32,7 @@ _ABOUT_THE_LESSON = re.compile(
 )
 
 # In log odds that an explanation starts at a line. The pause and the turn count by their standard deviation.
-OPENER_WEIGHT, CARRYING_ON_WEIGHT, PAUSE_WEIGHT, TURN_WEIGHT, NEW_BOARD_WEIGHT = 1.0, 1.0, 0.4, 0.5, 1.0
+OPENER_WEIGHT, CARRYING_ON_WEIGHT, PAUSE_WEIGHT, TURN_WEIGHT, NEW_BOARD_WEIGHT = 1.0, 1.0, 0.4, 0.5, 2.5
 MID_SENTENCE_WEIGHT = 2.0
 VIDEO_EDGE_ODDS = 1.0
 TURN_WORDS = 35

@@ -78,7 +78,9 @@ class Script:
 
     @cached_property
     def passages(self) -> list[Span]:
-        """Each line is in at least one."""
+        """Each line is in at least one. In a silent video, each board stands alone."""
+        if not self.is_spoken:
+            return [Span(place, place + 1) for place in range(len(self.lines))]
         before, passages, first = self.words_before, [], 0
         middles = (before[:-1] + before[1:]) / 2
         ends = np.searchsorted(middles, before[:-1] + PASSAGE_WORDS).tolist()

@@ -14,12 +14,12 @@ from rapidfuzz.distance import OSA
 from venet._clips.script import Script
 from venet.models.text_encoder import TextEncoder
 from venet.text._analysis import analyser_for
-from venet.vectors import blocks
+from venet.vectors import blocks, unit
 
 MAX_WORDS = 50_000
 SHORTEST_RESPELLED, LETTERS_PER_SLIP, MOST_SLIPS = 4, 4, 2
 MAX_GLOSSARY_WORDS, GLOSSARY_PARTS = 8000, 256
-LEAST_COSINE = 0.6
+LEAST_COSINE = 0.56
 """A word that is further than this from all of the videos' words is left out of a translation."""
 COMMON_WORD_BONUS = 0.01
 """Cosine for each natural logarithm of a word's count. It settles near ties for the course's usual word."""
@@ -87,6 +87,9 @@ class Vocabulary:
     def _nearest_meanings(self, words: list[str], encoder: TextEncoder) -> dict[str, str]:
         known, known_vectors = _word_vectors(self._glossary_words, encoder)
         words, vectors = _word_vectors(words, encoder)
+        # Words that the encoder hardly knows all lie near the mean, and would pass for each other's translations.
+        mean = known_vectors.mean(axis=0)
+        known_vectors, vectors = unit(known_vectors - mean), unit(vectors - mean)
         bonuses = COMMON_WORD_BONUS * np.log([self.counts[word] for word in known])
         meanings = {}
         for rows in blocks(len(words)):
