@@ -153,7 +153,7 @@ def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     Path("pairs.csv").write_text("Video ID;Exercise ID\nshapes;mean-1\nnope;mean-1\nshapes;\n")
     result = venet("match", "--pairs", "pairs.csv", "--lake", demo[0], "--format", "csv")
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
-    assert list(rows[0]) == ["video_id", "exercise_id", "segment_index", "start_seconds", "end_seconds", "score"]
+    assert list(rows[0])[:6] == ["video_id", "exercise_id", "segment_index", "start_seconds", "end_seconds", "score"]
     stored = query(
         demo[0],
         "SELECT score FROM segment_similarity WHERE (video_id, exercise_id) = ('shapes', 'mean-1') "

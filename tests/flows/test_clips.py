@@ -16,6 +16,7 @@ from tasks.search import Search
 from tests.support.courses import content, last_run_work, query, run, venet, write_files
 from tests.support.kitchen import LESSONS, QUESTIONS, UNANSWERED, answer_to, kitchen_course
 from tests.support.media import board, held, write_media
+from venet._clips.evidence import STRONG_SCORE
 from venet._clips.reranker import RerankerError
 from venet.errors import CallError
 
@@ -59,6 +60,10 @@ def test_the_first_clip_is_the_whole_explanation_and_nothing_else(kitchen):
 def test_no_clip_has_a_greeting_an_outline_or_a_sign_off(kitchen):
     assert query(kitchen, "SELECT count(*) FROM clips") == [(3 * (len(QUESTIONS) + len(UNANSWERED)),)]
     assert query(kitchen, "FROM clips WHERE regexp_matches(text, '(?i)welcome|video|watching|my name|lesson')") == []
+
+
+def test_the_views_and_search_agree_on_what_is_strong(kitchen):
+    assert query(kitchen, "SELECT strong FROM score_scale") == [(STRONG_SCORE,)]
 
 
 def test_only_answers_are_strong_and_the_views_of_gaps_follow(kitchen):

@@ -39,7 +39,9 @@ def night(tmp_path_factory):
 
 
 def finished_work(lake):
-    return {file: file.stat().st_mtime_ns for file in (lake / "cache").rglob("[!.]*") if file.is_file()}
+    """A question's answers are left out, since they are replaced when it has new passages."""
+    files = {*(lake / "cache").rglob("[!.]*")} - {*(lake / "cache/answers").rglob("*")}
+    return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 
 def assert_next_run_finishes(lake, night):

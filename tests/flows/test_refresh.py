@@ -160,7 +160,7 @@ def test_train_and_score_run_by_themselves(prefect_server, lake, course):
     train(str(lake), "venet", {"max_epochs": 1})
     assert Lake(lake).manifest().model.name == "tfidf"
     assert score(str(lake), "venet", {"max_epochs": 1}).model == "venet"
-    assert last_run_work(lake).keys() == {"encode", "score", "related"}
+    assert last_run_work(lake).keys() == {"encode", "score", "clips", "related"}
 
 
 def test_a_run_that_fails_publishes_nothing(lake, course):
