@@ -63,7 +63,7 @@ def test_no_clip_has_a_greeting_an_outline_or_a_sign_off(kitchen):
 
 
 def test_the_views_and_search_agree_on_what_is_strong(kitchen):
-    assert query(kitchen, "SELECT strong FROM score_scale") == [(STRONG_SCORE,)]
+    assert query(kitchen, "SELECT strong FROM score_levels") == [(STRONG_SCORE,)]
 
 
 def test_only_answers_are_strong_and_the_views_of_gaps_follow(kitchen):
