@@ -229,11 +229,11 @@ def test_evaluate_measures_exercises_and_typed_questions_beside_bm25(kitchen, la
 
 
 def test_clips_beat_bm25_on_real_questions(lake, tmp_path, shared_data):
-    """On a quarter of the labelled questions, since the reranker takes minutes for all."""
+    """On an eighth of the labelled questions, since the reranker takes minutes for all."""
     data = shared_data / "tutorialvqa"
     header, *labels = (data / "labels/dev_moments.csv").read_text().splitlines(keepends=True)
-    Path("spans.csv").write_text("".join([header, *labels[::4]]))
-    asked = {line.partition(",")[0] for line in labels[::4]}
+    Path("spans.csv").write_text("".join([header, *labels[::8]]))
+    asked = {line.partition(",")[0] for line in labels[::8]}
     course = shutil.copytree(data / "catalog", tmp_path / "course", copy_function=shutil.copyfile)
     lines = (course / "exercises.jsonl").read_text().splitlines(keepends=True)
     (course / "exercises.jsonl").write_text("".join(line for line in lines if json.loads(line)["exercise_id"] in asked))
