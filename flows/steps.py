@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, Task, get_run_logger
@@ -43,8 +44,12 @@ def subflow(flow: Flow[Parameters, Result]) -> Callable[Parameters, Result]:
 def threads(count: int) -> Iterator[Submit]:
     """Runs steps side by side. Each thread gets the run's context, so its step is a task of this flow."""
     executor = ThreadPoolExecutor(count)
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return executor.submit(copy_context().run, partial(function, *arguments))
+
     try:
-        yield lambda *call: executor.submit(copy_context().run, *call)
+        yield submit
     finally:
         executor.shutdown(cancel_futures=True)
 
