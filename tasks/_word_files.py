@@ -16,18 +16,21 @@ from venet.models.checkpoint import load_checkpoint, save_checkpoint
 
 
 class Scripts(Sequence[Script]):
-    """In the order of the videos. Each is made when it is asked for, so that their stems are never all in memory."""
+    """In the order of the videos. Each is made when it is first asked for, since a search needs few."""
 
     def __init__(self, contents: Contents) -> None:
         self._contents, self.video_ids = contents, list(contents.videos)
+        self._made: dict[int, Script] = {}
 
     def __len__(self) -> int:
         return len(self.video_ids)
 
     def __getitem__(self, place: Any) -> Any:
-        contents, video_id = self._contents, self.video_ids[place]
-        sentences = contents.sentences.get(video_id, [])
-        return Script.of(contents.videos[video_id], contents.segment_times[video_id], sentences)
+        if place not in self._made:
+            contents, video_id = self._contents, self.video_ids[place]
+            sentences = contents.sentences.get(video_id, [])
+            self._made[place] = Script.of(contents.videos[video_id], contents.segment_times[video_id], sentences)
+        return self._made[place]
 
 
 def word_index(lake: Lake, reading: _Reading | None, contents: Contents) -> tuple[WordIndex, Vocabulary]:

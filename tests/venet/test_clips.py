@@ -44,6 +44,12 @@ def test_every_language_has_an_analyser(language):
     assert analyser_for(language).stems("Zq 42, zq") == ["zq", "42", "zq"]
 
 
+@given(st.text(st.characters(codec="ascii")))
+def test_a_letter_outside_ascii_does_not_change_the_other_words(text):
+    analyser = analyser_for("en")
+    assert analyser.words(f"{text} É") == [*analyser.words(text), "é"]
+
+
 def test_sentences_cross_cues_and_end_inside_them():
     cues = [Cue(0, 2, "Dr. Who has 3.5 apples"), Cue(2, 4, "in all. So we go"), Cue(9, 10, "on.")]
     first, second = sentences_of(cues)

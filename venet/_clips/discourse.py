@@ -27,9 +27,9 @@ _ABOUT_THE_LESSON = re.compile(
     r"|thanks? (?:you )?for (?:watching|listening|joining)|stay tuned|see you (?:in|next|soon|later)|subscribe"
     r"|you(?:'ll| will) learn|(?:you|we)(?:'ve| have)? learned|to recap|hope(?:fully)? (?:you|that|this)"
     r"|(?:cette|prochaine) vidéo|bonjour|bienvenue|à bientôt|(?:este|próximo|siguiente) v[ií]deo|hola|bienvenid[oa]s?"
-    r"|olá|(?:diesem|nächsten) video|willkommen)\b|(?:本|这个|下一?个)视频|大家好|欢迎|谢谢观看|इस वीडियो|नमस्ते",
-    re.IGNORECASE,
+    r"|olá|(?:diesem|nächsten) video|willkommen)\b|(?:本|这个|下一?个)视频|大家好|欢迎|谢谢观看|इस वीडियो|नमस्ते"
 )
+"""For lower case. Ignoring case would take twice as long, and every line of the course is searched."""
 
 # In log odds that an explanation starts at a line. The pause and the turn count by their standard deviation.
 OPENER_WEIGHT, CARRYING_ON_WEIGHT, PAUSE_WEIGHT, TURN_WEIGHT, NEW_BOARD_WEIGHT = 1.0, 1.0, 0.4, 0.5, 2.5
@@ -43,7 +43,7 @@ LEAST_SPREAD = 0.1
 
 def is_about_the_lesson(script: Script) -> np.ndarray:
     """For each line, whether it is a greeting, an outline or a sign-off."""
-    return np.array([bool(_ABOUT_THE_LESSON.search(line.text.replace("’", "'"))) for line in script.lines])
+    return np.array([bool(_ABOUT_THE_LESSON.search(line.text.lower().replace("’", "'"))) for line in script.lines])
 
 
 def boundary_odds(script: Script, vectors: np.ndarray | None) -> np.ndarray:

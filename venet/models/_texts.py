@@ -1,5 +1,6 @@
 """Which texts stand for a video or a question. `venet-plus` and the clip finder share them, and so their vectors."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from venet.exercises.spoken import spoken
@@ -8,6 +9,10 @@ from venet.models.content import ExerciseContent, VideoContent
 from venet.text._languages import ENGLISH
 
 MAX_BOARD_WORDS = 60
+MAX_REMEMBERED_TEXTS = 50_000
+
+_spoken = lru_cache(MAX_REMEMBERED_TEXTS)(spoken)
+"""Several stages of a run read each question."""
 
 
 class QuestionTexts(NamedTuple):
@@ -20,7 +25,7 @@ class QuestionTexts(NamedTuple):
 
 def as_asked(exercise: ExerciseContent) -> QuestionTexts:
     """TeX becomes what a teacher says. We know those words only in English."""
-    say = spoken if exercise.language == ENGLISH else without_tex
+    say = _spoken if exercise.language == ENGLISH else without_tex
     return QuestionTexts(exercise.title, say(exercise.text), " ".join(map(say, exercise.hints)))
 
 

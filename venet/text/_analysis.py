@@ -1,9 +1,10 @@
 """A language's words, stop words and stems."""
 
+import re
 import threading
 import unicodedata
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import chain, pairwise
 
 import regex
 import Stemmer
@@ -19,6 +20,8 @@ MAX_REMEMBERED_WORDS = 200_000
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Myanmar}"
 _WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\d+(?:[./]\d+)?", regex.VERSION1)
+_ASCII_WORD = re.compile(r"[a-z]+|\d+(?:[./]\d+)?")
+"""The same for a text in ASCII, which it reads three times as fast."""
 _IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]").match
 
 
@@ -30,17 +33,19 @@ class Analyser:
         self.stop_words = _stop_words(language)
         algorithm = _algorithm(language)
         self._stemmer = Stemmer.Stemmer(algorithm) if algorithm else None
-        self._stems: dict[str, list[str]] = {}
+        self._stems_of = lru_cache(MAX_REMEMBERED_WORDS)(self._new_stems)
         self._stemming = threading.Lock()  # a Snowball stemmer has state
 
     def words(self, text: str) -> list[str]:
         """In lower case, with the stop words."""
+        if text.isascii():
+            return _ASCII_WORD.findall(text.lower())
         runs = _WORD.findall(unicodedata.normalize("NFKC", text).lower())
-        return runs if text.isascii() else [word for run in runs for word in self._words_in(run)]
+        return [word for run in runs for word in self._words_in(run)]
 
     def stems(self, text: str) -> list[str]:
         """In the order of the text, without the stop words."""
-        return [stem for word in self.words(text) for stem in self._stems_of(word)]
+        return list(chain.from_iterable(map(self._stems_of, self.words(text))))
 
     def _words_in(self, run: str) -> list[str]:
         """Where a script has no spaces and we have no dictionary, each pair of characters counts as a word."""
@@ -51,13 +56,6 @@ class Analyser:
 
             return rjieba.cut(run)
         return [first + second for first, second in pairwise(run)] or [run]
-
-    def _stems_of(self, word: str) -> list[str]:
-        if (stems := self._stems.get(word)) is None:
-            if len(self._stems) > MAX_REMEMBERED_WORDS:
-                self._stems.clear()
-            stems = self._stems[word] = self._new_stems(word)
-        return stems
 
     def _new_stems(self, word: str) -> list[str]:
         if word in self.stop_words:
