@@ -1,6 +1,10 @@
 """Where the `venet` script starts. Every spawned media process imports that script again, so this imports little."""
 
+import gc
 import sys
+
+OBJECTS_PER_COLLECTION = 100_000
+"""A run holds millions of sentences and words. At Python's 700, going through them takes a tenth of a night."""
 
 
 def main() -> None:
@@ -10,6 +14,7 @@ def main() -> None:
     if sys.argv[1:2] == ["sql"] and (call := plain_call(sys.argv[2:])):
         run_command(call)
     else:
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
         from flows import cli
 
         cli.main()

@@ -27,7 +27,7 @@ from venet.models.base import Encoding, Model
 from venet.progress import Progress
 from venet.ranking import Ranking, rounded
 
-SCORE = Stage("score", version=2)
+SCORE = Stage("score", version=3)
 TOP = 25
 VIDEOS_PER_BLOCK, EXERCISES_PER_COPY = 64, 4096
 

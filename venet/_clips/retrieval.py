@@ -29,11 +29,11 @@ def retrieve(
         asides = _asides(script)
         words = matcher.passages(video, askers)
         meaning = _meaning(script, asking, meanings) if meanings else None
-        all_merits = merits(words, meaning, asides)
+        best = _best_apart(merits(words, meaning, asides), script.passages)
         for row, inquiry in enumerate(asking):
             distance = inquiry.question.best_closeness - inquiry.question.closeness[video]
             off_subject = float(subject_weight(len(set(inquiry.stems))) * distance)
-            for place in _best_apart(all_merits[row], script.passages):
+            for place in best[row]:
                 evidence = Evidence(
                     words=float(words[row, place]),
                     meaning=None if meaning is None else float(meaning[row, place]),
@@ -61,14 +61,15 @@ def _meaning(script: Script, inquiries: Sequence[Inquiry], meanings: Meanings) -
     return meanings.above_chance(meaning_fit(questions, lines, np.diff(script.words_before), firsts, ends))
 
 
-def _best_apart(passage_merits: np.ndarray, passages: Sequence[Span]) -> list[int]:
-    """The best passages, leaving out one that shares over half of its lines with a better one."""
-    chosen: list[int] = []
-    for place in np.argsort(-passage_merits, kind="stable").tolist():
-        first, end = passages[place]
-        shared = (min(end, passages[other].end) - max(first, passages[other].first) for other in chosen)
-        if all(2 * lines <= end - first for lines in shared):
-            chosen.append(place)
-            if len(chosen) == PASSAGES_PER_VIDEO:
-                break
+def _best_apart(passage_merits: np.ndarray, passages: Sequence[Span]) -> list[list[int]]:
+    """For each row, its best passages, leaving out one that shares over half of its lines with a better one."""
+    firsts, ends = np.array(passages).T
+    chosen: list[list[int]] = [[] for _ in passage_merits]
+    is_open = np.ones(passage_merits.shape, bool)
+    for _ in range(PASSAGES_PER_VIDEO):
+        best = np.where(is_open, passage_merits, -np.inf).argmax(axis=1)
+        for row in np.flatnonzero(is_open.any(axis=1)):
+            chosen[row].append(int(best[row]))
+        shared = np.minimum(ends, ends[best, None]) - np.maximum(firsts, firsts[best, None])
+        is_open &= 2 * shared <= ends - firsts
     return chosen

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,10 @@ SATURATION, LENGTH_NORMALISATION = 1.2, 0.75
 """BM25's k1 and b, as in Lucene."""
 PAIR_WEIGHT = 0.4
 """Of two stems in a row, beside 1 for a single one."""
+PAIR_MULTIPLIER = np.uint32(2654435761)
+"""It mixes two checksums into a third, in which their order counts."""
+LONGEST_QUESTION_STEMS = 16
+"""A longer question's best passage would add next to nothing to a video's score, and takes the longest to find."""
 TITLE_REPEATS = 3
 CELLS_PER_BLOCK = 8_000_000
 
@@ -35,8 +39,9 @@ class WordIndex:
     def of(cls, scripts: Iterable[Script]) -> Self:
         passages, videos, first_passages = [], [], [0]
         for script in scripts:
-            passages += _passage_terms(script)
-            videos.append(_video_terms(script))
+            said = checksums(chain.from_iterable(script.stems))
+            passages += _passage_terms(script, said)
+            videos.append(_video_terms(script, said))
             first_passages.append(len(passages))
         terms = np.unique(np.concatenate([*passages, *videos]))
         return cls(terms, bm25_weights(passages, terms), bm25_weights(videos, terms), np.array(first_passages))
@@ -77,8 +82,8 @@ class WordMatcher:
         """A question is its stems in order."""
         self._first_passages = index.first_passages
         self.stem_counts = np.array([len(set(stems)) for stems in questions])
-        stems = _Asked(index, [checksums(each) for each in questions])
-        pairs = _Asked(index, [checksums(_pairs(each)) for each in questions])
+        asked = [checksums(each) for each in questions]
+        stems, pairs = _Asked(index, asked), _Asked(index, [_pairs(each) for each in asked])
         used = np.union1d(stems.known_rows, pairs.known_rows)
         self._passages = index.passage_weights[used].T.tocsr()
         self._videos = index.video_weights[used].T.tocsr()
@@ -96,13 +101,13 @@ class WordMatcher:
         chosen = np.arange(len(self.stem_counts)) if questions is None else questions
         edges = self._first_passages[first : end + 1]
         passages = self._passages[edges[0] : edges[-1]].T.tocsr()
-        block_count = 1 + len(chosen) * passages.shape[1] // CELLS_PER_BLOCK
-        best = [
-            np.maximum.reduceat((self._for_passages[block] @ passages).toarray(), edges[:-1] - edges[0], axis=1)
-            for block in np.array_split(chosen, block_count)
-        ]
+        best = np.zeros((len(chosen), len(edges) - 1), np.float32)
+        short = np.flatnonzero(self.stem_counts[chosen] <= LONGEST_QUESTION_STEMS)
+        for rows in np.array_split(short, 1 + len(short) * passages.shape[1] // CELLS_PER_BLOCK):
+            by_passage = (self._for_passages[chosen[rows]] @ passages).toarray()
+            best[rows] = np.maximum.reduceat(by_passage, edges[:-1] - edges[0], axis=1)
         whole = (self._videos[first:end] @ self._for_videos[chosen].T).toarray()
-        return _WordMatches(np.vstack(best).T, whole, self.stem_counts[chosen])
+        return _WordMatches(best.T, whole, self.stem_counts[chosen])
 
 
 class _Asked:
@@ -132,7 +137,7 @@ class _Asked:
 
 
 def checksums(terms: Iterable[str]) -> np.ndarray:
-    return np.array([zlib.crc32(term.encode()) for term in terms], np.uint32)
+    return np.fromiter(map(zlib.crc32, map(str.encode, terms)), np.uint32)
 
 
 def bm25_weights(documents: Sequence[np.ndarray], terms: np.ndarray) -> sparse.csr_matrix:
@@ -149,24 +154,23 @@ def bm25_weights(documents: Sequence[np.ndarray], terms: np.ndarray) -> sparse.c
     return sparse.csr_matrix((built["data"], built["indices"], built["indptr"]), (len(terms), len(documents)))
 
 
-def _passage_terms(script: Script) -> list[np.ndarray]:
-    analyser, said = analyser_for(script.language), list(chain.from_iterable(script.stems))
-    stems, pairs = checksums(said), checksums(_pairs(said))
+def _passage_terms(script: Script, said: np.ndarray) -> list[np.ndarray]:
+    analyser, pairs = analyser_for(script.language), _pairs(said)
     stems_before = np.cumsum([0, *map(len, script.stems)]).tolist()
     boards = {board: checksums(analyser.stems(board)) for board in {line.board for line in script.lines}}
     passages = []
     for span in script.passages:
         first, end = stems_before[span.first], stems_before[span.end]
         written = (boards[board] for board in script.boards(span))
-        passages.append(np.concatenate([stems[first:end], pairs[first : max(first, end - 1)], *written]))
+        passages.append(np.concatenate([said[first:end], pairs[first : max(first, end - 1)], *written]))
     return passages
 
 
-def _video_terms(script: Script) -> np.ndarray:
+def _video_terms(script: Script, said: np.ndarray) -> np.ndarray:
     analyser = analyser_for(script.language)
     boards = analyser.stems(" ".join(dict.fromkeys(line.board for line in script.lines)))
-    return checksums(chain(analyser.stems(script.title) * TITLE_REPEATS, *script.stems, boards))
+    return np.concatenate([said, checksums(analyser.stems(script.title) * TITLE_REPEATS + boards)])
 
 
-def _pairs(stems: Sequence[str]) -> Iterable[str]:
-    return map(" ".join, pairwise(stems))
+def _pairs(stems: np.ndarray) -> np.ndarray:
+    return stems[:-1] * PAIR_MULTIPLIER + stems[1:]

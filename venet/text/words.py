@@ -1,6 +1,7 @@
 """What counts as a word and as the end of a sentence."""
 
 import re
+from functools import lru_cache
 
 # Chinese and Japanese have no spaces. Two characters are about a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -13,5 +14,6 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+@lru_cache(maxsize=50_000)  # it is asked of every word of a transcript
 def ends_sentence(word: str) -> bool:
     return bool(_SENTENCE_END.search(word[-8:]))
