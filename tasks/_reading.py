@@ -29,7 +29,7 @@ from venet.models.text_encoder import TextEncoder
 from venet.progress import Progress
 from venet.text._languages import ENGLISH, NAMES, declared_language, detect_language
 
-READ = Stage("read", version=3)
+READ = Stage("read", version=4)
 SAMPLED_SEGMENTS, SAMPLED_VIDEOS = 3, 200
 
 

@@ -99,6 +99,7 @@ def test_the_index_orders_videos_as_bm25s_does_and_survives_saving():
         ("what does Denominato have", "en", None),
         ("whats a comon denomenator", "en", "whats a common denominator"),
         ("pythagorus therom", "en", "pythagoras therom"),
+        ("fracciones con denominador", "es", None),
         ("comment additionner deux fractions", "fr", None),
         ("在此代码中填写什么？ from transformers import pipeline", "zh", None),
     ],

@@ -13,6 +13,8 @@ from venet.text._languages import detect_language
 
 FOREIGN_SHARE, FOREIGN_MARGIN = 0.25, 5.0
 """A few words tell little of their language. So a question is foreign only if this share of them is also unknown."""
+MENDED_MARGIN = 15.0
+"""For a question that respelling would mend. English full of slips reaches 10 for another language."""
 
 
 def with_language(exercise: ExerciseContent, vocabulary: Vocabulary) -> ExerciseContent:
@@ -21,7 +23,7 @@ def with_language(exercise: ExerciseContent, vocabulary: Vocabulary) -> Exercise
     if vocabulary.unknown_share(text) >= FOREIGN_SHARE:
         # A slip may look like another language, and so may a word that two languages almost share.
         is_mended = vocabulary.unknown_share(vocabulary.respelled(text)) == 0
-        language = language if is_mended else detect_language(text, language, FOREIGN_MARGIN)
+        language = detect_language(text, language, MENDED_MARGIN if is_mended else FOREIGN_MARGIN)
     exercise = replace(exercise, language=language)
     if language != vocabulary.language:
         return exercise
