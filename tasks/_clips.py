@@ -33,7 +33,7 @@ from venet.models.encoder import EncoderError
 from venet.models.text_encoder import TextEncoder
 from venet.progress import Progress
 
-CLIPS = Stage("clips", version=2)
+CLIPS = Stage("clips", version=3)
 MEMORY_STAGE = "answers"
 EXERCISES_PER_ROUND, VIDEOS_PER_JOB = 2500, 50
 """A run that is cut off keeps the rounds that it has finished."""

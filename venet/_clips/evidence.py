@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
     words: float
     """BM25, over the weight of the question's own words."""
     meaning: float | None
-    """The cosine, from 0 for unrelated texts to 1."""
+    """The cosine, from 0 for unrelated texts to 1, and a share of that of its video's title."""
     asides: float
     """How many of its lines are only about the lesson."""
     off_subject: float

@@ -37,6 +37,10 @@ class Meanings:
         texts = [[line.text for line in script.lines] for script in scripts]
         return self._encoder.item_vectors(texts, progress, "reading videos")
 
+    def of_title(self, script: Script) -> np.ndarray:
+        (vectors,) = self._question_encoder.item_vectors([[script.title]])
+        return vectors[0]
+
     def of_videos(self, scripts: Sequence[Script]) -> np.ndarray:
         """A title weighs as much as all that is said. It serves a lake that has no model."""
         vectors = np.vstack(self._encoder.item_vectors([[script.title] for script in scripts]))

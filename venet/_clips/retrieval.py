@@ -13,6 +13,8 @@ from venet._clips.word_index import WordIndex, WordMatcher
 from venet.progress import Progress
 
 PASSAGES_PER_VIDEO = 4
+TITLE_WEIGHT = 0.25
+"""Beside 1 for a passage's own meaning. A lesson on what was asked is better than one that only uses it."""
 
 
 def retrieve(
@@ -58,7 +60,9 @@ def _meaning(script: Script, inquiries: Sequence[Inquiry], meanings: Meanings) -
     firsts, ends = np.array(script.passages).T
     questions = np.array([inquiry.vector for inquiry in inquiries])
     (lines,) = meanings.of_lines([script])
-    return meanings.above_chance(meaning_fit(questions, lines, np.diff(script.words_before), firsts, ends))
+    by_passage = meanings.above_chance(meaning_fit(questions, lines, np.diff(script.words_before), firsts, ends))
+    by_title = meanings.above_chance(questions @ meanings.of_title(script)).clip(min=0)
+    return by_passage + TITLE_WEIGHT * by_title[:, None]
 
 
 def _best_apart(passage_merits: np.ndarray, passages: Sequence[Span]) -> list[list[int]]:

@@ -96,8 +96,10 @@ class Script:
         return list(dict.fromkeys(line.board for line in self.lines[span.first : span.end] if line.board))
 
     def passage_text(self, span: Span) -> str:
-        """What is said, and then what is written."""
-        return " ".join([*(line.text for line in self.lines[span.first : span.end]), *self.boards(span)])
+        """The video's title, what is said, and then what is written."""
+        said = (line.text for line in self.lines[span.first : span.end])
+        passage = " ".join([*said, *self.boards(span)])
+        return f"{self.title}. {passage}" if self.title else passage
 
     def clip_text(self, span: Span) -> str:
         """What is said or, if nothing is, what is written."""
