@@ -11,10 +11,12 @@ from venet.recommend.lectures import Lecture
 from venet.text.stems import stems_of
 
 MAX_TERMS = 100_000
+_STEM_LETTERS = 7
+"""Cutting a stem short joins a family of words, such as "probable" and "probabilistic", in any language."""
 
 
 def word_rows(lectures: Sequence[Lecture]) -> sparse.csr_matrix:
-    return tfidf(stems_of(each.text) for each in lectures)
+    return tfidf([stem[:_STEM_LETTERS] for stem in stems_of(each.text)] for each in lectures)
 
 
 def tfidf(documents: Iterable[Iterable[str]]) -> sparse.csr_matrix:
