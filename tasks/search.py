@@ -38,6 +38,7 @@ from venet.vectors import blocks
 
 MAX_QUERY_CHARACTERS = 10_000
 
+_URLS_AT = "SELECT url_at(url, seconds) FROM (SELECT unnest(?::TEXT[]) AS url, unnest(?::DOUBLE[]) AS seconds)"
 _PIECE = re.compile(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|\S)+")
 _IN_FORMULA = re.compile(r"[\\^=²³√×÷≤≥]|^(?:[^a-zA-Z]*[a-zA-Z](?![a-zA-Z]))*[^a-zA-Z]*$(?<!^[aAI])")
 """TeX, a sure sign, or a piece with no two letters in a row that is not a word."""
@@ -102,16 +103,15 @@ class Search:
         candidates = _first(scores, max(top, TOP))
         if not len(candidates):
             return []
-        question = Question(content, {int(video): float(closeness[video]) for video in candidates}, closeness.max())
+        by_video = {int(video): float(closeness[video]) for video in candidates}
+        question = Question(content, by_video, closeness.max(), clip_count=max(top, 0))
         (clips,) = self._finding.clips([question])
         self.notices += self._finding.notices
-        found = []
-        for clip in clips[: max(top, 0)]:
-            video_id = self._finding.scripts.video_ids[clip.video]
-            title, address, has_estimated_times = self._video_details[video_id]
-            (url,) = self._links.execute("SELECT url_at(?::TEXT, ?::DOUBLE)", [address, clip.start_seconds]).fetchall()[
-                0
-            ]
+        video_ids, found = [self._finding.scripts.video_ids[clip.video] for clip in clips], []
+        addresses = [address for _, address, _ in map(self._video_details.__getitem__, video_ids)]
+        urls = self._links.execute(_URLS_AT, [addresses, [clip.start_seconds for clip in clips]]).fetchall()
+        for clip, video_id, (url,) in zip(clips, video_ids, urls, strict=True):
+            title, _, has_estimated_times = self._video_details[video_id]
             segment_index = segment_of(clip, self._contents.segment_times[video_id])
             place = video_id, title, clip.start_seconds, clip.end_seconds, clip.score, url, segment_index
             found.append(FoundClip(*place, clip.text, clip.score >= STRONG_SCORE, has_estimated_times))

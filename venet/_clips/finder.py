@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from venet._clips.cutting import Cutter
@@ -96,23 +97,20 @@ class ClipFinder:
         return keys
 
     def _cut(self, inquiries: Sequence[Inquiry], progress: Progress) -> list[list[Clip]]:
-        found: list[list[tuple[float, Clip]]] = [[] for _ in inquiries]
+        chosen = [_best_of_each_video(inquiry) for inquiry in inquiries]
+        found: list[dict[int, Clip]] = [{} for _ in inquiries]
         for video, askers in by_video(inquiries, progress, "cutting clips"):
             script, cutter = self._scripts[video], None
-            for asker in askers:
-                inquiry = inquiries[asker]
-                memory = inquiry.question.memory
-                own = [each for each in inquiry.candidates if each.video == video]
-                best = max(own, key=lambda each: each.evidence.merit)
-                liking = _liking(own, inquiry.candidates)
+            for asker in (each for each in askers if video in chosen[each]):
+                inquiry, best = inquiries[asker], chosen[asker][video]
+                memory, liking = inquiry.question.memory, _liking(video, inquiry.candidates)
                 key, kept = memory.recall(script.digest, best.span, list(liking.items()))
                 if kept is None:
                     cutter = cutter or self._cutter(script)
                     kept = memory.used[key] = list(cutter.cut(best.span, inquiry.stems, inquiry.vector, liking))
                 span = Span(*kept)
-                clip = Clip(video, *script.seconds(span), best.evidence.score, script.clip_text(span))
-                found[asker].append((best.evidence.merit, clip))
-        return [_best_first(own) for own in found]
+                found[asker][video] = Clip(video, *script.seconds(span), best.evidence.score, script.clip_text(span))
+        return [[clips[video] for video in videos] for clips, videos in zip(found, chosen, strict=True)]
 
     def _cutter(self, script: Script) -> Cutter:
         return Cutter(script, self._meanings.of_lines([script])[0] if self._meanings else None)
@@ -131,15 +129,16 @@ def _for_reranker(exercise: ExerciseContent) -> str:
     return "".join(split_words(asked)[:RERANKED_WORDS]).strip()
 
 
-def _liking(own: list[Candidate], every: list[Candidate]) -> dict[Span, float]:
+def _best_of_each_video(inquiry: Inquiry) -> dict[int, Candidate]:
+    """In order of merit, which still tells apart those whose scores round to 0. A tie goes to the earlier video."""
+    best: dict[int, Candidate] = {}
+    for candidate in sorted(inquiry.candidates, key=lambda each: (-round(each.evidence.merit, 4), each.video)):
+        best.setdefault(candidate.video, candidate)
+    return dict(islice(best.items(), inquiry.question.clip_count))
+
+
+def _liking(video: int, candidates: list[Candidate]) -> dict[Span, float]:
     """By how much the reranker prefers each passage of one video that it read to the worst that it read."""
-    read = {each.span: each.evidence.verdict or 0.0 for each in own if each.evidence.is_read}
-    if not read:
-        return {}
-    worst = min(each.evidence.verdict or 0.0 for each in every)
-    return {span: round(verdict - worst, 3) for span, verdict in read.items()}
-
-
-def _best_first(clips: list[tuple[float, Clip]]) -> list[Clip]:
-    """By their merits, which still tell apart those whose scores round to 0. A tie goes to the earlier video."""
-    return [clip for _, clip in sorted(clips, key=lambda found: -round(found[0], 4))]
+    read = [each for each in candidates[:MOST_READ] if each.evidence.is_read]
+    worst = min((each.evidence.verdict or 0.0 for each in read), default=0.0)
+    return {each.span: round((each.evidence.verdict or 0.0) - worst, 3) for each in read if each.video == video}

@@ -22,6 +22,8 @@ class Question:
     """For each of those videos, how near its subject is by the lake's model."""
     best_closeness: float
     """The same for the nearest video of the whole lake."""
+    clip_count: int | None = None
+    """With a number, only that many of the best videos get a clip, which saves cutting the others."""
     reranker: str | None = None
     memory: Memory = field(default_factory=Memory)
 

@@ -37,13 +37,12 @@ class Meanings:
         texts = [[line.text for line in script.lines] for script in scripts]
         return self._encoder.item_vectors(texts, progress, "reading videos")
 
-    def of_title(self, script: Script) -> np.ndarray:
-        (vectors,) = self._question_encoder.item_vectors([[script.title]])
-        return vectors[0]
+    def of_titles(self, scripts: Sequence[Script]) -> list[np.ndarray]:
+        return [vectors[0] for vectors in self._encoder.item_vectors([[each.title] for each in scripts])]
 
     def of_videos(self, scripts: Sequence[Script]) -> np.ndarray:
         """A title weighs as much as all that is said. It serves a lake that has no model."""
-        vectors = np.vstack(self._encoder.item_vectors([[script.title] for script in scripts]))
+        vectors = np.stack(self.of_titles(scripts))
         spoken = [place for place, script in enumerate(scripts) if script.is_spoken]
         for place, lines in zip(spoken, self.of_lines([scripts[place] for place in spoken]), strict=True):
             vectors[place] += unit(np.diff(scripts[place].words_before) @ lines)

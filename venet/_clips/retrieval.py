@@ -26,11 +26,13 @@ def retrieve(
 ) -> None:
     """Fills in each inquiry's candidates. Each video is read once for all of them."""
     matcher = WordMatcher(index, [inquiry.stems for inquiry in inquiries])
+    videos = sorted({video for inquiry in inquiries for video in inquiry.question.closeness})
+    titles = dict(zip(videos, meanings.of_titles([scripts[each] for each in videos]), strict=True)) if meanings else {}
     for video, askers in by_video(inquiries, progress, "finding passages"):
         script, asking = scripts[video], [inquiries[asker] for asker in askers]
         asides = _asides(script)
         words = matcher.passages(video, askers)
-        meaning = _meaning(script, asking, meanings) if meanings else None
+        meaning = _meaning(script, titles[video], asking, meanings) if meanings else None
         best = _best_apart(merits(words, meaning, asides), script.passages)
         for row, inquiry in enumerate(asking):
             distance = inquiry.question.best_closeness - inquiry.question.closeness[video]
@@ -55,13 +57,13 @@ def _asides(script: Script) -> np.ndarray:
     return asides_before[ends] - asides_before[firsts] + is_opening + is_closing
 
 
-def _meaning(script: Script, inquiries: Sequence[Inquiry], meanings: Meanings) -> np.ndarray:
+def _meaning(script: Script, title: np.ndarray, inquiries: Sequence[Inquiry], meanings: Meanings) -> np.ndarray:
     """Shaped (inquiries, passages)."""
     firsts, ends = np.array(script.passages).T
     questions = np.array([inquiry.vector for inquiry in inquiries])
     (lines,) = meanings.of_lines([script])
     by_passage = meanings.above_chance(meaning_fit(questions, lines, np.diff(script.words_before), firsts, ends))
-    by_title = meanings.above_chance(questions @ meanings.of_title(script)).clip(min=0)
+    by_title = meanings.above_chance(questions @ title).clip(min=0)
     return by_passage + TITLE_WEIGHT * by_title[:, None]
 
 
