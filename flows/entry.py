@@ -3,7 +3,7 @@
 import gc
 import sys
 
-OBJECTS_PER_COLLECTION = 100_000
+_OBJECTS_PER_COLLECTION = 100_000
 """A run holds millions of sentences and words. At Python's 700, going through them takes a tenth of a night."""
 
 
@@ -14,7 +14,7 @@ def main() -> None:
     if sys.argv[1:2] == ["sql"] and (call := plain_call(sys.argv[2:])):
         run_command(call)
     else:
-        gc.set_threshold(OBJECTS_PER_COLLECTION)
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         from flows import cli
 
         cli.main()

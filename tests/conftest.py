@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from flows.entry import _OBJECTS_PER_COLLECTION
 from flows.local_prefect import configure_environment
 from tests.support.courses import small_course
 from tests.support.processes import free_port
@@ -41,6 +43,7 @@ def pytest_configure(config):
     for name in ("KOLIBRI", "KHAN", "KHAN_EXPORT", "YOUTUBE"):  # no default may lead to a live site
         os.environ[f"VENET_{name}_URL"] = f"http://127.0.0.1:{free_port()}"
     configure_environment()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)  # as the `venet` command does
 
 
 @pytest.fixture(scope="session")
