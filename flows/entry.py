@@ -4,7 +4,7 @@ import gc
 import sys
 
 _OBJECTS_PER_COLLECTION = 100_000
-"""A run holds millions of sentences and words. At Python's 700, going through them takes a tenth of a night."""
+"""A run holds millions of sentences and words. At Python's 700, going through them takes several seconds a night."""
 
 
 def main() -> None:

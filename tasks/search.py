@@ -82,6 +82,14 @@ class FoundExercise(NamedTuple):
     url: str | None
 
 
+class _VideoDetails(NamedTuple):
+    """What a found clip shows of its video."""
+
+    title: str
+    url: str | None
+    has_estimated_times: bool
+
+
 class Search:
     """Holds the snapshot that was current when it was made. Its first query loads the stored vectors and words."""
 
@@ -107,14 +115,15 @@ class Search:
         question = Question(content, by_video, closeness.max(), clip_count=max(top, 0))
         (clips,) = self._finding.clips([question])
         self.notices += self._finding.notices
-        video_ids, found = [self._finding.scripts.video_ids[clip.video] for clip in clips], []
-        addresses = [address for _, address, _ in map(self._video_details.__getitem__, video_ids)]
-        urls = self._links.execute(_URLS_AT, [addresses, [clip.start_seconds for clip in clips]]).fetchall()
-        for clip, video_id, (url,) in zip(clips, video_ids, urls, strict=True):
-            title, _, has_estimated_times = self._video_details[video_id]
+        video_ids = [self._finding.scripts.video_ids[clip.video] for clip in clips]
+        videos = [self._video_details[video_id] for video_id in video_ids]
+        addresses, starts = [video.url for video in videos], [clip.start_seconds for clip in clips]
+        urls = self._links.execute(_URLS_AT, [addresses, starts]).fetchall()
+        found = []
+        for clip, video_id, video, (url,) in zip(clips, video_ids, videos, urls, strict=True):
             segment_index = segment_of(clip, self._contents.segment_times[video_id])
-            place = video_id, title, clip.start_seconds, clip.end_seconds, clip.score, url, segment_index
-            found.append(FoundClip(*place, clip.text, clip.score >= STRONG_SCORE, has_estimated_times))
+            place = video_id, video.title, clip.start_seconds, clip.end_seconds, clip.score, url, segment_index
+            found.append(FoundClip(*place, clip.text, clip.score >= STRONG_SCORE, video.has_estimated_times))
         return found
 
     def moments(self, text: str, top: int = 10) -> list[Moment]:
@@ -208,14 +217,11 @@ class Search:
         return connect(self._lake, self._manifest.snapshot_id)
 
     @cached_property
-    def _video_details(self) -> dict[str, tuple[str, str | None, bool]]:
+    def _video_details(self) -> dict[str, _VideoDetails]:
         query = (
             "SELECT video_id, title, video_urls.url, has_estimated_times FROM videos JOIN video_urls USING (video_id)"
         )
-        return {
-            video_id: (title, url, is_estimated)
-            for video_id, title, url, is_estimated in self._links.execute(query).fetchall()
-        }
+        return {video_id: _VideoDetails(*details) for video_id, *details in self._links.execute(query).fetchall()}
 
     @cached_property
     def _exercises(self) -> tuple[Any, Any]:

@@ -12,7 +12,7 @@ from venet.text.stems import stems_of
 
 MAX_TERMS = 100_000
 _STEM_LETTERS = 7
-"""Cutting a stem short joins a family of words, such as "probable" and "probabilistic", in any language."""
+"""Cutting a stem short joins a family of words, such as "statistics" and "statistician", in any language."""
 
 
 def word_rows(lectures: Sequence[Lecture]) -> sparse.csr_matrix:
