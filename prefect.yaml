@@ -14,7 +14,7 @@ pull:
 deployments:
   - name: nightly
     description: Read the sources, train, score and publish. With no sources, all that the lake knows.
-    entrypoint: flows.refresh.refresh
+    entrypoint: venet._deployed.refresh
     parameters:
       sources: []
       lake: "{{ project.stdout }}/lake"
@@ -27,7 +27,7 @@ deployments:
 
   - name: batch
     description: Score the lake's current videos and exercises, and publish.
-    entrypoint: flows.score.score
+    entrypoint: venet._deployed.score
     parameters:
       lake: "{{ project.stdout }}/lake"
       model: null
@@ -36,7 +36,7 @@ deployments:
 
   - name: gpu
     description: Train a model on the lake's current tables, for the next run with that model to use.
-    entrypoint: flows.train.train
+    entrypoint: venet._deployed.train
     parameters:
       lake: "{{ project.stdout }}/lake"
       model: null
@@ -45,7 +45,7 @@ deployments:
 
   - name: gpu
     description: Score on the GPU pool. A refresh with use_gpu_pool hands its scoring to this.
-    entrypoint: flows.score.score
+    entrypoint: venet._deployed.score
     parameters:
       lake: "{{ project.stdout }}/lake"
       model: null

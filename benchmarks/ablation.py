@@ -13,10 +13,10 @@ import numpy as np
 
 from benchmarks.courses import LabelledCourse, labelled_courses
 from storage.cache import WorkCache
-from tasks._reading import for_lake
-from tasks._word_files import word_matcher
-from tasks.contents import corpus_of
-from tasks.label_files import LabelFiles
+from tasks.evaluation.label_files import LabelFiles
+from tasks.training._reading import for_lake
+from tasks.training._word_files import word_matcher
+from tasks.training.contents import corpus_of
 from venet.evaluation.protocols import Evaluation
 from venet.evaluation.split import without
 from venet.models.base import ModelSettings

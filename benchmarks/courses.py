@@ -14,9 +14,9 @@ from scipy.stats import zscore
 
 from storage.lake import Lake
 from storage.parquet import read_rows
-from tasks._finding import Finding
-from tasks.contents import load_contents
-from tasks.label_files import LabelFiles
+from tasks.evaluation.label_files import LabelFiles
+from tasks.scoring._finding import Finding
+from tasks.training.contents import load_contents
 from venet._clips.word_index import WordMatcher
 from venet.evaluation.figures import Figure, mean_figure
 from venet.metrics import ranking_quality

@@ -13,8 +13,8 @@ from unittest.mock import patch
 import numpy as np
 
 from storage.lake import Lake
-from tasks.contents import load_contents
-from tasks.label_files import LabelFiles
+from tasks.evaluation.label_files import LabelFiles
+from tasks.training.contents import load_contents
 from venet.evaluation.protocols import Evaluation
 from venet.models.base import DEFAULT_ENCODER
 from venet.models.content import Corpus, Labels

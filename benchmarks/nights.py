@@ -20,7 +20,7 @@ from benchmarks.measure import Cost, measure
 
 CHECKOUT = Path(__file__).parents[1]
 VENET = (sys.executable, "-c", "from flows.entry import main; main()")
-"""It runs the code of the folder that it starts in."""
+"""It runs the code of the folder that it starts in. Every release has that name."""
 
 
 def refresh(course: Path, lake: Path, checkout: Path = CHECKOUT) -> Cost:

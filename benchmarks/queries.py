@@ -13,7 +13,7 @@ from pathlib import Path
 
 from storage.lake import Lake
 from storage.parquet import read_rows
-from tasks.search import Search
+from tasks.queries.search import Search
 
 VENET = Path(sys.executable).with_name("venet")
 BARE = "import sys, duckdb; print(duckdb.connect(sys.argv[1], read_only=True).execute(sys.argv[2]).fetchall())"

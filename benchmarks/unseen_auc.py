@@ -15,9 +15,9 @@ import numpy as np
 
 from storage.lake import Lake
 from storage.parquet import read_rows
-from tasks.contents import load_contents
-from tasks.encode import Encoder
-from tasks.work import Work
+from tasks.runtime.work import Work
+from tasks.training.contents import load_contents
+from tasks.training.encoder import Encoder
 from venet.metrics import auc
 from venet.progress import ignore_progress
 

@@ -1,1 +1,5 @@
-"""Entry points: the Prefect flows, the `venet` command and the settings."""
+"""The graph, as Prefect flows, and the `venet` command."""
+
+from venet._packages import prefer_own_packages
+
+prefer_own_packages()

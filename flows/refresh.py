@@ -1,29 +1,30 @@
 """The `refresh` flow: the whole job.
 
-sources -+- videos ---+- captions, else Whisper -+- segments -+
-         |            +- ABM keyframes - OCR ----+            +- merge - train - score - check - publish
-         +- exercises - Perseus and TeX parsing --------------+
+list source -+- fetch video -+- scenes ------------ board -+
+             |               +- captions, else transcribe -+- segments -+
+             +- parse exercises ----------------------------------------+- store rows - merge
+                                                                                         |
+  +--------------------------------------------------------------------------------------+
+  +- encode - train -+- score - clips -+- check - publish - report - vacuum
+                     +- relate --------+
 """
 
 from typing import Any
 
+from more_itertools import always_iterable
 from prefect import flow
 
-from flows.handoff import hand_over
-from flows.ingest import ingest
-from flows.notifications import FLOW_OPTIONS
-from flows.plan import plan_refresh
-from flows.score import publish_scored, score
+from flows._publish import check, publish_and_report
+from flows.ingest import ingest_source, merge
+from flows.runtime._run import start_run
+from flows.runtime.notifications import FLOW_OPTIONS
+from flows.runtime.plan import plan_refresh
+from flows.score import relate, score_and_clip
 from flows.settings import load_settings
-from flows.steps import announce, step, subflow
-from flows.train import train
-from storage.lake import Lake
-from tasks.draft import Draft
-from tasks.merge import merge_sources
-from tasks.publish import RunSummary
-from tasks.work import Work
-
-merge = step(merge_sources, "merge sources")
+from flows.train import encode_and_train
+from tasks.publishing.publish import RunSummary
+from tasks.runtime.draft import Draft
+from tasks.scoring._settings import RelateSettings
 
 
 @flow(name="refresh", **FLOW_OPTIONS)
@@ -43,25 +44,14 @@ def refresh(
         settings: Any other settings by name, such as {"transcribe": false}.
         forget: Sources whose rows are dropped from the lake.
     """
-    chosen = load_settings(settings, lake=lake, model=model)
-    store = Lake(chosen.lake)
-    # The lake's path is fixed here, so that every subflow means the same folder.
-    settings = {**chosen.model_dump(mode="json", exclude_unset=True), "lake": str(store.root)}
-    with store.locked(chosen.lock_wait_seconds, announce):
-        to_read, to_drop = plan_refresh([sources] if isinstance(sources, str) else sources or [], forget or [], chosen)
-        draft = Draft.start(store)
-        for source in to_drop:
-            del draft.manifest.sources[source]
-            draft.manifest.crawl_settings.pop(source, None)
-            draft.manifest.read_at.pop(source, None)
-        for source in to_read:
-            draft = subflow(ingest)(source, draft, settings)
-        with Work(store, draft.stages).timed("merge"):
-            draft.manifest.tables.update(merge(store, draft.manifest.sources, list(draft.manifest.crawl_settings)))
-        if chosen.use_gpu_pool:
-            for deployment in ("train/gpu", "score/gpu"):
-                draft = hand_over(deployment, store, draft, settings, chosen.worker_wait_seconds)
-            return publish_scored(draft, chosen)
-        summary = subflow(score)(settings=settings, draft=subflow(train)(settings=settings, draft=draft))
-    assert summary is not None
-    return summary
+    with start_run(load_settings(settings, lake=lake, model=model)) as run:
+        to_read, to_drop = plan_refresh(list(always_iterable(sources)), forget or [], run.settings)
+        start = Draft.start(run.lake).without_sources(to_drop)
+
+        ingested = [ingest_source(run, start, source) for source in to_read]
+        merged = merge(run.lake, start, ingested)
+        trained = run.place(encode_and_train, merged, gpu_deployment="train/gpu")
+        clipped = run.place(score_and_clip, trained, gpu_deployment="score/gpu")
+        related = relate(run.tools, trained, run.settings.of(RelateSettings))
+        checked = check(run.lake, clipped, related, run.settings.for_the_record())
+        return publish_and_report(run, checked)

@@ -1,36 +1,33 @@
-"""The `score` flow."""
+"""The graph from the model to the scores, clips and related videos. The `score` flow runs that, and publishes."""
 
 from typing import Any
 
-from prefect import flow, get_run_logger
+from prefect import flow
 
-from flows.artifacts import show_outcome
-from flows.cluster import workers_for
-from flows.handoff import take_over
-from flows.notifications import FLOW_OPTIONS, notify
-from flows.progress import showing_progress
-from flows.settings import Settings, load_settings
-from flows.steps import announce, is_orchestrated, step, subflow
-from flows.summary import describe
-from flows.train import train
-from storage.errors import LakeError
+from flows._publish import check, publish_and_report
+from flows.runtime._run import Run, run_for_refresh, start_run
+from flows.runtime._steps import Step
+from flows.runtime.notifications import FLOW_OPTIONS
+from flows.settings import load_settings
+from flows.train import encode_and_train
 from storage.lake import Lake
-from tasks._clips import find_clips
-from tasks.care import vacuum_lake
-from tasks.draft import Draft
-from tasks.publish import RunSummary, publish_draft
-from tasks.related import relate_videos
-from tasks.report.site import write_report
-from tasks.score import score_all
-from tasks.training_record import settle_proposal
-from venet.errors import VenetError
+from tasks._moved import released_names
+from tasks.publishing.publish import RunSummary
+from tasks.runtime._settings import DeviceSettings
+from tasks.runtime.draft import Draft
+from tasks.scoring._clips import find_clips
+from tasks.scoring._settings import RelateSettings
+from tasks.scoring.related import _relate
+from tasks.scoring.score import _score
 
-score_pairs = step(score_all, "score pairs")
-_find_clips = step(find_clips, "find clips")
-relate = step(relate_videos, "relate videos")
-check_and_publish = step(publish_draft, "check and publish")
-report = step(write_report, "write the report")
-free_old_snapshots = step(vacuum_lake, "vacuum")
+score_pairs = Step(_score, "score")
+clips = Step(find_clips, "clips")
+relate = Step(_relate, "relate")
+
+
+def score_and_clip(run: Run, trained: Draft) -> Draft:
+    scored = score_pairs(run.tools, trained, run.settings.of(DeviceSettings))
+    return clips(run.tools, scored, run.settings.of(DeviceSettings))
 
 
 @flow(name="score", **FLOW_OPTIONS)
@@ -43,44 +40,24 @@ def score(
 ) -> RunSummary | None:
     """Score the lake's current videos and exercises, and publish. The model is trained first if that is due.
 
-    `draft` and `handoff` are for the flows that call this one. With `handoff`, the caller publishes.
+    Given a `draft` that has its model, it scores that. A refresh with use_gpu_pool gives `handoff`, and publishes.
     """
     chosen = load_settings(settings, lake=lake, model=model)
     if handoff:
-        take_over(handoff, lambda given: _score(given, chosen.model_copy(update={"dask_address": None})))
+        run_for_refresh(_score_and_relate, handoff, chosen)
         return None
-    store = Lake(chosen.lake)
     if draft is None:
-        store.require()
-    with store.locked(chosen.lock_wait_seconds, announce):
-        trained = draft or subflow(train)(lake, model, settings, Draft.start(store))
-        return publish_scored(_score(trained, chosen), chosen)
+        Lake(chosen.lake).require()
+    with start_run(chosen) as run:
+        trained = draft or encode_and_train(run, Draft.start(run.lake))
+        clipped = score_and_clip(run, trained)
+        related = relate(run.tools, trained, chosen.of(RelateSettings))
+        return publish_and_report(run, check(run.lake, clipped, related, chosen.for_the_record()))
 
 
-def publish_scored(draft: Draft, settings: Settings) -> RunSummary:
-    """The caller holds the lock."""
-    store = Lake(settings.lake)
-    draft.manifest.settings = settings.model_dump(mode="json", exclude={"lake"})
-    summary = check_and_publish(store, draft)
-    try:
-        settle_proposal(store, draft.manifest)
-        if settings.report_dir:
-            with showing_progress() as progress:
-                summary.notices.append(f"The report is at {report(store, settings.report_dir, progress)}")
-        if settings.keep_snapshots:
-            free_old_snapshots(store, settings.keep_snapshots)
-    except (LakeError, VenetError, OSError) as error:
-        summary.notices.append(f"The snapshot is published, but the work after that failed: {error}")
-    if is_orchestrated():
-        get_run_logger().info("%s", describe(summary))
-        show_outcome(store, summary)
-        if summary.held_sources:
-            notify(settings.notify_block, "venet: a source was not updated", describe(summary))
-    return summary
+def _score_and_relate(run: Run, trained: Draft) -> Draft:
+    """`relate` has use for a GPU too. The refresh's own `relate` then finds the table in the cache."""
+    return relate(run.tools, trained, run.settings.of(RelateSettings)).added_to(score_and_clip(run, trained))
 
 
-def _score(draft: Draft, settings: Settings) -> Draft:
-    with showing_progress() as progress, workers_for(settings) as workers:
-        draft = score_pairs(Lake(settings.lake), draft, settings.device, progress, workers)
-        draft = _find_clips(Lake(settings.lake), draft, settings.device, progress, workers)
-        return relate(Lake(settings.lake), draft, settings.recommender, settings.encoder, settings.device, progress)
+__getattr__ = released_names(__name__)

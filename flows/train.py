@@ -1,23 +1,28 @@
-"""The `train` flow."""
+"""The graph from the merge to the model. The `train` flow runs just that."""
 
 from typing import Any
 
 from prefect import flow
 
-from flows.cluster import workers_for
-from flows.handoff import take_over
-from flows.notifications import FLOW_OPTIONS
-from flows.progress import showing_progress
-from flows.settings import Settings, load_settings
-from flows.steps import announce, step
+from flows.runtime._run import Run, run_for_refresh, start_run
+from flows.runtime._steps import Step
+from flows.runtime.logs import announce
+from flows.runtime.notifications import FLOW_OPTIONS
+from flows.settings import load_settings
 from storage.lake import Lake
-from tasks._reading import read_texts
-from tasks.draft import Draft
-from tasks.train import Policy, train_model
-from tasks.training_record import propose
+from tasks.runtime.draft import Draft
+from tasks.training import _encode
+from tasks.training._settings import EncodeSettings, TrainSettings
+from tasks.training.record import propose
+from tasks.training.train import _train
 
-_read = step(read_texts, "read languages and words")
-fit = step(train_model, "choose the model")
+encode = Step(_encode.encode, "encode")
+fit = Step(_train, "train")
+
+
+def encode_and_train(run: Run, merged: Draft) -> Draft:
+    encoded = encode(run.tools, merged, run.settings.of(EncodeSettings))
+    return fit(run.tools, encoded, run.settings.of(TrainSettings))
 
 
 @flow(name="train", **FLOW_OPTIONS)
@@ -30,29 +35,21 @@ def train(
 ) -> Draft:
     """Fit a model to the lake's current tables, and leave it for the next `score` or `refresh` with that model.
 
-    `draft` and `handoff` are for the flows that call this one.
+    Given a `draft`, it trains on that if training is due, and returns it. A refresh with use_gpu_pool gives `handoff`.
     """
     chosen = load_settings(settings, lake=lake, model=model)
     if handoff:
-        return take_over(handoff, lambda given: _train(given, chosen.model_copy(update={"dask_address": None})))
-    store = Lake(chosen.lake)
-    if draft is None:
-        store.require()
-    with store.locked(chosen.lock_wait_seconds, announce):
-        if draft:
-            return _train(draft, chosen)
-        draft = _train(Draft.start(store), chosen.model_copy(update={"retrain": True}))
-        if (fitted := draft.manifest.model) and fitted != store.manifest().model:
-            propose(store, fitted)
-            draft.notices.append(f"The next refresh or score with the model {fitted.name} and these settings uses it.")
-        for notice in draft.notices:
-            announce(notice)
-        return draft
-
-
-def _train(draft: Draft, settings: Settings) -> Draft:
-    policy = Policy(settings.retrain, settings.retrain_share, settings.accept_worse, settings.retry_failed)
-    with showing_progress() as progress, workers_for(settings) as workers:
-        lake = Lake(settings.lake)
-        draft = _read(lake, draft, settings.model, settings._pretrained, settings.device, progress)
-        return fit(lake, draft, settings.model, settings.for_models, progress, policy, workers)
+        return run_for_refresh(encode_and_train, handoff, chosen)
+    if draft:
+        with start_run(chosen) as run:
+            return encode_and_train(run, draft)
+    Lake(chosen.lake).require()
+    with start_run(chosen.model_copy(update={"retrain": True})) as run:
+        trained = encode_and_train(run, Draft.start(run.lake))
+        if (fitted := trained.manifest.model) and fitted != run.lake.manifest().model:
+            propose(run.lake, fitted)
+            waiting = f"The next refresh or score with the model {fitted.name} and these settings uses it."
+            trained = trained.extended(notices=[waiting])
+    for notice in trained.notices:
+        announce(notice)
+    return trained

@@ -7,8 +7,8 @@ from typing import Any
 import duckdb
 from typer.main import get_command
 
-from flows.cli import build_app
-from flows.output import Format
+from flows.cli.app import build_app
+from flows.cli.output import Format
 from flows.settings import Settings
 from storage.tables import TABLES
 from storage.views import VIEWS

@@ -10,13 +10,18 @@ from storage.readers import watch_catalog
 
 
 def publish(lake: Lake, manifest: Manifest) -> None:
+    _check_tables(lake, manifest)
+    make_current(lake, manifest)
+
+
+def _check_tables(lake: Lake, manifest: Manifest) -> None:
+    """Those that the current snapshot has as well were checked when they were new."""
     checked = lake.manifest_or_empty().tables
     changed = [name for name, file in manifest.tables.items() if file != checked.get(name)]
     with working_database(lake) as database:
         database.execute(tables_sql(lake.root, manifest.tables))
         if problems := find_problems(database, changed):
             raise LakeError("Nothing was published, because the new tables failed checks:\n" + "\n".join(problems))
-    make_current(lake, manifest)
 
 
 def make_current(lake: Lake, manifest: Manifest) -> None:

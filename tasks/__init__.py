@@ -1,1 +1,7 @@
-"""The steps of the flows, one module a stage. They are plain functions, callable without Prefect."""
+"""The stages of the graph, one folder for each part of it. They are plain functions, callable without Prefect."""
+
+import sys
+
+from tasks._moved import MovedModules
+
+sys.meta_path.append(MovedModules())

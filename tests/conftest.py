@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from flows.entry import _OBJECTS_PER_COLLECTION
-from flows.local_prefect import configure_environment
+from flows.runtime.environment import _OBJECTS_PER_COLLECTION, configure_environment
 from tests.support.courses import small_course
 from tests.support.processes import free_port
 from tests.support.server import Server

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from tasks.crawl.context import Crawl
-from tasks.crawl.errors import SourceError
-from tasks.failures import is_full_disk
-from tasks.sources.folder import check_readable, list_folder
-from tasks.sources.khan import list_khan
-from tasks.sources.kolibri import list_channel, list_content_folder
-from tasks.sources.kolibri_storage import content_folder_in
+from tasks.runtime.failures import _log_failures, is_full_disk
+from tasks.runtime.work import log
+from tasks.sources.crawl.context import Crawl
+from tasks.sources.crawl.downloads import Downloads
+from tasks.sources.crawl.errors import SourceError
+from tasks.sources.folder.listing import check_readable, list_folder
+from tasks.sources.folder.tables import STAGE
+from tasks.sources.khan.listing import list_khan
+from tasks.sources.kolibri.listing import list_channel, list_content_folder
+from tasks.sources.kolibri.storage import content_folder_in
 from tasks.sources.limit import apply_limit
 from tasks.sources.names import is_crawled, normal_name
 from tasks.sources.records import Listing
@@ -28,14 +31,21 @@ def source_name(given: str) -> str:
 
 def list_source(name: str, crawl: Crawl) -> Listing:
     """Raises SourceError when the source itself cannot be read, and CallError when it lacks the path."""
+    crawl.downloads = Downloads(crawl.work, crawl.client)  # an earlier try may have named some files
     try:
-        listing = _list(name, crawl)
+        with crawl.work.timed(STAGE):
+            listing = _list(name, crawl)
     except OSError as error:
         if is_full_disk(error):
             raise
         raise SourceError(f"{error.filename or name}: {error.strerror}. Check its path and permissions.") from error
     if crawl.settings.limit:
         apply_limit(listing, crawl.settings.limit)
+    log.info(
+        f"Listed {len(listing.videos):,} videos, {len(listing.exercises):,} exercises, "
+        f"{len(listing.skills):,} pools of questions and {len(listing.links):,} links."
+    )
+    _log_failures(listing.failures)
     return listing
 
 
@@ -47,7 +57,7 @@ def _list(name: str, crawl: Crawl) -> Listing:
         channel_id, _, path = rest.partition("/")
         return list_channel(name, channel_id, path, crawl)
     if is_crawled(name):
-        from tasks.sources.web import list_url  # yt-dlp is slow to import
+        from tasks.sources.web.listing import list_url  # yt-dlp is slow to import
 
         return list_url(name, crawl)
     if content := content_folder_in(Path(name)):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urlsplit
 
-from tasks.crawl.settings import check_url
+from tasks.sources.crawl.settings import check_url
 from venet.errors import CallError
 
 CRAWLED = re.compile(r"(khan|kolibri|https?):", re.IGNORECASE)

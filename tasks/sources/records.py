@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
 
-from tasks.failures import Failure
+from tasks.runtime.failures import Failure
 from tasks.sources.files import SourceFile
 
 
@@ -79,7 +79,7 @@ class SkillRecord:
 
 
 class Listing:
-    """Not a dataclass, because Prefect would walk through every record of one that is passed to a task."""
+    """All that one source holds."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -91,6 +91,8 @@ class Listing:
         self.coviews: list[dict[str, Any]] = []
         self.reviews: list[dict[str, Any]] = []
         self.failures: list[Failure] = []
+        self.without_media: dict[str, Failure] = {}
+        """The videos for which the source has no file, each with its entry in `failures`."""
         self.is_partial = False
         """If so, an item that is not listed has not been removed."""
         self.is_crawled = False

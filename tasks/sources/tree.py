@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tasks.crawl.errors import SourceError
-from tasks.failures import Failure
+from tasks.runtime.failures import Failure
+from tasks.sources.crawl.errors import SourceError
+from tasks.sources.folder.tables import STAGE
 from tasks.sources.records import Listing, SkillRecord, VideoRecord
-from tasks.sources.tables import STAGE
 from venet.errors import CallError
 
 VIDEO, SKILL, OTHER = "video", "exercise", "other"

@@ -6,7 +6,7 @@ import pytest
 from flows.score import score
 from flows.train import train
 from storage.lake import Lake
-from tasks.contents import load_corpus
+from tasks.training.contents import load_corpus
 from tests.support.courses import last_run_work, query, run, write_files
 from tests.support.media import board, held, silence, speech, write_media
 from venet.errors import InputError

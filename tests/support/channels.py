@@ -8,7 +8,7 @@ import uuid
 import zipfile
 from contextlib import closing
 
-from tasks.sources.khan_ids import channel_id, content_id
+from tasks.sources.khan.ids import channel_id, content_id
 
 CHANNEL = channel_id("en")
 DATABASE = f"/content/databases/{CHANNEL}.sqlite3"

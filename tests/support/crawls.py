@@ -3,8 +3,8 @@
 from flows.refresh import refresh
 from flows.settings import load_settings
 from storage.lake import Lake
-from tasks.crawl.context import Crawl
-from tasks.work import Work
+from tasks.runtime.work import Work
+from tasks.sources.crawl.context import Crawl
 
 QUICK = {
     "backoff_seconds": 0.01,

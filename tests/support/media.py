@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from flows.demo import COURSE
+from flows.cli.demo import COURSE
 from venet.speech.audio import SAMPLE_RATE, read_audio
 from venet.video.abm import scan_media
 from venet.video.scenes import AbmSettings

@@ -1,0 +1,43 @@
+"""The demo: a small course that ships with the package, and a first look at its results."""
+
+import shlex
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+
+from storage.lake import Lake
+from storage.query import run_query
+from venet.text.values import clock
+
+COURSE = Path(__file__).parents[1] / "demo_course"
+
+# The best-matched question of each lesson, with its first clip.
+FINDINGS = """
+    SELECT exercises.text, videos.title, start_seconds, end_seconds, clips.text, score
+    FROM clips JOIN videos USING (video_id) JOIN exercises USING (exercise_id)
+    WHERE rank = 1 AND videos.source = ?
+    QUALIFY row_number() OVER (PARTITION BY video_id ORDER BY score DESC, exercise_id) = 1
+    ORDER BY videos.title
+"""
+NEXT_COMMANDS = (
+    "report --out demo-report",
+    'search "why do I flip the second fraction"',
+    '''sql "SELECT exercise_title, score, start_seconds FROM exercises_for('shapes') LIMIT 10"''',
+)
+
+
+def describe_findings(lake: Path) -> str:
+    lines = ["", "Some exercises, each with the clip that answers it:"]
+    with run_query(Lake(lake), FINDINGS, [str(COURSE.resolve())]) as (_, rows):
+        for question, title, start, end, said, score in rows:
+            moment = f"{title}, {clock(start)} to {clock(end)} (score {score:.2f})"
+            lines += ["", f"  {question}", f"    {moment}", f'    "{textwrap.shorten(said, 100, placeholder=" ...")}"']
+    commands = (f"  {_own_command()} {each} --lake {shlex.quote(str(lake))}" for each in NEXT_COMMANDS)
+    return "\n".join([*lines, "", "Try next:", *commands])
+
+
+def _own_command() -> str:
+    """`make demo` runs us from an environment that is not activated."""
+    found = shutil.which("venet")
+    return "venet" if found and Path(found).samefile(sys.argv[0]) else shlex.quote(sys.argv[0])

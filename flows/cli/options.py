@@ -1,0 +1,26 @@
+"""What several commands take."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flows.cli.output import Format
+
+if TYPE_CHECKING:
+    from flows.settings import Settings
+
+SOURCE_HELP = "A folder, a file, a URL, khan:math/pre-algebra or kolibri:CHANNEL_ID."
+
+LakeOption = Annotated[Path | None, typer.Option(help="The lake's folder.", show_default="./lake", metavar="DIR")]
+FormatOption = Annotated[Format, typer.Option("--format", help="How rows are written.")]
+LanguageOption = Annotated[str | None, typer.Option(help="Of speech and captions, such as en.")]
+QualityOption = Annotated[str | None, typer.Option(help="low, high, or none for text alone.", show_default="low")]
+WorkersOption = Annotated[int | None, typer.Option(help="Videos processed at once.")]
+RouteOption = Annotated[str | None, typer.Option(help="kolibri or graphql.", show_default="kolibri")]
+
+
+def load_settings(overrides: dict[str, Any] | None = None, **more: Any) -> "Settings":
+    from flows import settings
+
+    return settings.load_settings(overrides, **more)

@@ -1,0 +1,61 @@
+"""`venet refresh --dry-run` and `venet check`. They publish nothing, and need no Prefect."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+from rich.filesize import decimal
+
+from flows.runtime.plan import plan_refresh
+from flows.settings import Settings
+from storage.lake import Lake
+from tasks.runtime.work import Work
+from tasks.sources.check import check_source
+from tasks.sources.crawl.context import Crawl, Step
+from tasks.sources.dispatch import list_source, source_name
+from tasks.sources.preview import Files, Preview, preview
+
+
+def dry_run(sources: Sequence[str], settings: Settings) -> Iterator[str]:
+    lake = Lake(settings.lake)
+    to_read, _ = plan_refresh(sources, [], settings)
+    manifest = lake.manifest_or_empty()
+    # An existing lake knows what it has fetched. A new one is not made.
+    with _temporary_lake() as empty, (used := lake if lake.cache_path.is_dir() else empty).locked():
+        for source in to_read:
+            chosen = settings.for_source(source, manifest).model_copy(update={"khan_export": False})
+            with Crawl(Work(used, {}), chosen) as crawl:
+                yield source
+                yield from _describe(preview(list_source(source, crawl)))
+                yield from (f"Note: {notice}" for notice in crawl.notices)
+    yield "This was a dry run. Only the listing was fetched, and nothing was published."
+
+
+def check(source: str, settings: Settings) -> list[Step]:
+    """In an empty lake, so that no cached answer hides a step that has stopped working."""
+    name = source_name(source)
+    chosen = settings.for_source(name, Lake(settings.lake).manifest_or_empty())
+    quick = chosen.model_copy(update={"limit": 1, "outage_seconds": 0, "http_retries": min(chosen.http_retries, 2)})
+    with _temporary_lake() as lake, Crawl(Work(lake, {}), quick) as crawl:
+        return check_source(name, crawl)
+
+
+@contextmanager
+def _temporary_lake() -> Iterator[Lake]:
+    with TemporaryDirectory(prefix="venet-") as folder:
+        yield Lake(folder)
+
+
+def _describe(found: Preview) -> Iterator[str]:
+    yield from (f"  {name:<12} {count:,}" for name, count in found.counts.items())
+    yield from (f"  {kind:<12} {_size(files)}" for kind, files in found.listed.items())
+    unasked = (
+        f", and the files of {found.unasked_count:,} items, whose site lists no sizes" if found.unasked_count else ""
+    )
+    yield f"  {'to download':<12} {_size(found.to_download)}{unasked}"
+
+
+def _size(files: Files) -> str:
+    rounded = f" ({decimal(files.known_bytes)})" if files.known_bytes >= 1000 else ""
+    unsized = f", not counting {files.unsized_count:,} of unknown size" if files.unsized_count else ""
+    return f"{files.file_count:,} files, {files.known_bytes:,} bytes{rounded}{unsized}"

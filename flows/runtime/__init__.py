@@ -1,0 +1,1 @@
+"""What surrounds the graph: where its tasks run, their logs and artifacts, notifications and `venet serve`."""

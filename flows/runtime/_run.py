@@ -1,0 +1,76 @@
+"""The start of a run, and the one place that chooses where its stages run."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from flows.runtime._steps import Step, retrying_by
+from flows.runtime.cluster import workers_for
+from flows.runtime.environment import _collecting_rarely
+from flows.runtime.handoff import GPU_POOL, hand_over, take_over
+from flows.runtime.logs import announce
+from flows.runtime.progress import showing_progress
+from flows.settings import Settings
+from storage.lake import Lake
+from tasks.runtime._tools import Tools
+from tasks.runtime.draft import Draft
+
+Submit = Callable[..., Future[Any]]
+Stages = Callable[["Run", Draft], Draft]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the graph of one run is given."""
+
+    settings: Settings
+    tools: Tools
+
+    @property
+    def lake(self) -> Lake:
+        return self.tools.lake
+
+    def place(self, stages: Stages, draft: Draft, gpu_deployment: str) -> Draft:
+        """Runs a part of the graph here or, with `use_gpu_pool`, in the deployment that has that part."""
+        if not self.settings.use_gpu_pool:
+            return stages(self, draft)
+        given = self.settings.model_dump(mode="json", exclude_unset=True)
+        handoff = Step(hand_over, f"{gpu_deployment} on {GPU_POOL}")
+        return handoff(gpu_deployment, self.lake, draft, given, self.settings.worker_wait_seconds)
+
+
+@contextmanager
+def start_run(settings: Settings, takes_lock: bool = True) -> Iterator[Run]:
+    lake = Lake(settings.lake)
+    with (
+        lake.locked(settings.lock_wait_seconds, announce) if takes_lock else nullcontext(),
+        _collecting_rarely(),
+        retrying_by(settings),
+        workers_for(settings) as workers,
+        showing_progress() as progress,
+    ):
+        yield Run(settings, Tools(lake, progress, workers))
+
+
+def run_for_refresh(stages: Stages, handoff: str, settings: Settings) -> Draft:
+    """The other side of `Run.place`. The refresh holds the lock, and the work is for this machine's GPU."""
+    with start_run(settings.model_copy(update={"dask_address": None}), takes_lock=False) as run:
+        return take_over(handoff, partial(stages, run))
+
+
+@contextmanager
+def threads(count: int) -> Iterator[Submit]:
+    """Runs steps side by side. Each thread gets the run's context, so its steps are tasks of this flow."""
+    executor = ThreadPoolExecutor(count)
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return executor.submit(copy_context().run, partial(function, *arguments))
+
+    try:
+        yield submit
+    finally:
+        executor.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Measuring models, clips and recommenders for `venet evaluate`."""

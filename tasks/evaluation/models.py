@@ -1,0 +1,105 @@
+"""Training models without some of a lake's links, and measuring them on those."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from storage.lake import Lake
+from storage.parquet import read_rows, write_rows
+from storage.tables import METRICS
+from tasks.evaluation.label_files import LabelFiles
+from tasks.publishing.publish import publish_draft
+from tasks.runtime.draft import Draft
+from tasks.runtime.work import Stage, Work
+from tasks.training._reading import for_lake
+from tasks.training._word_files import word_matcher
+from tasks.training.contents import corpus_key, corpus_of, load_contents
+from tasks.training.fitting import model_inputs
+from venet.errors import CallError
+from venet.evaluation.figures import Figure
+from venet.evaluation.protocols import Evaluation, Miss
+from venet.evaluation.split import held_out_links, without
+from venet.models import model_class
+from venet.models.base import ModelSettings
+from venet.progress import Progress
+
+EVALUATE = Stage("evaluate", version=2, result_type=tuple[list[Figure], list[Miss]])
+HELD_OUT_SHARE = 0.25
+
+
+class Result(NamedTuple):
+    """The figures of one model or method."""
+
+    model: str
+    figures: list[Figure]
+    misses: list[str]
+    notes: Sequence[str] = ()
+
+
+class Evaluator:
+    """One split of a lake's links, on which each model is trained and measured."""
+
+    def __init__(self, lake: Lake, settings: ModelSettings, links: Path | None, segment_labels: Path | None) -> None:
+        self._manifest = lake.manifest()
+        tables = self._manifest.tables
+        self._work = Work(lake, {})
+        self._settings = replace(settings, cache=self._work.cache)
+        self._contents = load_contents(lake, tables)
+        corpus, files = corpus_of(lake, tables, self._contents), LabelFiles(self._contents)
+        labels = corpus.labels
+        self._held_out = files.links(links) if links else held_out_links(labels, HELD_OUT_SHARE, settings.seed)
+        if not self._held_out:
+            raise CallError(
+                f"The lake has {len(labels.similar)} linked video(s), and holding some out takes at least "
+                f"{1 / HELD_OUT_SHARE:.0f}. Add a links table to a source, or give --links."
+            )
+        self._graded = files.grades(segment_labels) if segment_labels else []
+        self.problems = files.problems
+        self._training = replace(corpus, labels=without(labels, self._held_out, {each.video for each in self._graded}))
+        merged = {video: sorted({*each, *labels.similar.get(video, ())}) for video, each in self._held_out.items()}
+        self._whole = replace(corpus, labels=replace(labels, similar=labels.similar | merged))
+        self._corpus_key = corpus_key(self._whole)
+
+    def describe(self) -> str:
+        held, left = len(self._held_out), len(self._training.labels.similar)
+        return f"{held:,} linked video(s) are held out with their skills, and {left:,} are left to train on."
+
+    def measure(self, name: str, progress: Progress) -> Result:
+        settings = for_lake(self._settings, name, self._manifest)
+
+        def compute() -> tuple[list[Figure], list[Miss]]:
+            model, _ = model_class(name).fit(self._training, settings, progress)
+            model.use_cache(self._work.cache)
+            words = word_matcher(self._work.lake, self._manifest, self._contents) if model._matches_words else None
+            found = Evaluation(model, self._whole, self._held_out, progress, words)
+            figures = [*found.catalog_figures(), *found.paper_figures(), *found.segment_figures(self._graded)]
+            return figures, found.worst_misses()
+
+        inputs = [*model_inputs(name, settings, self._work), self._corpus_key, self._held_out, self._graded]
+        figures, misses = self._work.once(EVALUATE, inputs, compute)
+        return Result(name, figures, [*map(self._explain, misses)])
+
+    def _explain(self, miss: Miss) -> str:
+        video_id, video = list(self._contents.videos.items())[miss.video]
+        skill_ids, exercises = list(self._contents.skill_of.values()), self._whole.exercises
+        linked, first = (
+            exercises[each].title or skill_ids[each] for each in (miss.linked_exercise, miss.first_exercise)
+        )
+        return f'{video_id} "{video.title}": its skill "{linked}" is at rank {miss.rank:,}, and "{first}" is first'
+
+
+def metric_rows(results: Sequence[Result]) -> Iterator[dict[str, Any]]:
+    return ({"model": result.model, **figure._asdict()} for result in results for figure in result.figures)
+
+
+def publish_results(lake: Lake, results: Sequence[Result]) -> None:
+    """A new snapshot, in which these figures replace the earlier ones of the same models."""
+    with lake.locked():
+        draft, models = Draft.start(lake), {result.model for result in results}
+        tables = draft.manifest.tables
+        kept = [
+            row for row in read_rows(lake, tables["metrics"]) if not (row["evaluated_at"] and row["model"] in models)
+        ]
+        fresh = ({**row, "evaluated_at": draft.started_at} for row in metric_rows(results))
+        publish_draft(lake, draft.extended(tables={"metrics": write_rows(lake, METRICS, [*kept, *fresh])}))

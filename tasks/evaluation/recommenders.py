@@ -1,0 +1,25 @@
+"""Measuring the recommenders on a cold-start split of a lake's co-views."""
+
+from storage.lake import Lake
+from tasks.evaluation.models import Result
+from tasks.scoring.library import encoder_for, load_library, with_sentence_vectors
+from venet.models.base import ModelSettings
+from venet.progress import Progress
+from venet.recommend.cold_start import ColdStart
+from venet.recommend.methods import recommender
+
+
+class RelatedEvaluator:
+    def __init__(self, lake: Lake, settings: ModelSettings) -> None:
+        self._lake, self._manifest, self._settings = lake, lake.manifest(), settings
+        self._split = ColdStart(load_library(lake, self._manifest.tables)[1], settings.seed)
+
+    def describe(self) -> str:
+        new, asked = len(self._split.new), len(self._split.queries)
+        return f"{new:,} lecture(s) lose their co-views, and are recommended for {asked:,} that were watched with them."
+
+    def measure(self, method: str, progress: Progress) -> Result:
+        encoder = encoder_for(method, self._manifest, self._settings.encoder)
+        library = with_sentence_vectors(self._lake, self._split.training, encoder, self._settings.device, progress)
+        ranking = recommender(method, library)
+        return Result(method, [self._split.marp(ranking)], [], ranking.notes)

@@ -1,0 +1,22 @@
+"""The stage `merge`: every source's rows become the draft's tables."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from storage.lake import Lake
+from storage.parquet import row_count
+from tasks.ingest._source_rows import SourceRows, with_source_rows
+from tasks.ingest.merge import STAGE, merge_sources
+from tasks.runtime.draft import Draft
+from tasks.runtime.work import Work, log
+
+
+def merge(lake: Lake, start: Draft, ingested: Sequence[SourceRows]) -> Draft:
+    """Sources that were not read in this run take part with their earlier rows."""
+    draft, work = reduce(with_source_rows, ingested, start), Work(lake, {})
+    sources = draft.manifest.sources
+    with work.timed(STAGE):
+        tables = merge_sources(lake, sources, crawled=list(draft.manifest.crawl_settings))
+    counts = (f"{row_count(lake, tables[name]):,} {name}" for name in ("videos", "exercises", "links", "failures"))
+    log.info(f"Merged {len(sources):,} source(s) into {', '.join(counts)}.")
+    return draft.extended(work.records, tables)

@@ -1,0 +1,83 @@
+"""The work that decodes media: scenes, speech, board text and thumbnails. Each is cached by the file's content."""
+
+from collections.abc import Callable
+from dataclasses import astuple
+from typing import Any, NamedTuple, TypeVar
+
+from tasks.ingest._settings import BoardSettings, SpeechSettings
+from tasks.ingest.media_jobs import board_job, scan_job, speech_job, thumbnail_job
+from tasks.runtime._attempts import leave_to_next_try
+from tasks.runtime.media_pool import MediaRunner, _DiedError
+from tasks.runtime.work import Stage, Work
+from tasks.sources.files import SourceFile
+from venet.captions.cues import Cue
+from venet.video.scenes import AbmSettings, MediaScan
+
+Result = TypeVar("Result")
+
+
+class _Heard(NamedTuple):
+    """What Whisper has heard, and in which language."""
+
+    cues: list[Cue]
+    language: str | None
+
+
+SCENES = Stage("scenes", version=2, result_type=MediaScan)
+SPEECH = Stage("speech", version=2, result_type=_Heard)
+BOARD = Stage("board", version=1, result_type=str)
+THUMBNAIL = Stage("thumbnail", version=1, result_type=str)
+# Large Whisper models run several times slower than real time on a CPU.
+TIMEOUT_PER_MEDIA_SECOND = 10
+
+
+class _MediaReader:
+    """Answers from the work cache, or else from a media process."""
+
+    def __init__(self, work: Work, runner: MediaRunner, timeout_seconds: float) -> None:
+        self.work, self._runner, self._timeout_seconds = work, runner, timeout_seconds
+
+    def scan(self, file: SourceFile, abm: AbmSettings) -> MediaScan:
+        lake = self.work.lake
+        return self.work.once(
+            SCENES,
+            [file.digest(), astuple(abm)],
+            lambda: self._run(scan_job, file.path(), abm, lake),
+            is_intact=lambda scan: all(lake.is_intact(keyframe) for _, keyframe in scan.scenes if keyframe),
+            is_damaged=lambda scan: scan.damage,
+        )
+
+    def hear(self, file: SourceFile, duration_seconds: float, language: str | None, settings: SpeechSettings) -> _Heard:
+        """With transcription off, a transcript from an earlier run is still used."""
+        model, engine = settings.whisper_model, settings.whisper_engine
+        language = settings.language or language
+        inputs = [file.digest(), model, language, engine]
+        if not settings.transcribe and not self.work.is_done(SPEECH, inputs):
+            return _Heard([], None)
+
+        def listen() -> _Heard:
+            extra_seconds = TIMEOUT_PER_MEDIA_SECOND * duration_seconds
+            arguments = file.path(), model, language, settings.device, engine
+            return _Heard(*self._run(speech_job, *arguments, extra_seconds=extra_seconds))
+
+        return self.work.once(SPEECH, inputs, listen)
+
+    def board_text(self, keyframe: str, settings: BoardSettings) -> str | None:
+        """A keyframe is named by its content. With reading off, a text from an earlier run is still used."""
+        if not settings.read_board and not self.work.is_done(BOARD, [keyframe]):
+            return None
+        return self.work.once(BOARD, [keyframe], lambda: self._run(board_job, self.work.lake.root / keyframe))
+
+    def thumbnail(self, file: SourceFile) -> str:
+        lake = self.work.lake
+        return self.work.once(
+            THUMBNAIL, [file.digest()], lambda: self._run(thumbnail_job, file.path(), lake), is_intact=lake.is_intact
+        )
+
+    def _run(self, job: Callable[..., Result], *arguments: Any, extra_seconds: float = 0) -> Result:
+        """A process that died is a passing fault. One that hung is not, since each try would take the whole timeout."""
+        try:
+            return self._runner.run(job, *arguments, timeout_seconds=self._timeout_seconds + extra_seconds)
+        except _DiedError as error:
+            leave_to_next_try(str(error))
+            raise

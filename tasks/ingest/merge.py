@@ -1,0 +1,152 @@
+"""Merging every source's own rows into the lake's tables. Links may cross sources, so they are resolved here."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from storage.lake import Lake
+from storage.manifest import TableFiles
+from storage.parquet import TableWriter, read_rows, read_table, rows_with, writing
+from storage.tables import LINKS, SKILLS, SOURCE_TABLES, VIDEO_PARTS
+from tasks.runtime.failures import Failure
+
+STAGE = "merge"
+ITEM_TABLES = {"video_id": "videos", "exercise_id": "exercises"}
+
+
+def merge_sources(lake: Lake, sources: Mapping[str, TableFiles], crawled: Collection[str]) -> TableFiles:
+    """When two sources use one id, the older source keeps it: refreshing a source never changes another's rows.
+
+    Between crawled sources that is no fault. It is one item, which lies in the topics of both.
+    """
+    merged: TableFiles = {}
+    with writing(lake, [*SOURCE_TABLES, SKILLS], into=merged) as writers:
+        merger = _Merger(lake, writers, crawled)
+        for source, files in sources.items():
+            merger.claim_items(source, files)
+        for source, files in sources.items():
+            merger.add_items(source, files)
+        writers["skills"].add_rows(merger.skills())
+        for source, files in sources.items():
+            writers["links"].add_rows(merger.links(source, files))
+            writers["coviews"].add_rows(merger.coviews(source, files))
+        writers["reviews"].add_rows(merger.reviews(sources))
+        writers["failures"].add_rows(merger.failures)
+    return merged
+
+
+class _Merger:
+    def __init__(self, lake: Lake, writers: Mapping[str, TableWriter], crawled: Collection[str]) -> None:
+        self._lake, self._writers, self._crawled = lake, writers, crawled
+        self.failures: list[dict[str, Any]] = []
+        self._owners: dict[str, dict[str, str]] = {column: {} for column in ITEM_TABLES}
+        self._topic_ids: dict[str, dict[str, list[str]]] = {column: {} for column in ITEM_TABLES}
+        self._merged_ids: dict[tuple[str, str], list[str | None]] = defaultdict(list)
+        """For each source and id column, every row's id in the lake. None when the row is left out."""
+        self._skill_of: dict[str, str] = {}
+        self._skill_titles: dict[str, Counter[str]] = defaultdict(Counter)
+        self._topics: dict[str, dict[str, Any]] = {}
+        self._seen_links: set[tuple[str | None, ...]] = set()
+        self._seen_coviews: dict[tuple[str, str], str] = {}
+
+    def claim_items(self, source: str, files: TableFiles) -> None:
+        self.failures += read_rows(self._lake, files["failures"])
+        for row in read_rows(self._lake, files["videos"], ["video_id", "topic_ids"]):
+            self._claim(source, "video_id", row["video_id"], row["topic_ids"])
+        for row in read_rows(self._lake, files["exercises"], ["exercise_id", "skill_id", "title", "topic_ids"]):
+            exercise_id, skill_id = row["exercise_id"], row["skill_id"]
+            is_in_another_skill = self._skill_of.get(exercise_id, skill_id) != skill_id
+            if is_in_another_skill and self._share(source, self._owners["exercise_id"][exercise_id]):
+                exercise_id = f"{skill_id}/{exercise_id}"
+            if self._claim(source, "exercise_id", exercise_id, row["topic_ids"]):
+                self._skill_of[exercise_id] = skill_id
+                self._skill_titles[skill_id][row["title"]] += 1
+
+    def add_items(self, source: str, files: TableFiles) -> None:
+        for column, name in ITEM_TABLES.items():
+            ids = pa.array(self._merged_ids[source, column], pa.string())
+            rows = read_table(self._lake, files[name]).filter(ids.is_valid())
+            own_ids = ids.drop_null().to_pylist()
+            columns = dict(zip(rows.column_names, rows.columns, strict=True))
+            columns |= {column: own_ids, "topic_ids": [self._topic_ids[column][each] for each in own_ids]}
+            self._writers[name].add_columns(**columns)
+            for part in VIDEO_PARTS if name == "videos" else ():
+                self._writers[part.name].add_table(rows_with(read_table(self._lake, files[part.name]), column, own_ids))
+        self._writers["topics"].add_rows(self._new_topics(source, files))
+
+    def skills(self) -> Iterator[dict[str, Any]]:
+        for skill_id, titles in sorted(self._skill_titles.items()):
+            title = next((title for title, _ in titles.most_common() if title), "")
+            yield {"skill_id": skill_id, "title": title, "exercise_count": titles.total()}
+
+    def links(self, source: str, files: TableFiles) -> Iterator[dict[str, Any]]:
+        for link in read_rows(self._lake, files["links"]):
+            column = "exercise_id" if link["exercise_id"] else "skill_id"
+            known = {
+                "video_id": self._owners["video_id"],
+                column: self._skill_of if link["exercise_id"] else self._skill_titles,
+            }
+            if self._refers_to_known(source, "link", link, known):
+                link["skill_id"] = self._skill_of.get(link["exercise_id"], link["skill_id"])
+                if (key := tuple(link[name] for name in LINKS.key)) not in self._seen_links:
+                    self._seen_links.add(key)
+                    yield link
+
+    def coviews(self, source: str, files: TableFiles) -> Iterator[dict[str, Any]]:
+        known = dict.fromkeys(("video_id", "other_video_id"), self._owners["video_id"])
+        for row in read_rows(self._lake, files["coviews"]):
+            if self._refers_to_known(source, "co-view", row, known):
+                pair = (row["video_id"], row["other_video_id"])
+                if (owner := self._seen_coviews.setdefault(pair, source)) == source:
+                    yield row
+                else:
+                    self._note_taken(source, "/".join(pair), "co-view", owner)
+
+    def reviews(self, sources: Mapping[str, TableFiles]) -> list[dict[str, Any]]:
+        """Of two marks on one pair, the newer source's holds."""
+        marks = {
+            (row["video_id"], row["exercise_id"]): row
+            for source, files in sources.items()
+            for row in read_rows(self._lake, files["reviews"])
+            if self._refers_to_known(source, "review", row, self._owners)
+        }
+        return list(marks.values())
+
+    def _claim(self, source: str, column: str, item_id: str, topic_ids: list[str]) -> bool:
+        is_new = item_id not in self._owners[column]
+        owner = self._owners[column].setdefault(item_id, source)
+        self._merged_ids[source, column].append(item_id if is_new else None)
+        known_topic_ids = self._topic_ids[column].setdefault(item_id, topic_ids)
+        if not is_new and self._share(source, owner):
+            known_topic_ids += [each for each in topic_ids if each not in known_topic_ids]
+        elif not is_new:
+            self._note_taken(source, item_id, column, owner)
+        return is_new
+
+    def _share(self, source: str, other: str) -> bool:
+        return source in self._crawled and other in self._crawled
+
+    def _new_topics(self, source: str, files: TableFiles) -> Iterator[dict[str, Any]]:
+        """Courses may share a topic, as long as they agree on it."""
+        for topic in read_rows(self._lake, files["topics"]):
+            first = self._topics.setdefault(topic["topic_id"], topic)
+            if first is topic:
+                yield topic
+            elif first != {**topic, "source": first["source"]} and not self._share(source, first["source"]):
+                self._note_taken(source, topic["topic_id"], "topic_id", first["source"])
+
+    def _refers_to_known(self, source: str, kind: str, row: dict[str, Any], known: Mapping[str, Any]) -> bool:
+        unknown = [f"{column} {row[column]!r}" for column, ids in known.items() if row[column] not in ids]
+        if unknown and source not in self._crawled:  # a crawled item that is missing has its own row in failures
+            reason = f"The {kind} names {' and '.join(unknown)}, which the lake lacks. Correct the id, or add the item."
+            self.failures.append(Failure("/".join(row[column] for column in known), STAGE, reason).row(source))
+        return not unknown
+
+    def _note_taken(self, source: str, item_id: str, kind: str, owner: str) -> None:
+        reason = (
+            f"The source {owner} has the same {kind}, and its row was kept. Change one of them, or drop that source "
+            "with `venet forget`."
+        )
+        self.failures.append(Failure(item_id, STAGE, reason).row(source))

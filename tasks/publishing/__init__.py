@@ -1,0 +1,1 @@
+"""The stages `check`, `publish` and `vacuum`."""

@@ -1,0 +1,1 @@
+"""Questions to a published snapshot: search, match, recommend and status."""

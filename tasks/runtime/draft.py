@@ -1,0 +1,71 @@
+"""A snapshot in the making. It holds only paths and counts, so stages can hand it to each other."""
+
+import uuid
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from storage.lake import Lake
+from storage.manifest import Manifest, TableFiles
+from storage.parquet import write_rows
+from storage.tables import SOURCE_TABLES
+
+
+class StageRecord(BaseModel):
+    """What one stage has done in a run: a row of `runs`."""
+
+    seconds: float = 0.0
+    processed_count: int = 0
+    reused_count: int = 0
+
+
+class Draft(BaseModel):
+    """A manifest that is not published yet, with the counts and notices of the stages that made it."""
+
+    run_id: str
+    started_at: datetime
+    manifest: Manifest
+    stages: dict[str, StageRecord] = {}
+    notices: list[str] = []
+    held_sources: list[str] = []
+    """Those whose earlier rows were kept, because they could not be reached or had lost too much."""
+
+    @classmethod
+    def start(cls, lake: Lake) -> Self:
+        """Begin from the current snapshot. The caller holds the lake's lock."""
+        now = datetime.now(UTC)
+        run_id = f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}Z-{uuid.uuid4().hex[:4]}"
+        manifest = lake.manifest_or_empty()
+        for files in filter(None, (manifest.tables, *manifest.sources.values())):  # from before a table was added
+            files.update(
+                {table.name: write_rows(lake, table, []) for table in SOURCE_TABLES if table.name not in files}
+            )
+        return cls(run_id=run_id, started_at=now, manifest=manifest)
+
+    def extended(
+        self,
+        stages: Mapping[str, StageRecord] | None = None,
+        tables: TableFiles | None = None,
+        notices: Iterable[str] = (),
+        **manifest_fields: Any,
+    ) -> Self:
+        """A new draft, with a stage's counts, tables and notices added, and these fields of the manifest replaced."""
+        draft = self.model_copy(deep=True)
+        draft.manifest = draft.manifest.model_copy(update=manifest_fields)
+        draft.manifest.tables.update(tables or {})
+        draft.notices = list(dict.fromkeys([*self.notices, *notices]))
+        for name, record in (stages or {}).items():
+            total = draft.stages.setdefault(name, StageRecord())
+            total.seconds += record.seconds
+            total.processed_count += record.processed_count
+            total.reused_count += record.reused_count
+        return draft
+
+    def without_sources(self, sources: Iterable[str]) -> Self:
+        draft = self.model_copy(deep=True)
+        for source in sources:
+            for by_source in (draft.manifest.sources, draft.manifest.crawl_settings, draft.manifest.read_at):
+                by_source.pop(source, None)
+        return draft

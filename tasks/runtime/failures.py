@@ -1,0 +1,56 @@
+"""An item that could not be read: a row of the `failures` table."""
+
+import errno
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from tasks.runtime.work import log
+from tasks.sources.crawl.errors import DOWNLOAD_STAGE, FetchError, SourceError
+from venet.errors import InputError, RunError, VenetError
+
+_MOST_LOGGED = 50
+
+
+def is_full_disk(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An item, the stage that could not read it, and why."""
+
+    item_id: str
+    stage: str
+    reason: str
+    is_retryable: bool = False
+
+    @classmethod
+    def of(cls, item_id: str, stage: str, place: str, error: Exception) -> Self:
+        """`place` is the file, and the line if there is one. An error that is not the item's is raised again."""
+        if isinstance(error, SourceError | RunError) or is_full_disk(error):
+            raise error
+        if isinstance(error, VenetError):
+            cause = str(error)
+        elif isinstance(error, FileNotFoundError):
+            cause = "there is no such file. Add it, or correct its path"
+        elif isinstance(error, OSError):
+            cause = f"{error.strerror or error}. Check the file, its permissions and the free disk space"
+        else:
+            cause = f"unexpected {error!r}. If the file is sound, this is a fault in venet: please report it"
+        stage = DOWNLOAD_STAGE if isinstance(error, FetchError) else stage
+        return cls(item_id, stage, f"{place}: {cause.rstrip('.')}.", is_retryable=not isinstance(error, InputError))
+
+    def row(self, source: str) -> dict[str, Any]:
+        # A file's name may hold bytes that are not UTF-8, and Parquet takes nothing else.
+        escaped = {
+            name: getattr(self, name).encode(errors="backslashreplace").decode() for name in ("item_id", "reason")
+        }
+        return {**asdict(self), **escaped, "source": source}
+
+
+def _log_failures(failures: Sequence[Failure]) -> None:
+    for failure in failures[:_MOST_LOGGED]:
+        log.warning(f"{failure.item_id}: {failure.reason}")
+    if len(failures) > _MOST_LOGGED:
+        log.warning(f"And {len(failures) - _MOST_LOGGED:,} more. The table `failures` will have them all.")

@@ -1,0 +1,1 @@
+"""The stages `score`, `clips` and `relate`."""

@@ -1,0 +1,88 @@
+"""The stage `relate`: filling `related_videos`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from storage.manifest import TableFiles
+from storage.parquet import row_count, writing
+from storage.tables import RELATED_VIDEOS
+from tasks.runtime._tools import Tools
+from tasks.runtime.draft import Draft, StageRecord
+from tasks.runtime.work import Stage, Work, log
+from tasks.scoring._settings import RelateSettings
+from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors
+from venet.models.encoder import EncoderError
+from venet.recommend.base import MissingFieldsError
+
+
+class _Table(NamedTuple):
+    """The table's file, and what its method has to say."""
+
+    file: str
+    notices: list[str]
+
+
+RELATED = Stage("related", version=2, result_type=_Table)
+TOP = 30
+
+
+@dataclass(frozen=True)
+class _Related:
+    """What `relate` adds to a draft. It is a branch of its own, which `check` joins with the scores."""
+
+    file: str
+    notices: list[str]
+    stages: dict[str, StageRecord]
+
+    def added_to(self, draft: Draft) -> Draft:
+        return draft.extended(self.stages, {RELATED_VIDEOS.name: self.file}, self.notices)
+
+
+def _relate(tools: Tools, trained: Draft, settings: RelateSettings) -> _Related:
+    """A method that lacks its fields leaves the table empty and says so. It does not hold back the other tables."""
+    lake, tables, method = tools.lake, trained.manifest.tables, settings.recommender
+    work = Work(lake, {})
+
+    def table_with(encoder: str | None) -> _Table:
+        return work.once(
+            RELATED,
+            [method, encoder, TOP, [tables[name] for name in TABLES_READ]],
+            lambda: _write_table(tools, tables, method, encoder, settings.device),
+            is_intact=lambda table: lake.is_intact(table.file),
+        )
+
+    try:
+        file, notices = table_with(encoder_for(method, trained.manifest, settings.encoder))
+    except EncoderError as error:
+        file, notices = table_with(None)
+        notices = [f"related_videos was made without sentence vectors. {error}", *notices]
+    log.info(f"The method {method} gives {row_count(lake, file):,} related videos.")
+    return _Related(file, notices, work.records)
+
+
+def _write_table(tools: Tools, tables: TableFiles, method: str, encoder: str | None, device: str) -> _Table:
+    from venet.recommend.methods import recommender  # a quiet night does not load scikit-learn for it
+
+    video_ids, library = load_library(tools.lake, tables)
+    files, notices = TableFiles(), list[str]()
+    with writing(tools.lake, [RELATED_VIDEOS], into=files) as writers:
+        try:
+            if len(video_ids) > 1:
+                ranking = recommender(
+                    method, with_sentence_vectors(tools.lake, library, encoder, device, tools.progress)
+                )
+                ids, everything, notices = pa.array(video_ids), np.arange(len(video_ids)), ranking.notes
+                for block in ranking.recommend(everything, everything, TOP):
+                    writers[RELATED_VIDEOS.name].add_columns(
+                        video_id=ids.take(block.queries),
+                        related_video_id=ids.take(block.related),
+                        rank=block.ranks,
+                        score=block.scores,
+                    )
+                    tools.progress("related videos", int(block.queries.max()) + 1, len(video_ids))
+        except MissingFieldsError as error:
+            notices = [f"related_videos is empty. {error}"]
+    return _Table(files[RELATED_VIDEOS.name], notices)

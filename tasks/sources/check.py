@@ -1,0 +1,108 @@
+"""Trying each step of a source's route on one item."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from tasks.ingest.exercises import parse_exercise
+from tasks.ingest.media_jobs import probe_job
+from tasks.runtime.failures import Failure
+from tasks.runtime.media_pool import MediaPool
+from tasks.sources.crawl.context import Crawl, Step
+from tasks.sources.dispatch import list_source
+from tasks.sources.files import SourceFile
+from tasks.sources.khan.export import STEP as EXPORT_STEP
+from tasks.sources.records import Listing, VideoRecord
+from venet.captions.reader import read_captions
+from venet.errors import VenetError
+
+PROBE_SECONDS = 120
+
+
+def check_source(name: str, crawl: Crawl) -> list[Step]:
+    try:
+        listing = list_source(name, crawl)
+    except VenetError as error:
+        if not any(step.result == "failed" and step.step != EXPORT_STEP for step in crawl.steps):
+            crawl.steps.append(Step("listing", "failed", str(error)))
+    else:
+        _Check(crawl).try_items(listing)
+    return [
+        step._replace(result="warning") if step[:2] == (EXPORT_STEP, "failed") else step  # a refresh goes on without it
+        for step in crawl.steps
+    ]
+
+
+class _Check:
+    def __init__(self, crawl: Crawl) -> None:
+        self._crawl, self._video = crawl, VideoRecord("")
+
+    def try_items(self, listing: Listing) -> None:
+        if listing.failures:
+            self._note(
+                "items", "warning", f"{len(listing.failures):,} with faults, such as {listing.failures[0].reason}"
+            )
+        if listing.videos:
+            self._try_video(listing.videos[0])
+        else:
+            self._note("video", "skipped", "The source has no videos.")
+        if listing.skills or listing.exercises:
+            place = (listing.skills or listing.exercises)[0].place
+            self._try("questions", place, partial(_questions, listing))
+        else:
+            self._note("questions", "skipped", "The source has no exercises.")
+
+    def _try_video(self, video: VideoRecord) -> None:
+        self._video = video
+        while self._video.complete:
+            if not self._try("video details", video.url or video.video_id, self._complete):
+                return
+        video = self._video
+        for name, file, read, without in (
+            ("captions", next(iter(video.caption_files), None), _captions, "so Whisper would transcribe it"),
+            ("media", video.media, _media, "so only its text would be used"),
+        ):
+            if file:
+                self._try(name, file.name, partial(read, file))
+            else:
+                self._note(name, "skipped", f"{video.title or video.video_id} has none to fetch, {without}.")
+
+    def _complete(self) -> str:
+        assert self._video.complete
+        self._video = self._video.complete(replace(self._video, complete=None))
+        return self._video.title
+
+    def _try(self, name: str, place: str, attempt: Callable[[], str]) -> bool:
+        try:
+            self._note(name, "ok", f"{place}: {attempt()}")
+        except Exception as error:
+            try:
+                reason = Failure.of(place, name, place, error).reason
+            except VenetError:  # it would stop the whole source
+                reason = str(error)
+            self._note(name, "failed", reason)
+            return False
+        return True
+
+    def _note(self, name: str, result: str, detail: str) -> None:
+        self._crawl.steps.append(Step(name, result, detail))
+
+
+def _captions(file: SourceFile) -> str:
+    file.digest()
+    captions = read_captions(file.path())
+    return f"{len(captions.cues):,} cues" if captions.cues else f"{len(captions.untimed_text.split()):,} untimed words"
+
+
+def _media(file: SourceFile) -> str:
+    file.digest()
+    with MediaPool(1) as pool:
+        streams = pool.run(probe_job, file.path(), timeout_seconds=PROBE_SECONDS)
+    return f"{file.path().stat().st_size:,} bytes, with {' and '.join(streams)}"
+
+
+def _questions(listing: Listing) -> str:
+    records = listing.skills[0].load([]) if listing.skills else listing.exercises
+    if not records:
+        raise VenetError("none of its questions can be read. Tell its publisher")
+    return f"{len(records):,} found, and the first reads: {' '.join(parse_exercise(records[0]).text.split())[:60]}"

@@ -1,0 +1,127 @@
+"""The media files of a folder, and the captions and details that lie beside them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from tasks.report import REPORT_MARKER
+from tasks.runtime.failures import Failure
+from tasks.sources.folder.tables import STAGE, VIDEO_COLUMNS, parse_fields, value_failures
+from tasks.sources.languages import primary_language
+from venet.captions.reader import CAPTION_SUFFIXES
+from venet.errors import InputError
+from venet.text.decoding import parse_json, read_text
+
+VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".m4v", ".avi", ".ogv", ".flv", ".wmv", ".mpg", ".mpeg", ".3gp")
+AUDIO_SUFFIXES = (".mp3", ".m4a", ".wav", ".flac", ".ogg", ".oga", ".opus", ".aac", ".wma")
+MEDIA_SUFFIXES = (*VIDEO_SUFFIXES, ".mts", ".m2ts", *AUDIO_SUFFIXES)
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+MAX_INFO_BYTES = 50_000_000
+LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z0-9]+)*")
+# yt-dlp's names for our columns, best first.
+INFO_NAMES = {
+    "title": ("title",),
+    "description": ("description",),
+    "url": ("webpage_url", "url"),
+    "duration_seconds": ("duration", "duration_seconds"),
+    "language": ("language",),
+    "published": ("upload_date", "published"),
+    "authors": ("creators", "uploader", "channel", "authors"),
+    "views": ("view_count", "views"),
+    "license": ("license",),
+    "attribution": ("attribution", "channel", "uploader"),
+}
+
+
+def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterator[PurePosixPath]:
+    """Every file but hidden ones, the lake's and a report's. Links to folders are followed once."""
+
+    def record(error: OSError) -> None:
+        name = os.path.relpath(error.filename, folder)
+        failures.append(Failure.of(name, STAGE, name, error))
+
+    visited = {lake_root, folder.resolve()}
+    for parent, subfolders, names in os.walk(folder, onerror=record, followlinks=True):
+        wanted = []
+        for name in sorted(subfolders, key=lambda name: (Path(parent, name).is_symlink(), name)):
+            is_hidden = name.startswith(".") or os.path.exists(Path(parent, name, REPORT_MARKER))  # noqa: PTH110
+            if not is_hidden and (real := Path(parent, name).resolve()) not in visited:
+                visited.add(real)
+                wanted.append(name)
+        subfolders[:] = wanted
+        relative = PurePosixPath(Path(parent).relative_to(folder).as_posix())
+        yield from (relative / name for name in sorted(names) if not name.startswith("."))
+
+
+def stem_of(file: PurePosixPath | str) -> str:
+    return os.path.splitext(file)[0]  # noqa: PTH122 - the folders stay, and any text is accepted
+
+
+def info_fields(info: Mapping[str, Any]) -> dict[str, Any]:
+    """Our columns, unchecked, from yt-dlp's description of a video."""
+    return {
+        column: next((info[key] for key in keys if info.get(key) is not None), None)
+        for column, keys in INFO_NAMES.items()
+    }
+
+
+class MediaFiles:
+    def __init__(self, folder: Path, files: Iterable[PurePosixPath]) -> None:
+        self._folder = folder
+        self.media: dict[str, list[str]] = defaultdict(list)
+        """The files of each stem, video before audio."""
+        self._captions: dict[str, list[tuple[str, PurePosixPath]]] = defaultdict(list)
+        self._pictures: dict[str, str] = {}
+        self._details: dict[str, str] = {}
+        files = list(files)
+        media = (file for file in files if file.suffix.lower() in MEDIA_SUFFIXES)
+        for file in sorted(media, key=lambda file: MEDIA_SUFFIXES.index(file.suffix.lower())):
+            self.media[stem_of(file)].append(str(file))
+        for file in files:
+            self._index_companion(file)
+
+    def captions_for(self, stem: str, language: str | None) -> list[str]:
+        """Timed before untimed. Then the wanted language, no stated language, English, and any other."""
+
+        def preference(candidate: tuple[str, PurePosixPath]) -> tuple[Any, ...]:
+            tag, file = candidate
+            order = [primary_language(language), "", "en"] if language else ["", "en"]
+            place = order.index(primary_language(tag)) if primary_language(tag) in order else len(order)
+            return file.suffix.lower() == ".txt", place, tag, CAPTION_SUFFIXES.index(file.suffix.lower())
+
+        return [str(file) for _, file in sorted(self._captions.get(stem, []), key=preference)]
+
+    def picture_for(self, stem: str) -> str | None:
+        return self._pictures.get(stem)
+
+    def details_for(self, stem: str, video_id: str, failures: list[Failure]) -> dict[str, Any]:
+        """The video's columns from `name.info.json`."""
+        if (name := self._details.get(stem)) is None:
+            return {}
+        try:
+            info = parse_json(read_text(self._folder / name, MAX_INFO_BYTES))
+            if not isinstance(info, dict):
+                raise InputError("it is not a JSON object. Correct or remove it")
+        except (InputError, OSError) as error:
+            failures.append(Failure.of(video_id, STAGE, name, error))
+            return {}
+        fields, faults = parse_fields(info_fields(info), VIDEO_COLUMNS)
+        failures += value_failures(video_id, name, faults)
+        return fields
+
+    def _index_companion(self, file: PurePosixPath) -> None:
+        stem, suffix = stem_of(file), file.suffix.lower()
+        shorter, tag = stem_of(stem), stem[len(stem_of(stem)) + 1 :].lower()
+        if suffix in PICTURE_SUFFIXES:
+            self._pictures.setdefault(stem, str(file))
+        elif (tag, suffix) == ("info", ".json"):
+            self._details[shorter] = str(file)
+        elif suffix in CAPTION_SUFFIXES:
+            self._captions[stem].append(("", file))
+            # name.notes.txt is not a transcript, but name.English.srt is captions.
+            is_tagged = LANGUAGE_TAG.fullmatch(tag) or (tag[:1].isalpha() and suffix not in (".txt", ".xml"))
+            if is_tagged and stem not in self.media:
+                self._captions[shorter].append((tag, file))

@@ -1,0 +1,120 @@
+"""Khan Academy's TSV export. It adds what a channel lacks: YouTube ids, canonical URLs and related content."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tasks.sources.crawl.context import Crawl
+from tasks.sources.crawl.errors import SourceError
+from tasks.sources.crawl.transfer import Remote
+from tasks.sources.khan.ids import content_id
+from tasks.sources.records import Listing
+from tasks.sources.remote_values import absolute_url
+from venet.errors import InputError
+from venet.text.decoding import one_line, parse_json
+from venet.text.rows import MAX_ROW_CHARACTERS
+
+MAX_EXPORT_BYTES = 3_000_000_000
+STEP = "TSV export"
+
+
+class Entry(NamedTuple):
+    """A video or an exercise."""
+
+    khan_id: str
+    content_id: str
+    youtube_id: str | None
+    url: str
+    related_ids: tuple[str, ...]
+    question_ids: tuple[str, ...]
+
+
+def read_export(language: str, crawl: Crawl) -> dict[str, Entry]:
+    """Entries by Khan Academy's id. It is a bonus: without it, the crawl goes on and says so."""
+    if not crawl.settings.khan_export:
+        return {}
+    url = f"{crawl.settings.khan_export_url.rstrip('/')}/{language}-export-recent.tsv"
+    file = crawl.downloads.of(Remote(url, MAX_EXPORT_BYTES), ".tsv", can_change=True)
+    try:
+        with crawl.step(STEP, url):
+            try:
+                return _entries(file.path())
+            except InputError as error:
+                file.reject()
+                raise SourceError.at(url, error) from None
+    except SourceError as error:
+        crawl.client.check_running()
+        entries = {}
+        if earlier := file.last_copy():
+            with suppress(InputError):
+                entries = _entries(earlier)
+        outcome = (
+            "its last copy was used" if entries else "YouTube ids, canonical URLs and related content are left out"
+        )
+        crawl.notices.append(f"Khan Academy's TSV export is unavailable, so {outcome}. {error}")
+        return entries
+
+
+def join_export(listing: Listing, entries: Mapping[str, Entry], crawl: Crawl) -> None:
+    """The listing's ids may be content ids or Khan Academy's own."""
+    videos = {video.video_id: video for video in listing.videos}
+    skills = {skill.skill_id: skill for skill in listing.skills}
+    listed = {}
+    for entry in entries.values():
+        for item_id in (entry.content_id, entry.khan_id):
+            if item := videos.get(item_id) or skills.get(item_id):
+                listed[entry.khan_id] = item_id
+                item.url = absolute_url(crawl.settings.khan_url, entry.url) or item.url
+                if item_id in videos:
+                    videos[item_id].youtube_id = entry.youtube_id
+    for khan_id, item_id in listed.items():
+        for other_id in map(listed.get, entries[khan_id].related_ids):
+            for video_id, skill_id in ((item_id, other_id), (other_id, item_id)):
+                if video_id in videos and skill_id in skills:
+                    listing.links.append({"video_id": video_id, "skill_id": skill_id, "kind": "related"})
+
+
+def _entries(path: Path) -> dict[str, Entry]:
+    """One row at a time: the English file has about 300 MB, nearly all of it in columns that we do not keep."""
+    csv.field_size_limit(MAX_ROW_CHARACTERS)
+    entries: dict[str, Entry] = {}
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.DictReader(file, dialect="excel-tab", restval="")
+        try:
+            if not {"id", "kind", "slug"} <= set(rows.fieldnames or ()):
+                raise InputError("it lacks the columns id, kind and slug. Check VENET_KHAN_EXPORT_URL")
+            for row in rows:
+                if entry := _entry(row):
+                    first = entries.setdefault(entry.khan_id, entry)  # an item has a row for each of its places
+                    related = tuple(dict.fromkeys(first.related_ids + entry.related_ids))
+                    entries[entry.khan_id] = first._replace(related_ids=related)
+        except csv.Error as error:
+            raise InputError(f"line {rows.line_num:,} is damaged ({error}). Refresh again tomorrow") from None
+    return entries
+
+
+def _entry(row: Mapping[str, str]) -> Entry | None:
+    original = one_line(row.get("youtube_id", ""))
+    name = {"Video": original, "Exercise": re.sub(r"^e/", "", row["slug"])}.get(row["kind"])
+    if not name:
+        return None
+    return Entry(
+        row["id"],
+        content_id(name),
+        one_line(row.get("translated_youtube_id", "")) or original or None,
+        row.get("canonical_url", ""),
+        tuple(_ids(row.get("related_content", ""))),
+        tuple(_ids(row.get("assessment_item_ids", ""))),
+    )
+
+
+def _ids(cell: str) -> Iterator[str]:
+    """These lists are not documented. Other lists of the file hold either ids or objects with an id."""
+    with suppress(InputError):
+        items = parse_json(cell or "[]")
+        for item in items if isinstance(items, list) else []:
+            if isinstance(found := item.get("id") if isinstance(item, dict) else item, str | int):
+                yield str(found)

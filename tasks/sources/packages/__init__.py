@@ -1,0 +1,1 @@
+"""Files that hold many items, such as a question bank."""

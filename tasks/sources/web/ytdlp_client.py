@@ -1,0 +1,177 @@
+"""yt-dlp, with its requests under our client's rate limits, retries and size limits."""
+
+import io
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from yt_dlp import YoutubeDL
+from yt_dlp.cookies import YoutubeDLCookieJar
+from yt_dlp.extractor import gen_extractor_classes
+from yt_dlp.networking import Response
+from yt_dlp.networking.exceptions import CertificateVerifyError, HTTPError, RequestError, TransportError
+from yt_dlp.utils import YoutubeDLError
+
+from tasks.sources.crawl.client import HttpClient
+from tasks.sources.crawl.errors import FetchError, TooLargeError, TransientError
+from tasks.sources.crawl.replies import (
+    CHUNK_BYTES,
+    RETRIED_STATUSES,
+    SNIFFED_BYTES,
+    WEB_PAGE,
+    busy_error,
+    refuse_challenge,
+)
+
+MAX_ANSWER_BYTES = 50_000_000
+HEIGHTS = {"low": 360, "high": 1080, "none": 360}
+NATIVE = "[protocol~='^(https?|m3u8(_native)?|http_dash_segments)$']"
+# One file if there is one. Otherwise picture and sound stay two files, since joining them would take ffmpeg.
+FORMATS = f"b{NATIVE}/bv{NATIVE}+ba{NATIVE}/bv{NATIVE}/ba{NATIVE}"
+UNUSED_EXTRACTORS = ("Generic", "KhanAcademy", "KhanAcademyUnit", "UnsupportedURL")
+
+
+class _Silent:
+    """Errors reach us as exceptions."""
+
+    def debug(self, message: str) -> None: ...
+
+    warning = error = debug
+
+
+class _PacedYoutubeDL(YoutubeDL):
+    def __init__(self, client: HttpClient, options: dict[str, Any]) -> None:
+        self._client = client
+        self.max_download_bytes: int | None = None
+        """Set while a file is being downloaded."""
+        self.is_site = True
+        super().__init__(options)
+        self.add_progress_hook(self._watch)
+
+    def urlopen(self, req: Any) -> Any:
+        try:
+            url = req if isinstance(req, str) else req.url
+            return self._client.retrying(url, lambda: self._attempt(req), self.is_site)
+        except FetchError as error:
+            # An extractor may go on without an optional page. A downloader would start its own retries.
+            raise (TransportError if self.max_download_bytes is None else RequestError)(str(error)) from None
+
+    def process_video_result(self, info_dict: dict[str, Any], download: bool = True) -> Any:
+        """Choosing two formats replaces the video's language with theirs, even when they state none."""
+        language = info_dict.get("language")
+        result = super().process_video_result(info_dict, download)
+        return {**result, "language": result.get("language") or language}
+
+    def _attempt(self, request: Any) -> Any:
+        try:
+            response = super().urlopen(request)
+            is_text = re.search("text|json|xml|script|mpegurl", response.headers.get("Content-Type", ""), re.I)
+            return _read_whole(response) if is_text and self.max_download_bytes is None else response
+        except HTTPError as error:
+            if error.status not in RETRIED_STATUSES:
+                raise
+            error.close()
+            raise busy_error(error.status, error.response.headers) from None
+        except CertificateVerifyError:
+            raise
+        except TransportError:
+            raise TransientError("the connection failed") from None
+
+    def _watch(self, status: dict[str, Any]) -> None:
+        self._client.check_running()
+        size = max(status.get("downloaded_bytes") or 0, status.get("total_bytes") or 0)
+        if self.max_download_bytes and size > self.max_download_bytes:
+            raise TooLargeError(self.max_download_bytes)
+
+
+def _read_whole(response: Response) -> Response:
+    content = io.BytesIO()
+    with response:
+        while chunk := response.read(CHUNK_BYTES):
+            if content.write(chunk) and content.tell() > MAX_ANSWER_BYTES:
+                raise TooLargeError(MAX_ANSWER_BYTES)
+    refuse_challenge(response.headers, content.getvalue())
+    content.seek(0)
+    return Response(content, response.url, response.headers, response.status, response.reason, response.extensions)
+
+
+class Ytdlp:
+    """A YoutubeDL is not safe to share, so each thread has its own. They share the site's cookies."""
+
+    def __init__(self, client: HttpClient, cache_folder: Path) -> None:
+        self._client, self._own = client, threading.local()
+        self._cookies = YoutubeDLCookieJar()
+        settings = client.settings
+        self._options = {
+            "logger": _Silent(),
+            "color": "no_color",
+            "noprogress": True,
+            "cachedir": str(cache_folder),
+            "http_headers": {"User-Agent": client.user_agent},
+            "socket_timeout": settings.http_timeout_seconds,
+            "retries": settings.http_retries,
+            "fragment_retries": settings.http_retries,
+            "extractor_retries": 1,
+            "skip_unavailable_fragments": False,
+            "external_downloader": {"default": "native"},
+            "format": FORMATS,
+            "format_sort": [f"res:{HEIGHTS[settings.video_quality]}", "vcodec:h264"],
+            "ignore_no_formats_error": settings.video_quality == "none",
+            "noplaylist": True,
+            "extract_flat": "in_playlist",
+            # Extractors look for captions only when these are set.
+            "writesubtitles": True,
+            "writeautomaticsub": True,
+            "js_runtimes": {"deno": {}, "node": {}},
+            "allowed_extractors": ["default", "-khanacademy.*"],
+            # Otherwise a playlist page that fails is a warning, and the playlist looks shorter.
+            "extractor_args": {"youtube": {"raise_incomplete_data": ["true"]}},
+        }
+
+    @contextmanager
+    def session(self) -> Iterator[Any]:
+        if not hasattr(self._own, "ydl"):
+            self._own.ydl = _PacedYoutubeDL(self._client, dict(self._options))
+            self._own.ydl.cookiejar = self._cookies
+        try:
+            yield self._own.ydl
+        except YoutubeDLError as error:
+            self._client.check_running()
+            if "Unsupported URL" in str(error):
+                raise FetchError("it has no videos that venet or yt-dlp can find. Check the address") from None
+            cause = re.split(r"; please report| \(caused by ", " ".join(str(error).split()))[0].removeprefix("ERROR: ")
+            raise FetchError(
+                f"yt-dlp says: {cause[:500].rstrip('.')}. If it plays in a browser, upgrade yt-dlp"
+            ) from None
+
+    def extractor_for(self, url: str) -> Any:
+        """The extractor that is made for this address, if there is one."""
+        with self.session():  # it loads the user's plug-ins
+            found = next((each for each in gen_extractor_classes() if each.suitable(url)), None)
+        return None if found is None or found.ie_key() in UNUSED_EXTRACTORS else found
+
+    def download(self, item: dict[str, Any], destination: Path, max_bytes: int, is_captions: bool) -> None:
+        """`item` is one format or one caption track. yt-dlp resumes from the `.part` file beside the destination."""
+        destination.unlink(missing_ok=True)
+        if isinstance(item.get("data"), str):
+            destination.write_text(item["data"], encoding="utf-8", errors="replace")
+            return
+        with self.session() as ydl:
+            ydl.max_download_bytes, ydl.is_site = max_bytes, is_captions
+            try:
+                ydl.dl(str(destination), item, subtitle=is_captions)
+            except TooLargeError:
+                destination.with_name(f"{destination.name}.part").unlink(missing_ok=True)
+                raise
+            finally:
+                ydl.max_download_bytes, ydl.is_site = None, True
+        if not destination.is_file():
+            raise FetchError("yt-dlp wrote no file. If it plays in a browser, upgrade yt-dlp")
+        with destination.open("rb") as file:
+            start = file.read(SNIFFED_BYTES)
+        refuse_challenge({}, start)
+        if WEB_PAGE.match(start):
+            raise FetchError("the answer was a web page, not the file. Check whether the site needs a sign-in")

@@ -1,0 +1,1 @@
+"""The stages `encode` and `train`, and the tables in the form that models take."""

@@ -1,0 +1,75 @@
+"""Fitting one model to a draft's tables, unless that was done before."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from storage.cache import work_key
+from storage.manifest import StoredModel, TableFiles
+from tasks.runtime.work import Stage, Work
+from tasks.runtime.workers import Workers
+from tasks.training._stored_texts import content_files
+from tasks.training.contents import load_corpus
+from tasks.training.record import CourseLinks, TrainingRecord, _ModelInputs
+from venet.models import model_class
+from venet.models.base import ModelSettings
+from venet.models.content import Corpus
+from venet.progress import Progress
+
+
+class _Fitted(NamedTuple):
+    """The files of a fitted model and of its record."""
+
+    path: str
+    record: str
+
+
+TRAIN = Stage("train", version=2, result_type=_Fitted)
+
+
+def model_inputs(name: str, settings: ModelSettings, work: Work) -> _ModelInputs:
+    """A file among the settings counts by its content."""
+    kind = model_class(name)
+    values = [getattr(settings, setting) for setting in kind.fitted_with]
+    return _ModelInputs(
+        name, kind.version, [work.cache.digest_of(each) if isinstance(each, Path) else each for each in values]
+    )
+
+
+class Fitter:
+    """Fits in this process, whatever the workers are. `encode` has had them do the part that can be spread."""
+
+    def __init__(
+        self, work: Work, tables: TableFiles, settings: ModelSettings, progress: Progress, workers: Workers
+    ) -> None:
+        self._work, self._tables, self._progress = work, tables, progress
+        self._settings = replace(settings, cache=work.cache)
+
+    def fit(
+        self, name: str, course: CourseLinks, held_out: Collection[str], other_than: str | None = None
+    ) -> StoredModel:
+        """No link of a held-out video is learned. A stored result serves, unless it is the file `other_than`."""
+        kind, lake, inputs = model_class(name), self._work.lake, model_inputs(name, self._settings, self._work)
+        used = content_files(self._tables) if kind.learns_from_corpus else []
+        if kind.learns_from_links:
+            used += [self._tables["links"], self._tables["reviews"]]
+        key = [*inputs, used, sorted(held_out) if kind.learns_from_links else []]
+
+        def compute() -> _Fitted:
+            corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else Corpus([], [])
+            model, figures = kind.fit(corpus, replace(self._settings, resume_key=work_key(key)), self._progress)
+            record = TrainingRecord(inputs=inputs, figures=figures)
+            if kind.learns_from_links:
+                record.trained_on = sorted(course.labelled_video_ids - set(held_out))
+                record.links, record.marks = sorted(course.links), sorted(course.marks)
+                record.video_ids, record.skill_ids = sorted(course.video_ids), course.skill_ids
+            with lake.scratch() as scratch:
+                model.save(scratch / "model.safetensors")
+                return _Fitted(lake.adopt(scratch / "model.safetensors", "models"), record.write(lake))
+
+        def may_serve(fitted: _Fitted) -> bool:
+            return fitted.path != other_than and all(map(lake.is_intact, fitted))
+
+        fitted = self._work.once(TRAIN, key, compute, is_intact=may_serve)
+        return StoredModel(name=name, path=fitted.path, record=fitted.record)

@@ -1,0 +1,110 @@
+"""What a model was trained on, and from that, whether it is out of date."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel
+
+from storage.files import write_atomically
+from storage.lake import Lake
+from storage.manifest import Manifest, StoredModel, TableFiles
+from storage.parquet import read_rows, read_table
+
+VALIDATION_SHARE, MAX_VALIDATION_VIDEOS = 0.1, 100
+CANDIDATES_FOLDER = "candidates"
+
+Link = tuple[str, str, str]
+"""The ids of a video, a skill and, unless it is empty, one exercise. A review has its verdict in place of the skill."""
+
+
+class CourseLinks:
+    """The ids and links of a draft. They are far quicker to read than its contents."""
+
+    def __init__(self, lake: Lake, tables: TableFiles) -> None:
+        self.video_ids: list[str] = read_table(lake, tables["videos"], ["video_id"])["video_id"].to_pylist()
+        self.skill_ids: list[str] = read_table(lake, tables["skills"], ["skill_id"])["skill_id"].to_pylist()
+        links = read_rows(lake, tables["links"], ["video_id", "skill_id", "exercise_id"])
+        self.links: set[Link] = {(row["video_id"], row["skill_id"], row["exercise_id"] or "") for row in links}
+        self.marks: set[Link] = {
+            (row["video_id"], row["verdict"], row["exercise_id"]) for row in read_rows(lake, tables["reviews"])
+        }
+        self.labelled_video_ids = {video_id for video_id, _, _ in self.links | self.marks}
+
+    @cached_property
+    def linked_video_ids(self) -> set[str]:
+        return {video_id for video_id, _, _ in self.links}
+
+    def validation_videos(self, trained_on: Collection[str]) -> list[str]:
+        """A tenth of the linked videos. Their order is that of a hash, so the same ones serve night after night.
+
+        A video with a reviewer's mark is never held out, since the mark would then teach nothing.
+        """
+        unseen = self.linked_video_ids.difference(trained_on, (video_id for video_id, _, _ in self.marks))
+        count = min(MAX_VALIDATION_VIDEOS, int(VALIDATION_SHARE * len(self.linked_video_ids)))
+        return sorted(unseen, key=lambda video_id: hashlib.sha256(video_id.encode()).digest())[:count]
+
+
+class _ModelInputs(NamedTuple):
+    """All but the course that a fitted model depends on."""
+
+    name: str
+    version: int
+    setting_values: list[Any]
+
+
+class TrainingRecord(BaseModel):
+    """What one model was trained on. It lies in the lake beside that model."""
+
+    inputs: _ModelInputs
+    figures: dict[str, float] = {}
+    trained_on: list[str] = []
+    """The videos whose links it learned from."""
+    links: list[Link] = []
+    marks: list[Link] = []
+    video_ids: list[str] = []
+    skill_ids: list[str] = []
+
+    @classmethod
+    def read(cls, lake: Lake, file: str | None) -> Self | None:
+        return cls.model_validate_json((lake.root / file).read_bytes()) if file and lake.is_intact(file) else None
+
+    def write(self, lake: Lake) -> str:
+        return lake.add_file(self.model_dump_json().encode(), "models", ".json")
+
+    def why_outdated(self, course: CourseLinks, inputs: Sequence[Any], link_share: float) -> str | None:
+        if tuple(inputs) != self.inputs:
+            return "its settings or its code changed"
+        if course.marks != set(self.marks):
+            return "the reviews changed"
+        changed = len(course.links.symmetric_difference(self.links))
+        if changed and changed >= link_share * len(self.links):
+            return f"{changed:,} link(s) were added or removed, against {len(self.links):,} at the last training"
+        for kind, now, then in (
+            ("videos", course.video_ids, self.video_ids),
+            ("skills", course.skill_ids, self.skill_ids),
+        ):
+            if len(set(now).difference(then)) > len(now) / 2:
+                return f"over half of the {kind} are new to it"
+        return None
+
+
+def propose(lake: Lake, model: StoredModel) -> None:
+    """Leave a model for the next run with that model's name."""
+    write_atomically(lake.root / CANDIDATES_FOLDER / f"{model.name}.json", model.model_dump_json().encode())
+
+
+def proposed(lake: Lake) -> dict[str, StoredModel]:
+    found = {}
+    for file in (lake.root / CANDIDATES_FOLDER).glob("*.json"):
+        with suppress(ValueError):  # a damaged one is as good as none
+            found[file.stem] = StoredModel.model_validate_json(file.read_bytes())
+    return found
+
+
+def settle_proposal(lake: Lake, published: Manifest) -> None:
+    """A run with that model has taken it up, or has found it worse or out of date."""
+    if published.model:
+        (lake.root / CANDIDATES_FOLDER / f"{published.model.name}.json").unlink(missing_ok=True)

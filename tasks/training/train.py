@@ -1,0 +1,171 @@
+"""The stage `train`: deciding which model a snapshot gets, the current one or a new one that is no worse."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from storage.manifest import Manifest, StoredModel
+from storage.parquet import read_rows, write_rows
+from storage.tables import METRICS
+from tasks.runtime._tools import Tools
+from tasks.runtime.draft import Draft
+from tasks.runtime.work import Work, log
+from tasks.training._reading import for_lake
+from tasks.training._settings import TrainSettings
+from tasks.training.fitting import TRAIN, Fitter, model_inputs
+from tasks.training.record import CourseLinks, TrainingRecord, proposed
+from tasks.training.validation import Validation
+from venet.errors import RunError, VenetError
+from venet.models import DEFAULT_MODEL, model_class
+from venet.models.base import ModelSettings
+
+_Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """When to train, and whether a new model has to win. The settings of these names explain each field."""
+
+    retrain: bool = False
+    retrain_share: float = 0.1
+    accept_worse: bool = False
+    retry_failed: bool = False
+
+
+class _Choice(NamedTuple):
+    """The snapshot's model, its figures, and the record of a training that has lost to it."""
+
+    model: StoredModel | None
+    figures: _Figures
+    rejected_record: str | None = None
+
+
+def _train(tools: Tools, encoded: Draft, settings: TrainSettings) -> Draft:
+    policy = Policy(settings.retrain, settings.retrain_share, settings.accept_worse, settings.retry_failed)
+    return _with_model(tools, encoded, settings.model, settings.for_models, policy)
+
+
+def _with_model(tools: Tools, draft: Draft, named: str | None, settings: ModelSettings, policy: Policy) -> Draft:
+    """With no videos or no exercises there is nothing to compare, and the snapshot has no model."""
+    lake, manifest = tools.lake, draft.manifest
+    chosen_model = named or manifest.chosen_model
+    name = chosen_model or DEFAULT_MODEL
+    metrics_file = manifest.tables.get("metrics")
+    metrics = read_rows(lake, metrics_file) if metrics_file and lake.is_intact(metrics_file) else []
+    of_evaluations = [row for row in metrics if row.get("evaluated_at")]
+    of_training = {row["metric"]: row["value"] for row in metrics if not row.get("evaluated_at")}
+
+    chooser = _Chooser(tools, manifest, name, for_lake(settings, name, manifest), policy)
+    choice = chooser.choose(of_training)
+    log.info(_describe(choice.model, manifest.model))
+    rows = [{"model": name, "metric": metric, "value": value} for metric, value in choice.figures.items()]
+    return draft.extended(
+        chooser.work.records,
+        {"metrics": write_rows(lake, METRICS, rows + of_evaluations)},
+        chooser.notices,
+        model=choice.model,
+        chosen_model=chosen_model,
+        rejected_record=choice.rejected_record,
+    )
+
+
+def _describe(model: StoredModel | None, earlier: StoredModel | None) -> str:
+    if model is None:
+        return "There is no model, since scoring needs both videos and exercises."
+    return f"The {model.name} model stays as it is." if model == earlier else f"There is a new {model.name} model."
+
+
+class _Chooser:
+    """Trains a model of the wanted kind if that is due, and compares it with the current one."""
+
+    def __init__(self, tools: Tools, manifest: Manifest, name: str, settings: ModelSettings, policy: Policy) -> None:
+        self.work = Work(tools.lake, {}, policy.retry_failed)
+        self.notices: list[str] = []
+        self._tools, self._manifest, self._name, self._settings, self._policy = tools, manifest, name, settings, policy
+        self._links = CourseLinks(tools.lake, manifest.tables)
+        self._current_record = self._usable_record(manifest.model)
+        self._current = manifest.model if self._current_record else None
+        self._is_same_kind = self._current is not None and self._current.name == name
+        self._learns_from_links = model_class(name).learns_from_links
+
+    def choose(self, current_figures: _Figures) -> _Choice:
+        if not (self._links.video_ids and self._links.skill_ids):
+            return _Choice(None, {})
+        candidate = self._candidate()
+        if candidate is None:
+            self.work.count(TRAIN.name, reused=1)
+            return _Choice(self._current, current_figures, self._manifest.rejected_record)
+        if candidate == self._current and self._policy.retrain:
+            self.notices.append("Training again gave the very same model.")
+        if candidate == self._current or (self._is_same_kind and not self._learns_from_links):
+            return _Choice(candidate, current_figures)
+        return self._compare(candidate, current_figures)
+
+    def _candidate(self) -> StoredModel | None:
+        """None when the current model is to stay. Counting words is no training, so `tfidf` follows every change."""
+        lake, policy, record = self.work.lake, self._policy, self._current_record
+        inputs = model_inputs(self._name, self._settings, self.work)
+        if not policy.retrain:
+            waiting = proposed(lake).get(self._name)
+            if (waiting_record := self._usable_record(waiting)) and waiting_record.inputs == inputs:
+                return waiting
+            if record and self._is_same_kind and self._learns_from_links:
+                # A training that lost counts too, or it would be repeated every night.
+                trainings = filter(None, (record, TrainingRecord.read(lake, self._manifest.rejected_record)))
+                reasons = [each.why_outdated(self._links, inputs, policy.retrain_share) for each in trainings]
+                if not all(reasons):
+                    return None
+                self.notices.append(f"{self._name} was trained again, because {reasons[-1]}.")
+        held_out = self._links.validation_videos(record.trained_on if record else ())
+        to_avoid = self._current.path if self._current and policy.retrain else None
+        fitter = Fitter(self.work, self._manifest.tables, self._settings, self._tools.progress, self._tools.workers)
+        return fitter.fit(self._name, self._links, held_out, other_than=to_avoid)
+
+    def _compare(self, candidate: StoredModel, current_figures: _Figures) -> _Choice:
+        """On linked videos that neither model has trained on."""
+        record = self._usable_record(candidate)
+        assert record is not None
+        current_trained_on = self._current_record.trained_on if self._current_record else ()
+        video_ids = self._links.validation_videos({*record.trained_on, *current_trained_on})
+        if not video_ids or not (self._current or self._learns_from_links):
+            return _Choice(candidate, record.figures)
+
+        validation = Validation(self.work, self._manifest.tables, self._links, video_ids)
+        old = self._current_ndcg(validation)
+        new = self._ndcg(validation, candidate)
+        measured = {"validation_ndcg10": new, "compared_videos": len(video_ids)}
+        if self._current is None or old is None:
+            return _Choice(candidate, record.figures | measured)
+        found = (
+            f"On {len(video_ids):,} linked video(s) that neither has trained on, the new {self._name} model has an "
+            f"NDCG@10 of {new:.4f}, and the earlier {self._current.name} model {old:.4f}."
+        )
+        if new >= old:
+            self.notices.append(f"{found} The new one is used.")
+        elif self._is_same_kind and not self._policy.accept_worse:
+            self.notices.append(f"{found} The earlier one stays. --retrain --accept-worse replaces it anyway.")
+            both = {"validation_ndcg10": old, "rejected_validation_ndcg10": new}
+            return _Choice(self._current, current_figures | measured | both, rejected_record=candidate.record)
+        else:
+            self.notices.append(
+                f"{found} The new one is worse, and is used because you asked for it. `venet rollback` undoes that."
+            )
+        return _Choice(candidate, record.figures | measured)
+
+    def _current_ndcg(self, validation: Validation) -> float | None:
+        try:
+            return self._ndcg(validation, self._current) if self._current else None
+        except RunError:
+            raise
+        except VenetError as error:  # its encoder is gone, say
+            self.notices.append(f"The earlier model no longer runs, so the new one was not compared with it. {error}")
+            return None
+
+    def _ndcg(self, validation: Validation, model: StoredModel) -> float:
+        return validation.ndcg(model, self._settings.device, self._tools.progress, self._tools.workers)
+
+    def _usable_record(self, model: StoredModel | None) -> TrainingRecord | None:
+        """None for a model that is damaged, or that another version of its code has made."""
+        lake = self.work.lake
+        if model and lake.is_intact(model.path) and (record := TrainingRecord.read(lake, model.record)):
+            return record if record.inputs.version == model_class(model.name).version else None
+        return None

@@ -1,0 +1,68 @@
+"""A real Dask scheduler and workers, each in a process of its own."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from distributed import Client
+from prefect import get_client
+
+from flows.refresh import refresh
+from tests.support.courses import content, linked_course, query, run
+from tests.support.media import board, held, write_media
+from tests.support.processes import free_port, kill, running, wait_until
+from venet.errors import RunError
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+@pytest.fixture
+def scheduler(prefect_server):
+    port = free_port()
+    with running("dask", "scheduler", "--port", port, *LOOPBACK, stderr=subprocess.DEVNULL):
+        yield f"tcp://127.0.0.1:{port}"
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_tables_of_a_local_run(scheduler, lake, tmp_path):
+    course = linked_course(tmp_path / "course", 12)
+    for number, name in enumerate(("barax", "barip", "kelax")):
+        write_media(course / f"{name}.mp4", held((board(number), 3), (board(number + 3), 3)))
+    (course / "broken.mp4").write_bytes(bytes(999))
+    settings = {"read_board": False, "dask_address": scheduler}
+    with ExitStack() as stack:
+        command = ("dask", "worker", scheduler, "--nthreads", 1, *LOOPBACK, "--name")
+        workers = {name: stack.enter_context(running(*command, name, env=os.environ)) for name in ("one", "two")}
+        client = stack.enter_context(Client(scheduler, set_as_default=False, timeout=120))
+        client.wait_for_workers(2, timeout=120)
+        remote = stack.enter_context(ThreadPoolExecutor()).submit(refresh, [str(course)], str(lake), None, settings)
+        busy = wait_until(
+            lambda: (
+                (remote.done() and remote.result())
+                or [address for address, jobs in client.processing().items() if jobs]
+            )
+        )
+        kill(workers[client.scheduler_info()["workers"][busy[0]]["name"]])
+        remote.result()
+
+    run(tmp_path / "local", course, model=None, read_board=False)
+    assert content(lake) == content(tmp_path / "local")
+    assert query(lake, "SELECT item_id, is_retryable FROM failures") == [("broken", False)]
+
+    def task_names():
+        with get_client(sync_client=True) as prefect:
+            return {each.name for each in prefect.read_task_runs()}
+
+    wait_until(
+        lambda: task_names() >= {"scan kelax.mp4", "read videos from 1", "score videos from 1", "video barax"}, 30
+    )
+
+
+def test_a_cluster_without_workers_or_without_a_scheduler_is_named(scheduler, lake, course, monkeypatch):
+    with pytest.raises(RunError, match="no worker for 1 s"):
+        refresh([str(course)], str(lake), "tfidf", {"dask_address": scheduler, "worker_wait_seconds": 1})
+    monkeypatch.setattr("flows.runtime.cluster.CONNECT_SECONDS", 1)
+    with pytest.raises(RunError, match="cannot be reached"):
+        refresh([str(course)], str(lake), "tfidf", {"dask_address": f"tcp://127.0.0.1:{free_port()}"})
+    assert not (lake / "manifest.json").exists()

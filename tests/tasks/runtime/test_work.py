@@ -1,0 +1,31 @@
+from unittest.mock import Mock
+
+import pytest
+
+from storage.lake import Lake
+from tasks.runtime.work import Stage, Work
+from venet.errors import InputError, VenetError
+
+STAGE = Stage("stage", version=1)
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Work(Lake(tmp_path), {})
+
+
+def test_work_is_redone_only_for_a_new_input_a_new_version_or_lost_files(work):
+    compute = Mock(side_effect=range(9))
+    assert work.once(STAGE, ["a"], compute) == work.once(STAGE, ["a"], compute) == 0
+    assert work.once(STAGE, ["b"], compute) == 1
+    assert work.once(STAGE._replace(version=2), ["a"], compute) == 2
+    assert work.once(STAGE, ["a"], compute, is_intact=lambda _: False) == 3
+
+
+@pytest.mark.parametrize(("error", "attempts"), [(InputError, 1), (VenetError, 2)])
+def test_only_what_may_pass_is_tried_again(work, error, attempts):
+    compute = Mock(side_effect=error("cause"))
+    for _ in range(2):
+        with pytest.raises(error, match="cause"):
+            work.once(STAGE, [], compute)
+    assert compute.call_count == attempts
