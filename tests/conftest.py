@@ -1,10 +1,7 @@
 import gc
 import os
-import subprocess
 import sys
 import tempfile
-import time
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -12,6 +9,7 @@ from hypothesis import settings
 
 from flows.runtime.environment import _OBJECTS_PER_COLLECTION, configure_environment
 from tests.support.courses import small_course
+from tests.support.prefect import start_server, stop_server
 from tests.support.processes import free_port
 from tests.support.server import Server
 
@@ -32,12 +30,14 @@ def pytest_generate_tests(metafunc):
 
 def pytest_configure(config):
     """Before Prefect is imported, so that no test can reach the developer's own server or settings."""
-    for name in [name for name in os.environ if name.startswith(("PREFECT_", "VENET_"))]:
-        del os.environ[name]
-    home = tempfile.TemporaryDirectory(prefix="prefect-", ignore_cleanup_errors=True)
-    config.add_cleanup(home.cleanup)
-    os.environ["PREFECT_HOME"] = home.name
-    os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{free_port()}/api"
+    if not hasattr(config, "workerinput"):  # the processes of pytest-xdist inherit these, and so share one server
+        for name in [name for name in os.environ if name.startswith(("PREFECT_", "VENET_"))]:
+            del os.environ[name]
+        home = tempfile.TemporaryDirectory(prefix="prefect-", ignore_cleanup_errors=True)
+        config.add_cleanup(home.cleanup)
+        config.add_cleanup(lambda: stop_server(Path(home.name)))
+        os.environ["PREFECT_HOME"] = home.name
+        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{free_port()}/api"
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for name in ("KOLIBRI", "KHAN", "KHAN_EXPORT", "YOUTUBE"):  # no default may lead to a live site
         os.environ[f"VENET_{name}_URL"] = f"http://127.0.0.1:{free_port()}"
@@ -47,24 +47,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def prefect_server():
-    """One real server for each test process."""
-    url = os.environ["PREFECT_API_URL"]
-    port = url.split(":")[2].removesuffix("/api")
-    command = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
-    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        deadline = time.monotonic() + 180
-        while True:
-            try:
-                urllib.request.urlopen(f"{url}/health").close()
-                break
-            except OSError:
-                assert server.poll() is None and time.monotonic() < deadline, "the Prefect server did not start"
-                time.sleep(0.3)
-        yield url
-    finally:
-        server.terminate()
-        server.wait(30)
+    return start_server()
 
 
 @pytest.fixture(scope="session")

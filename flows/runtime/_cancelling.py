@@ -1,19 +1,25 @@
 """Stopping a run that was cancelled, and closing what a stopped run has left open."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import UUID
 
 import httpx
-from prefect import get_client
+from prefect import get_client, runtime
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.context import FlowRunContext
+from prefect.exceptions import Abort
 from prefect.states import Cancelled, Cancelling
 
 from venet.errors import RunError
 
 OPEN_STATES = {"type": {"any_": [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]}}
+
+
+class _CancelledError(RunError):
+    """Someone has cancelled this run in Prefect."""
 
 
 def stop_if_cancelled() -> None:
@@ -24,8 +30,18 @@ def stop_if_cancelled() -> None:
     with suppress(httpx.HTTPError), get_client(sync_client=True) as client:  # a server that is away stops no run
         state = client.read_flow_run(context.flow_run.id).state
         if state and (state.is_cancelling() or state.is_cancelled()):
-            client.set_flow_run_state(context.flow_run.id, Cancelled(message="It has stopped."))
-            raise RunError("The run was cancelled in Prefect. Finished work is kept.")
+            raise _CancelledError("The run was cancelled in Prefect. Finished work is kept.")
+
+
+@contextmanager
+def ending_cancelled() -> Iterator[None]:
+    """Prefect would turn any error into the state Failed. Its own signal Abort leaves the state as we set it."""
+    try:
+        yield
+    except _CancelledError as error:
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(runtime.flow_run.id, Cancelled(message=str(error)))
+        raise Abort(str(error)) from None
 
 
 def cancel_run(flow_run_id: UUID, reason: str) -> None:

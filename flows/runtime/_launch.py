@@ -11,7 +11,7 @@ from more_itertools import always_iterable
 from flows.runtime.environment import configure_environment
 from flows.runtime.plan import plan_refresh
 from flows.settings import Settings, load_settings
-from venet.errors import CallError
+from venet.errors import CallError, RunError
 
 if TYPE_CHECKING:
     from tasks.publishing.publish import RunSummary
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 def launch_refresh(settings: Settings, sources: Sequence[str], to_forget: Sequence[str] = ()) -> "RunSummary":
     plan_refresh(sources, to_forget, settings)  # a mistake is refused before Prefect has taken seconds to load
+    from prefect.exceptions import Abort
     from prefect.settings import get_current_settings
 
     from flows.refresh import refresh
@@ -31,7 +32,10 @@ def launch_refresh(settings: Settings, sources: Sequence[str], to_forget: Sequen
     run = refresh if has_server or settings.dask_address or settings.notify_block else refresh.fn
     given = settings.model_dump(mode="json", exclude_unset=True)
     lake, model = given.pop("lake", None), given.pop("model", None)
-    return run(list(sources), lake, model, given, list(to_forget))
+    try:
+        return run(list(sources), lake, model, given, list(to_forget))
+    except Abort as signal:
+        raise RunError(str(signal)) from None
 
 
 def refresh_from_python(sources: Any, lake: Any, settings: dict[str, Any]) -> "RunSummary":

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from flows.runtime._cancelling import ending_cancelled
 from flows.runtime._steps import Step, retrying_by
 from flows.runtime.cluster import workers_for
 from flows.runtime.environment import _collecting_rarely
@@ -47,6 +48,7 @@ class Run:
 def start_run(settings: Settings, takes_lock: bool = True) -> Iterator[Run]:
     lake = Lake(settings.lake)
     with (
+        ending_cancelled(),
         lake.locked(settings.lock_wait_seconds, announce) if takes_lock else nullcontext(),
         _collecting_rarely(),
         retrying_by(settings),

@@ -16,7 +16,7 @@ import pytest
 
 from storage.lake import Lake
 from storage.snapshots import damaged_files
-from tests.support.courses import content, last_run_work, linked_course, query, run, venet, without_server
+from tests.support.courses import content, last_run_work, linked_course, query, run_directly, venet, without_server
 from tests.support.media import board, held, write_media
 from tests.support.processes import running, wait_until
 
@@ -28,11 +28,11 @@ COMMAND = ("refresh", "--no-read-board", "--lake")
 def night(tmp_path_factory):
     """A lake, and a course that has since gained media, videos and enough links for a training."""
     folder = tmp_path_factory.mktemp("night")
-    run(folder / "old", linked_course(folder / "course", 20), **HOW)
+    run_directly(folder / "old", linked_course(folder / "course", 20), **HOW)
     linked_course(folder / "course", 30)
     for number, name in enumerate(("barax", "kelax")):
         write_media(folder / f"course/{name}.mp4", held((board(number), 3), (board(number + 2), 3)))
-    summary = run(shutil.copytree(folder / "old", folder / "new"), **HOW)
+    summary = run_directly(shutil.copytree(folder / "old", folder / "new"), **HOW)
     assert last_run_work(folder / "new").keys() >= {"scenes", "captions", "train", "encode", "score"}
     old, new = content(folder / "old"), content(folder / "new")
     return SimpleNamespace(folder=folder, old=old, new=new, seconds=summary.seconds)
@@ -47,7 +47,7 @@ def finished_work(lake):
 def assert_next_run_finishes(lake, night):
     assert content(lake) in (night.old, night.new)
     finished = finished_work(lake)
-    run(lake, **HOW)
+    run_directly(lake, **HOW)
     assert content(lake) == night.new and finished.items() <= finished_work(lake).items()
     assert damaged_files(Lake(lake), Lake(lake).manifest()) == [] and not [*(lake / ".scratch").iterdir()]
 
@@ -101,7 +101,7 @@ def test_the_disk_fills_up_at_each_step_of_publication_and_at_some_before(night,
     replace, renames = os.replace, []
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", lambda *paths: renames.append(paths[1]) or replace(*paths))
-        run(shutil.copytree(ready, tmp_path / "counted"), **HOW)
+        run_directly(shutil.copytree(ready, tmp_path / "counted"), **HOW)
     assert [path.name for path in renames[-3:]] == ["views.sql", "catalog.duckdb", "manifest.json"]
 
     for allowed in [*range(0, len(renames) - 6, len(renames) // 4), *range(len(renames) - 6, len(renames))]:
@@ -114,7 +114,7 @@ def test_the_disk_fills_up_at_each_step_of_publication_and_at_some_before(night,
 
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
             patch.setattr(os, "replace", replace_until_full)
-            run(lake, **HOW)
+            run_directly(lake, **HOW)
         assert_next_run_finishes(lake, night)
 
 
@@ -124,7 +124,7 @@ def test_damaged_cache_entries_and_tables_are_made_again(night, lake):
     for file in [*finished_work(lake), *(lake / "tables").rglob("*.parquet"), lake / "catalog.duckdb"]:
         if file.parent.name != "metrics" and chooser.random() < 0.6:
             file.write_bytes(file.read_bytes()[: chooser.randrange(file.stat().st_size)])
-    run(lake, **HOW)
+    run_directly(lake, **HOW)
     assert content(lake) == night.new and damaged_files(Lake(lake), Lake(lake).manifest()) == []
 
 
@@ -142,7 +142,7 @@ def test_two_refreshes_and_a_vacuum_at_once_take_turns(night, lake):
 @pytest.mark.parametrize("is_read_only", [True, False])
 def test_an_analyst_keeps_the_catalog_open_through_refreshes_and_a_vacuum(night, lake, is_read_only):
     shutil.copytree(night.folder / "new", lake)
-    run(lake, **HOW)
+    run_directly(lake, **HOW)
     script = (
         f"import sys, duckdb; lake = duckdb.connect(sys.argv[1], read_only={is_read_only})\n"
         "for line in sys.stdin: print(lake.execute(line).fetchall(), flush=True)"
@@ -157,8 +157,8 @@ def test_an_analyst_keeps_the_catalog_open_through_refreshes_and_a_vacuum(night,
         answer = ask()
         assert ask("SELECT 1" if is_read_only else "CREATE TABLE notes AS SELECT 1") == "[(1,)]\n"
         assert venet("sql", "SELECT count(*) FROM videos", "--lake", lake, "--format", "csv").stdout.endswith("\n30\n")
-        run(lake, read_board=False, model="tfidf", keep_snapshots=1)
+        run_directly(lake, read_board=False, model="tfidf", keep_snapshots=1)
         assert ask() == answer != "" and len([*(lake / "snapshots").iterdir()]) == 2
         assert content(lake)["video_similarity"] != night.new["video_similarity"]
-    run(lake, read_board=False, keep_snapshots=1)
+    run_directly(lake, read_board=False, keep_snapshots=1)
     assert len([*(lake / "snapshots").iterdir()]) == 1

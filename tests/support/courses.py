@@ -7,6 +7,7 @@ import subprocess
 import duckdb
 
 from storage.tables import TABLES
+from tests.support.prefect import start_server
 
 SYLLABLES = ("ax", "eth", "ip", "olk", "urn", "yss", "ang", "esk", "ilt", "osh")
 LESSONS = {
@@ -19,6 +20,8 @@ QUESTIONS = {
     "circles": "What is the area of a circle with radius $3$?",
     "chance": "What is the probability of the event heads?",
 }
+USERS_MODULES = dict.fromkeys(("tasks.py", "storage.py", "flows/__init__.py"), "OWNER = 'the user'\n")
+"""Files that have the names of our packages."""
 
 
 def write_files(folder, files):
@@ -70,6 +73,14 @@ def keep_lines(file, kept):
 
 
 def run(lake, *sources, model="tfidf", forget=(), **settings):
+    """A refresh as a flow, against the test run's server."""
+    from flows.refresh import refresh
+
+    start_server()
+    return refresh([*map(str, sources)], str(lake), model, settings, [*map(str, forget)])
+
+
+def run_directly(lake, *sources, model="tfidf", forget=(), **settings):
     """A refresh as the command runs it without a Prefect server."""
     from flows.refresh import refresh
 

@@ -1,13 +1,14 @@
 """Crawling with short waits."""
 
-from flows.refresh import refresh
 from flows.settings import load_settings
 from storage.lake import Lake
 from tasks.runtime.work import Work
 from tasks.sources.crawl.context import Crawl
+from tests.support.courses import run
 
 QUICK = {
     "backoff_seconds": 0.01,
+    "task_backoff_seconds": 0.01,
     "http_retries": 2,
     "outage_seconds": 0,
     "site_requests_per_second": 1000,
@@ -26,4 +27,4 @@ def crawl_into(lake, **settings):
 def refresh_from(server, lake, *sources, forget=(), **settings):
     server.requests.clear()
     server.sent.clear()
-    return refresh.fn([*map(str, sources)], str(lake), "tfidf", {**QUICK, **urls_of(server), **settings}, [*forget])
+    return run(lake, *sources, forget=forget, **{**QUICK, **urls_of(server), **settings})

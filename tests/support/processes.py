@@ -7,6 +7,8 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
+from tasks.ingest.media_jobs import scan_job
+
 
 def free_port():
     with socket.socket() as probe:
@@ -36,3 +38,11 @@ def running(*command, **options):
         yield process
     finally:
         kill(process)
+
+
+def scan_after_one_crash(path, *arguments):
+    """In place of the job that finds scenes. Its process dies the first time, as with a fault in a decoder."""
+    if not (crashed := path.with_name(".crashed")).exists():
+        crashed.touch()
+        os._exit(11)
+    return scan_job(path, *arguments)

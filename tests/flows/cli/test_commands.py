@@ -140,7 +140,12 @@ def test_sql_formats(demo):
 
 
 def test_sql_imports_neither_prefect_nor_torch(demo):
-    result = venet("sql", "SELECT 1", env={**os.environ, "VENET_LAKE": str(demo[0]), "PYTHONPROFILEIMPORTTIME": "1"})
+    result = venet(
+        "sql",
+        "SELECT 1",
+        "--format=csv",
+        env={**os.environ, "VENET_LAKE": str(demo[0]), "PYTHONPROFILEIMPORTTIME": "1"},
+    )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert (
         result.returncode == 0

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from flows.refresh import refresh
-from tests.support.courses import query, small_course, venet, write_files
+from tests.support.courses import query, run, small_course, venet, write_files
 
 SUBJECTS = ["circles", "fractions", "probability", "angles", "matrices", "decimals", "vectors", "logarithms", "ratios"]
 
@@ -20,7 +19,7 @@ def lake(tmp_path):
     }
     for name, following in zip(SUBJECTS, [*SUBJECTS[1:], SUBJECTS[0]], strict=True):
         files[f"{name}.txt"] = f"We study {name} now. " * 25 + f"Then {following} come next. " * 25
-    refresh.fn([str(write_files(tmp_path / "course", files))], str(tmp_path / "lake"), "tfidf")
+    run(tmp_path / "lake", write_files(tmp_path / "course", files))
     return tmp_path / "lake"
 
 
@@ -33,7 +32,7 @@ def test_figures_are_printed_stored_and_outlast_a_refresh(lake):
     result = venet("evaluate", "--model", "tfidf", "--format", "json")
     figures = figures_of(result)
     assert len(figures) == 8 and set(figures.values()) == {1} and "2 linked video(s) are held out" in result.stderr
-    assert not refresh.fn([], str(lake)).has_changed
+    assert not run(lake, model=None).has_changed
     assert dict(query(lake, "SELECT metric, value FROM metrics WHERE low <= value AND query_count = 2")) == figures
 
 
@@ -56,6 +55,6 @@ def test_own_labels_with_a_wrong_link_and_a_bad_row(lake, tmp_path):
 
 
 def test_too_few_links_is_a_wrong_call(tmp_path):
-    refresh.fn([str(small_course(tmp_path / "course"))], str(tmp_path / "lake"), "tfidf")
+    run(tmp_path / "lake", small_course(tmp_path / "course"))
     result = venet("evaluate")
     assert result.returncode == 2 and "give --links" in result.stderr

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
-from prefect import get_client
 
 from flows.refresh import refresh
 from tests.support.courses import content, linked_course, query, run
 from tests.support.media import board, held, write_media
+from tests.support.prefect import recorded
 from tests.support.processes import free_port, kill, running, wait_until
 from venet.errors import RunError
 
@@ -36,7 +36,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_tables_of_a_local_run(scheduler
         workers = {name: stack.enter_context(running(*command, name, env=os.environ)) for name in ("one", "two")}
         client = stack.enter_context(Client(scheduler, set_as_default=False, timeout=120))
         client.wait_for_workers(2, timeout=120)
-        remote = stack.enter_context(ThreadPoolExecutor()).submit(refresh, [str(course)], str(lake), None, settings)
+        remote = stack.enter_context(ThreadPoolExecutor()).submit(
+            recorded, refresh, [str(course)], str(lake), None, settings
+        )
         busy = wait_until(
             lambda: (
                 (remote.done() and remote.result())
@@ -44,19 +46,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_tables_of_a_local_run(scheduler
             )
         )
         kill(workers[client.scheduler_info()["workers"][busy[0]]["name"]])
-        remote.result()
+        assert remote.result().state == "Completed"
 
     run(tmp_path / "local", course, model=None, read_board=False)
     assert content(lake) == content(tmp_path / "local")
     assert query(lake, "SELECT item_id, is_retryable FROM failures") == [("broken", False)]
 
-    def task_names():
-        with get_client(sync_client=True) as prefect:
-            return {each.name for each in prefect.read_task_runs()}
-
-    wait_until(
-        lambda: task_names() >= {"scan kelax.mp4", "read videos from 1", "score videos from 1", "video barax"}, 30
-    )
+    parents = remote.result().settled().parents()
+    assert parents["scan kelax.mp4"] == {"scenes kelax"} and parents["score videos from 1"] == {"score"}
+    assert parents["read videos from 1"] == {"encode"}
 
 
 def test_a_cluster_without_workers_or_without_a_scheduler_is_named(scheduler, lake, course, monkeypatch):

@@ -15,17 +15,20 @@ import requests
 from prefect import get_client
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.states import Running
 
 from flows.refresh import refresh
 from flows.train import train
 from storage.lake import Lake
-from tests.support.courses import last_run_work, query, run, write_files
+from tests.support.courses import USERS_MODULES, last_run_work, query, run, write_files
+from tests.support.prefect import recorded
 from tests.support.processes import free_port, running, wait_until
 from venet.errors import CallError, RunError
 
 
-def test_serve_runs_every_deployment_and_stops_everything_on_ctrl_c(tmp_path, course, lake):
+def test_serve_runs_every_deployment_beside_the_users_own_modules_and_stops_on_ctrl_c(tmp_path, course, lake):
+    write_files(tmp_path, USERS_MODULES)
     port, log = free_port(), tmp_path / "log"
     api = f"http://127.0.0.1:{port}/api"
     environment = {**os.environ, "PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_WORKER_QUERY_SECONDS": "1"}
@@ -73,9 +76,8 @@ def test_the_refresh_does_not_wait_for_ever_for_the_gpu_pool(prefect_server, lak
         deployment = client.create_deployment(client.create_flow(train), "gpu", work_pool_name="venet-gpu")
 
         def handed(state):
-            return [
-                each for each in client.read_flow_runs() if (each.deployment_id, each.state_name) == (deployment, state)
-            ]
+            runs = client.read_flow_runs(flow_run_filter=FlowRunFilter(deployment_id={"any_": [deployment]}))
+            return [each for each in runs if each.state_name == state]
 
         with pytest.raises(RunError, match=r"taken by no worker within 3 s.*--pool venet-gpu"):
             refresh(*arguments)
@@ -97,18 +99,16 @@ def test_the_ui_shows_progress_and_the_outcome_and_trouble_notifies_once(prefect
     run(lake, course)
     write_files(course, {"videos.csv": "video_id,title,captions\nnew,<b>[x](y)|,gone.vtt\n", "links.csv": ""})
 
-    snapshot_id = refresh([], str(lake), None, settings).snapshot_id
-    with get_client(sync_client=True) as client:
-        artifacts = client.read_artifacts()
-        (page,) = (each.data for each in artifacts if snapshot_id in str(each.data))
-        assert "| videos | 4 | 1 | 0 | 0 |" in page and "gone.vtt" in page and r"\<b\>\[x\](y)\|" in page
-        assert ("videos: 4 of 4", 100) in [(each.description, each.data) for each in artifacts]
-        assert server.requests == []
+    seen = recorded(refresh, [], str(lake), None, settings)
+    (page,) = (each["data"] for each in seen.artifacts() if each["key"] == "venet-refresh")
+    assert "| videos | 4 | 1 | 0 | 0 |" in page and "gone.vtt" in page and r"\<b\>\[x\](y)\|" in page
+    assert ("videos: 4 of 4", 100) in [(each["description"], each["data"]) for each in seen.artifacts()]
+    assert server.requests == []
 
-        failed = refresh([], str(lake), "venet", settings, return_state=True)
-        (message,) = (request.query["text"] for request in server.requests)
-        assert failed.is_failed() and "refresh did not finish" in message and "needs links" in message
+    failed = recorded(refresh, [], str(lake), "venet", settings)
+    (message,) = (request.query["text"] for request in server.requests)
+    assert failed.state == "Failed" and "refresh did not finish" in message and "needs links" in message
 
-        course.rename("elsewhere")
-        refresh([], str(lake), None, settings)
-        assert "a source was not updated" in server.requests[1].query["text"]
+    course.rename("elsewhere")
+    refresh([], str(lake), None, settings)
+    assert "a source was not updated" in server.requests[1].query["text"]

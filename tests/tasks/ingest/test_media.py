@@ -5,7 +5,6 @@ import cv2
 import numpy as np
 
 from flows.cli.demo import COURSE
-from flows.refresh import refresh
 from tests.support.courses import last_run_work, query, run, venet, write_files
 from tests.support.media import board, held, write_media
 from venet.captions.reader import read_captions
@@ -31,7 +30,7 @@ def test_the_board_is_read_once_and_only_when_wanted(tmp_path, lake):
     write_media(tmp_path / "course" / "a.mp4", held((slide, 3)))
 
     def board_text(**settings):
-        refresh.fn([str(tmp_path / "course")], str(lake), "tfidf", settings)
+        run(lake, tmp_path / "course", **settings)
         return query(lake, "SELECT board_text FROM segments")[0][0]
 
     assert board_text(read_board=False) is None

@@ -4,6 +4,7 @@ import pytest
 
 from storage.lake import Lake
 from tasks.runtime.work import Stage, Work
+from venet.captions.cues import Cue
 from venet.errors import InputError, VenetError
 
 STAGE = Stage("stage", version=1)
@@ -29,3 +30,11 @@ def test_only_what_may_pass_is_tried_again(work, error, attempts):
         with pytest.raises(error, match="cause"):
             work.once(STAGE, [], compute)
     assert compute.call_count == attempts
+
+
+def test_a_result_has_its_type_whether_it_is_fresh_or_remembered_and_another_shape_counts_as_missing(work):
+    stage, compute = Stage("cues", 1, list[Cue]), Mock(return_value=[(0, 1, "odd \udc80 name")])
+    for _ in range(2):
+        (cue,) = work.once(stage, [], compute)
+        assert (cue.end_seconds, cue.text, compute.call_count) == (1.0, "odd \udc80 name", 1)
+    assert work.once(stage._replace(result_type=int), [], lambda: 7) == 7
