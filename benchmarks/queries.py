@@ -46,7 +46,7 @@ def main(lake: Lake) -> None:
     print(f"--help: {medians([VENET, '--help'])[0]:.2f} s")
     search = Search(lake.root)
     questions = [row["text"] for row in read_rows(lake, lake.manifest().tables["exercises"], ["text"]) if row["text"]]
-    for find in (search.moments, search.exercises):
+    for find in (search.clips, search.exercises):
         first = seconds(partial(find, "area"))
         times = sorted(seconds(partial(find, each)) for each in questions[:: len(questions) // SEARCHES or 1])
         middle, slowest = 1000 * statistics.median(times), 1000 * times[-1]
