@@ -35,7 +35,9 @@ def read_board(path: Path) -> str:
     for piece in sorted(_detect(picture), key=lambda piece: -piece.height):
         if piece.height < MIN_HEIGHT_PIXELS or _is_in_footer_corner(piece, picture.shape):
             continue
-        if (budget := budget - (piece.right - piece.left) / piece.height - 1) < 0:
+        letter_widths = (piece.right - piece.left) / piece.height
+        budget = budget - letter_widths - 1
+        if budget < 0:
             break
         crop = picture[int(piece.top) : int(piece.bottom) + 1, int(piece.left) : int(piece.right) + 1]
         found = _engine().recognize_txt([crop])

@@ -1,12 +1,12 @@
 """A media file's duration, scenes and keyframes."""
 
 import tempfile
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from av import VideoStream
+from more_itertools import consume
 
 from venet.errors import InputError
 from venet.video.container import Decoder, declared_seconds, open_media, picture_stream
@@ -27,7 +27,8 @@ def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[byte
             decoder = Decoder(container, pictures, _hurry(pictures, entry_points))
             samples.collect(decoder)
         elif has_audio:
-            deque(decoder := Decoder(container, container.streams.audio[0]), maxlen=0)
+            decoder = Decoder(container, container.streams.audio[0])
+            consume(decoder)
         else:
             raise InputError("it has neither picture nor sound. Copy it again")
         if not samples.pictures and not decoder.end_seconds:

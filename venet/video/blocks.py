@@ -87,7 +87,8 @@ class Matcher:
             found = lost & _found_cells(board, later, offset)
             if found.sum() >= max(MIN_LOST_CELLS, SCROLLED_SHARE * lost.sum()):
                 self._last_offsets = [offset]
-                yield (lost := lost & ~found)
+                lost = lost & ~found
+                yield lost
 
     def _offsets(self, board: Board, keyframe: Board, lost: np.ndarray) -> Iterator[Offset]:
         """A board scrolls as a whole, so where a few of its blocks went is where all of them went."""
@@ -108,16 +109,18 @@ def _size(cells: np.ndarray) -> int:
 
 def _without_rules(ink: np.ndarray) -> np.ndarray:
     """The frame around a selected box crosses many cells and says next to nothing."""
-    length, pixels = RULE_CELLS * cell_size(ink.shape) | 1, ink.view(np.uint8)
-    rules = [cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in ((1, length), (length, 1))]
-    return ink & ~np.logical_or(*rules)
+    length = RULE_CELLS * cell_size(ink.shape) | 1  # odd, so that it has a middle
+    across = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
+    down = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_OPEN, np.ones((length, 1), np.uint8))
+    return ink & ~np.logical_or(across, down)
 
 
 def _found_cells(board: Board, keyframe: Board, offset: Offset) -> np.ndarray:
     """A stroke is found where the keyframe's relief has its sign and a third of its height. Added ink does no harm."""
     later = keyframe.relief
     if offset != (0, 0):
-        shift = np.array([[1, 0, -offset[1]], [0, 1, -offset[0]]], np.float32)
+        down, right = offset
+        shift = np.array([[1, 0, -right], [0, 1, -down]], np.float32)
         later = cv2.warpAffine(later, shift, later.shape[::-1], flags=cv2.INTER_NEAREST)
     is_kept = 3 * later * np.sign(board.relief) > board.strengths
     return count_by_cell(board.strengths * is_kept) >= KEPT_PIXEL_SHARE * board.strength_sums
@@ -142,7 +145,7 @@ def _search(board: Board, keyframe: Board, top: int, left: int, match_score: flo
     """At half size over the whole keyframe, then at full size around the best place."""
     side = BLOCK_CELLS * cell_size(board.grey.shape)
     coarse_block = board.coarse[top // 2 : (top + side) // 2, left // 2 : (left + side) // 2]
-    x, y = cv2.minMaxLoc(cv2.matchTemplate(keyframe.coarse, coarse_block, cv2.TM_CCOEFF_NORMED))[3]
+    _, _, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(keyframe.coarse, coarse_block, cv2.TM_CCOEFF_NORMED))
     near_top, near_left = max(0, 2 * y - 3), max(0, 2 * x - 3)
     near = keyframe.grey[near_top : 2 * y + side + 3, near_left : 2 * x + side + 3]
     block = board.grey[top : top + side, left : left + side]

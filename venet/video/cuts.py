@@ -1,6 +1,7 @@
 """Adaptive Block Matching (section 3.2.1 of the paper): where scenes start, and the tick that shows each best.
 
 A lesson's picture only grows until it is cleared, so the last picture of a scene covers all the earlier ones.
+That picture is the scene's keyframe. Pictures are named by their tick, and a scene is a range of ticks.
 """
 
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ FULLER_SHARE = 1.1
 
 
 class Cut(NamedTuple):
+    """When a scene starts, and when it is best seen."""
+
     start_seconds: float
     keyframe_seconds: float
 
@@ -32,59 +35,149 @@ def find_cuts(samples: Samples, duration_seconds: float, settings: AbmSettings) 
 
 
 class _Finder:
+    """Divides one video's ticks into scenes."""
+
     def __init__(self, samples: Samples, duration_seconds: float, settings: AbmSettings) -> None:
-        self._samples, self._duration, self._settings = samples, duration_seconds, settings
-        self._motion, self._matcher = Motion(samples), Matcher(samples.furniture(), settings)
+        self._pictures, self._duration, self._settings = samples.pictures, duration_seconds, settings
+        self._all_ticks = range(len(samples.pictures))
+        self._motion = Motion(samples)
+        self._matcher = Matcher(samples.furniture(), settings)
         self._board = lru_cache(maxsize=8)(lambda tick: Board(samples.grey(tick)))
 
     def cuts(self) -> list[Cut]:
-        count = len(self._samples.pictures)
-        scenes, first = [], 0
+        scenes = self._scenes_and_footage()
+        scenes = self._without_transitions(scenes) or [self._all_ticks]
+        scenes = self._without_camera_cuts(scenes)
+        return [Cut(self._seconds(each.start), self._pictures[self._best_tick(each)].frame_seconds) for each in scenes]
+
+    def _scenes_and_footage(self) -> list[range]:
+        """Camera footage is one scene as it stands. ABM divides what lies around it."""
+        scenes, start = [], 0
         for footage in self._motion.footage():
-            scenes += [*self._scenes(range(first, footage.start)), footage]
-            first = footage.stop - 1  # its last movement is the change to whatever follows
-        scenes += self._scenes(range(first, count))
-        scenes = self._without_camera_cuts(self._without_transitions(scenes)) or [range(count)]
-        pictures = self._samples.pictures
-        return [Cut(self._seconds(ticks.start), pictures[self._keyframe(ticks)].frame_seconds) for ticks in scenes]
+            scenes += self._scenes(range(start, footage.start))
+            scenes.append(footage)
+            start = footage.stop - 1  # its last movement is the change to whatever follows
+        return scenes + self._scenes(range(start, self._all_ticks.stop))
 
     def _scenes(self, ticks: range) -> list[range]:
         """A stretch that shows nothing new is no scene. While a board is wiped, it joins the one that it leads to."""
-        scenes: list[range] = []
-        first, before = ticks.start, None
-        for end, keyframe in reversed([*self._match_backwards(ticks)]):
-            if self._motion.ink_counts[keyframe] < MIN_LOST_CELLS:
-                pass
-            elif before is None or not self._is_within(keyframe, before) or self._is_rewritten(before, keyframe):
-                scenes.append(range(first, first := end))
-            elif (
-                scenes and end - first > OVERLAY_TICKS and not self._matcher.is_replaced(*self._pair(before, keyframe))
-            ):
-                scenes[-1] = range(scenes[-1].start, first := end)  # a detail was removed, and the lesson went on
-            before = keyframe
-        if scenes:
-            scenes[-1] = range(scenes[-1].start, ticks.stop)
-        return scenes
+        ends: list[int] = []
+        previous = None
+        for end, keyframe in reversed(list(self._match_backwards(ticks))):
+            has_ink = self._motion.ink_counts[keyframe] >= MIN_LOST_CELLS
+            if has_ink:
+                if previous is None or self._shows_something_new(keyframe, previous):
+                    ends.append(end)
+                elif ends and end - ends[-1] > OVERLAY_TICKS and not self._is_replaced(previous, keyframe):
+                    ends[-1] = end  # a detail was removed, and the lesson went on
+            previous = keyframe
+        return _divided(ticks, ends)
 
     def _match_backwards(self, ticks: range) -> Iterator[tuple[int, int]]:
-        """The tick at which each scene ends, and its last clean one. The last scene comes first."""
-        motion = self._motion
-        clean = [tick for tick in ticks if motion.is_clean[tick]]
+        """ABM itself: the tick at which each stretch ends, and its keyframe. The last stretch comes first."""
+        clean = [tick for tick in ticks if self._motion.is_clean[tick]]
         if not clean:
             return
-        keyframe = covered = clean[-1]  # step 1
+        keyframe = clean[-1]  # step 1
+        covered = keyframe  # the earliest tick that is known to belong to the keyframe's stretch
         yield ticks.stop, keyframe
         for tick in reversed(clean):  # steps 2 and 3
-            if tick >= covered or motion.changed_counts[tick + 1 : covered + 1].sum() < MIN_LOST_CELLS:
+            if tick >= covered or self._changes_between(tick, covered).sum() < MIN_LOST_CELLS:
                 continue
             if self._is_covered(tick, keyframe) and not self._is_rewritten(tick, covered):
                 covered = tick
-            elif (before := self._before_overlay(tick, covered, ticks.start)) is not None:
-                covered = before
+            elif (before_overlay := self._before_overlay(tick, covered, ticks.start)) is not None:
+                covered = before_overlay
             else:
-                end = self._start_of_change(self._change(tick, covered, keyframe), ticks.start)
+                change = self._main_change(tick, covered, keyframe)
+                end = self._start_of_change(change, ticks.start)
                 keyframe = covered = end - 1
                 yield end, keyframe
+
+    def _before_overlay(self, tick: int, after: int, first: int) -> int | None:
+        """The tick before something was briefly laid over the scene that goes on `after`, if that is what happened."""
+        motion = self._motion
+        for earlier in reversed(range(max(first, tick - OVERLAY_TICKS), tick)):
+            is_before_change = motion.is_clean[earlier] and motion.changed_counts[earlier + 1] >= MIN_LOST_CELLS
+            has_enough_ink = motion.ink_counts[earlier] >= motion.ink_counts[tick] / 2
+            comes_back = is_before_change and has_enough_ink and self._is_within(earlier, after)
+            if comes_back and self._is_only_overlaid(earlier, tick):
+                return earlier
+        return None
+
+    def _main_change(self, uncovered: int, covered: int, keyframe: int) -> int:
+        """Losses add up, and the last straw may be a trifle. The cut is then at the larger loss that soon follows."""
+        if self._is_within(uncovered, covered):
+            for tick in range(covered + 1, min(keyframe, covered + OVERLAY_TICKS)):
+                if self._motion.is_moving[tick] and not self._is_covered(tick - 1, tick, may_move=False):
+                    return tick
+        changes = self._changes_between(uncovered, covered)
+        large_changes = np.flatnonzero(changes >= changes.max() / 4)
+        return uncovered + 1 + int(large_changes[0])
+
+    def _start_of_change(self, noticed: int, first: int) -> int:
+        """A scroll may come in steps, and ABM notices only the one that takes too much away."""
+        start = noticed
+        while noticed - start < FOOTAGE_TICKS:
+            just_before = range(max(first + 1, start - SCROLL_PAUSE_TICKS), start)
+            last_move = max((tick for tick in just_before if self._motion.is_moving[tick]), default=None)
+            if last_move is None:
+                break
+            has_paused = last_move < start - 1
+            if has_paused and not self._is_scroll(last_move):
+                break
+            start = last_move
+        return start
+
+    def _without_transitions(self, scenes: list[range]) -> list[range]:
+        """A scene that is too short joins the next one or, at the video's end, the one before it."""
+        shortest = self._settings.min_scene_seconds
+        ends = [each.stop for each in scenes if self._seconds(each.stop) - self._seconds(each.start) >= shortest]
+        return _divided(self._all_ticks, ends)
+
+    def _without_camera_cuts(self, scenes: list[range]) -> list[range]:
+        """A camera moves and a lecturer covers the board all the time, which says little about the lesson."""
+        kept = scenes[:1]
+        for before, scene in pairwise(scenes):
+            is_early = self._seconds(scene.start) - self._seconds(kept[-1].start) < FILMED_SCENE_SECONDS
+            if is_early and self._motion.is_filmed(before) and self._motion.is_filmed(scene):
+                kept[-1] = range(kept[-1].start, scene.stop)
+            else:
+                kept.append(scene)
+        return kept
+
+    def _best_tick(self, scene: range) -> int:
+        """The last clean state before any wiping began, unless an earlier one is clearly fuller."""
+        ink = self._motion.ink_counts
+        latest_first = [tick for tick in reversed(scene) if self._motion.is_clean[tick]]
+        if not latest_first:
+            return scene[len(scene) // 2]
+        unwiped = latest_first[0]
+        for tick in latest_first:
+            if unwiped - tick <= SCROLL_PAUSE_TICKS and ink[tick] >= ink[unwiped] + MIN_LOST_CELLS:
+                unwiped = tick
+        fullest = max(latest_first, key=lambda tick: ink[tick])
+        return fullest if ink[fullest] > FULLER_SHARE * ink[unwiped] else unwiped
+
+    def _seconds(self, tick: int) -> float:
+        return self._duration if tick == len(self._pictures) else self._pictures[tick].start_seconds
+
+    def _changes_between(self, earlier: int, later: int) -> np.ndarray:
+        """How many cells changed at each step from one to the other."""
+        return self._motion.changed_counts[earlier + 1 : later + 1]
+
+    def _shows_something_new(self, tick: int, earlier: int) -> bool:
+        return not self._is_within(tick, earlier) or self._is_rewritten(earlier, tick)
+
+    def _is_only_overlaid(self, tick: int, later: int) -> bool:
+        return not self._is_replaced(tick, later) or self._matcher.is_patched(*self._pair(tick, later))
+
+    def _is_scroll(self, tick: int) -> bool:
+        return self._is_replaced(tick - 1, tick) and self._is_covered(tick - 1, tick)
+
+    def _is_within(self, tick: int, other: int) -> bool:
+        """All that one shows is at the same place in the other."""
+        return self._is_covered(tick, other, may_move=False) and not self._is_rewritten(tick, other)
 
     def _is_covered(self, tick: int, keyframe: int, may_move: bool = True) -> bool:
         return self._matcher.is_covered(*self._pair(tick, keyframe), may_move)
@@ -92,85 +185,16 @@ class _Finder:
     def _is_rewritten(self, tick: int, later: int) -> bool:
         return self._matcher.is_rewritten(*self._pair(tick, later))
 
+    def _is_replaced(self, tick: int, later: int) -> bool:
+        return self._matcher.is_replaced(*self._pair(tick, later))
+
     def _pair(self, tick: int, other: int) -> tuple[Board, Board, np.ndarray]:
-        return self._board(tick), self._board(other), self._motion.ignored(tick) | self._motion.ignored(other)
+        """What `Matcher` compares: two boards, and the cells to ignore in both."""
+        ignored = self._motion.ignored(tick) | self._motion.ignored(other)
+        return self._board(tick), self._board(other), ignored
 
-    def _is_within(self, tick: int, other: int) -> bool:
-        """All that one shows is at the same place in the other."""
-        return self._is_covered(tick, other, may_move=False) and not self._is_rewritten(tick, other)
 
-    def _before_overlay(self, tick: int, after: int, first: int) -> int | None:
-        """The tick before something was briefly laid over the scene that goes on `after`, if that is what happened."""
-        motion = self._motion
-        for earlier in range(tick - 1, max(first, tick - OVERLAY_TICKS) - 1, -1):
-            if (
-                motion.is_clean[earlier]
-                and motion.changed_counts[earlier + 1] >= MIN_LOST_CELLS
-                and motion.ink_counts[earlier] >= motion.ink_counts[tick] / 2
-                and self._is_within(earlier, after)
-                and (
-                    not self._matcher.is_replaced(*self._pair(earlier, tick))
-                    or self._matcher.is_patched(*self._pair(earlier, tick))
-                )
-            ):
-                return earlier
-        return None
-
-    def _change(self, uncovered: int, covered: int, keyframe: int) -> int:
-        """Losses add up, and the last straw may be a trifle. The cut is then at the larger loss that soon follows."""
-        counts = self._motion.changed_counts[uncovered + 1 : covered + 1]
-        if self._is_within(uncovered, covered):
-            for tick in range(covered + 1, min(keyframe, covered + OVERLAY_TICKS)):
-                if self._motion.is_moving[tick] and not self._is_covered(tick - 1, tick, may_move=False):
-                    return tick
-        return uncovered + 1 + int(np.argmax(counts >= counts.max() / 4))
-
-    def _start_of_change(self, noticed: int, first: int) -> int:
-        """A scroll may come in steps, and ABM notices only the one that takes too much away."""
-        is_moving, start = self._motion.is_moving, noticed
-        while noticed - start < FOOTAGE_TICKS:
-            low = max(first + 1, start - SCROLL_PAUSE_TICKS)
-            if not is_moving[low:start].any():
-                break
-            earlier = low + int(np.flatnonzero(is_moving[low:start])[-1])
-            if earlier < start - 1 and not self._is_scroll(earlier):
-                break
-            start = earlier
-        return start
-
-    def _is_scroll(self, tick: int) -> bool:
-        return self._matcher.is_replaced(*self._pair(tick - 1, tick)) and self._is_covered(tick - 1, tick)
-
-    def _without_transitions(self, scenes: list[range]) -> list[range]:
-        kept, first = [], 0
-        for ticks in scenes:
-            if self._seconds(ticks.stop) - self._seconds(ticks.start) >= self._settings.min_scene_seconds:
-                kept.append(range(first, ticks.stop))
-                first = ticks.stop
-        return [*kept[:-1], range(kept[-1].start, len(self._samples.pictures))] if kept else []
-
-    def _without_camera_cuts(self, scenes: list[range]) -> list[range]:
-        """A camera moves and a lecturer covers the board all the time, which says little about the lesson."""
-        kept = scenes[:1]
-        for before, ticks in pairwise(scenes):
-            is_early = self._seconds(ticks.start) - self._seconds(kept[-1].start) < FILMED_SCENE_SECONDS
-            if is_early and self._motion.is_filmed(before) and self._motion.is_filmed(ticks):
-                kept[-1] = range(kept[-1].start, ticks.stop)
-            else:
-                kept.append(ticks)
-        return kept
-
-    def _keyframe(self, ticks: range) -> int:
-        """The last clean state before any wiping began, unless an earlier one is clearly fuller."""
-        ink = self._motion.ink_counts
-        clean = [tick for tick in reversed(ticks) if self._motion.is_clean[tick]] or [ticks[len(ticks) // 2]]
-        last = clean[0]
-        for tick in clean:
-            if last - tick <= SCROLL_PAUSE_TICKS and ink[tick] >= ink[last] + MIN_LOST_CELLS:
-                last = tick
-        fullest = max(clean, key=lambda tick: ink[tick])
-        return fullest if ink[fullest] > FULLER_SHARE * ink[last] else last
-
-    def _seconds(self, tick: int) -> float:
-        pictures = self._samples.pictures
-        return self._duration if tick == len(pictures) else pictures[tick].start_seconds
+def _divided(ticks: range, ends: list[int]) -> list[range]:
+    """A scene for each end, each starting where the one before it ends. The last is drawn out to cover `ticks`."""
+    edges = [ticks.start, *ends[:-1], ticks.stop] if ends else []
+    return [range(start, end) for start, end in pairwise(edges)]

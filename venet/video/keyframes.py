@@ -21,15 +21,17 @@ def keyframe_jpegs(path: Path, times: Sequence[float], entry_points: Sequence[fl
 
     It reads every packet and decodes few. Seeking would be no faster, and is unreliable in a damaged file.
     """
-    needed = {bisect_right(entry_points, seconds + ROUNDING_SECONDS) for seconds in times}
-    passed = done = 0
+    # A run is the packets from one entry point to the next. Its number is that of the entry points passed.
+    needed_runs = {bisect_right(entry_points, seconds + ROUNDING_SECONDS) for seconds in times}
+    run = done = 0
 
     def is_wanted(seconds: float | None, packet: Any) -> bool:
-        nonlocal passed
-        passed += seconds is not None and packet.is_keyframe
+        nonlocal run
+        if seconds is not None and packet.is_keyframe:
+            run += 1
         # The last frames before an entry point may be stored after it.
-        is_late = passed - 1 in needed and (seconds is None or seconds <= entry_points[passed - 1] + ROUNDING_SECONDS)
-        return passed in needed or is_late or not packet.size
+        is_late = run - 1 in needed_runs and (seconds is None or seconds <= entry_points[run - 1] + ROUNDING_SECONDS)
+        return run in needed_runs or is_late or not packet.size
 
     with open_media(path) as container:
         stream = picture_stream(container)
@@ -38,7 +40,8 @@ def keyframe_jpegs(path: Path, times: Sequence[float], entry_points: Sequence[fl
         for seconds, frame in Decoder(container, stream, is_wanted):
             while seconds >= times[done] - ROUNDING_SECONDS:
                 yield keyframe_jpeg(frame)
-                if (done := done + 1) == len(times):
+                done += 1
+                if done == len(times):
                     return
         if frame is not None:
             yield from [keyframe_jpeg(frame)] * (len(times) - done)

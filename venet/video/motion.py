@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from more_itertools import chunked
 
 from venet.video.ink import grown
 from venet.video.samples import TICK_SECONDS, Samples
@@ -52,7 +53,7 @@ class Motion:
 
 def _cells_to_ignore(changes: list[np.ndarray]) -> Iterator[np.ndarray]:
     """One mask a window. Its neighbours count too, since a speaker may sit still for a while."""
-    windows = [changes[first : first + WINDOW_TICKS] for first in range(0, len(changes), WINDOW_TICKS)]
+    windows = list(chunked(changes, WINDOW_TICKS))
     restless = np.array([_restless_ticks(window) for window in windows])
     always = _subtitle_cells(changes)
     for time_share, area_share in ((INSET_TIME_SHARE / 2, INSET_AREA_SHARE), (PANEL_TIME_SHARE, PANEL_AREA_SHARE)):
