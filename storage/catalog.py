@@ -30,10 +30,8 @@ def sql_text(value: str) -> str:
 
 
 def views_sql(root: Path, files: TableFiles) -> str:
-    return (
-        "\n".join([tables_sql(root, files), URL_MACRO, *(line for view in VIEWS for line in _view_statements(view))])
-        + "\n"
-    )
+    views = [statement for view in VIEWS for statement in _view_statements(view)]
+    return "\n".join([tables_sql(root, files), URL_MACRO, *views]) + "\n"
 
 
 def tables_sql(root: Path, files: TableFiles) -> str:
@@ -78,6 +76,11 @@ def _view_statements(view: View) -> list[str]:
     ]
 
 
+def _point_at_lake(database: duckdb.DuckDBPyConnection, root: Path) -> None:
+    """For a database that does not lie in the lake, where `lake_path` could not find it."""
+    database.execute(f"SET VARIABLE venet_lake = {sql_text(str(root))}")
+
+
 @contextmanager
 def working_database(lake: Lake) -> Iterator[duckdb.DuckDBPyConnection]:
     """An empty database for a run's own queries. Past its memory limit, it spills into the lake."""
@@ -85,11 +88,11 @@ def working_database(lake: Lake) -> Iterator[duckdb.DuckDBPyConnection]:
         config = {"memory_limit": WORK_MEMORY_LIMIT, "temp_directory": str(scratch / "spill")}
         with duckdb.connect(config={**config, "preserve_insertion_order": False}) as database:
             database.execute("SET enable_progress_bar = false")
-            database.execute(f"SET VARIABLE venet_lake = {sql_text(str(lake.root))}")
+            _point_at_lake(database, lake.root)
             yield database
 
 
 def write_catalog(path: Path, root: Path, views: str) -> None:
     with duckdb.connect(path, config={"storage_compatibility_version": OLDEST_READER}) as database:
-        database.execute(f"SET VARIABLE venet_lake = {sql_text(str(root))}")
+        _point_at_lake(database, root)
         database.execute(f"BEGIN; {views} COMMIT")  # each statement alone would wait for the disk

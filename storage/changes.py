@@ -46,13 +46,12 @@ def find_changes(lake: Lake, before: TableFiles, after: TableFiles) -> pa.Table:
     found = [CHANGES.arrow_schema.empty_table()]
     with working_database(lake) as database:
         for kind, (names, items) in ITEMS.items():
-            if any(before.get(name) != after[name] for name in names):
-                old, new = (
-                    items.format(**{name: _scan(database, lake, name, files.get(name)) for name in names})
-                    for files in (before, after)
-                )
-                rows = database.sql(DIFFERENCES.format(kind=sql_text(kind), before=old, after=new))
-                found.append(pa.table(rows).cast(CHANGES.arrow_schema))
+            if all(before.get(name) == after[name] for name in names):
+                continue
+            old = items.format_map({name: _scan(database, lake, name, before.get(name)) for name in names})
+            new = items.format_map({name: _scan(database, lake, name, after[name]) for name in names})
+            rows = database.sql(DIFFERENCES.format(kind=sql_text(kind), before=old, after=new))
+            found.append(pa.table(rows).cast(CHANGES.arrow_schema))
     return pa.concat_tables(found)
 
 

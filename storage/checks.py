@@ -37,28 +37,33 @@ COVERAGE = {
 
 def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str]) -> list[str]:
     """One line for each broken rule, with the keys of the offending rows. Only `changed` tables can break one."""
-    checks = {
-        f"{table.name}: {fault}": query
-        for table in TABLES.values()
-        for fault, query in _checks(table, _broken_rules(database, table) if table.name in changed else [])
-    }
+    checks: dict[str, str] = {}
+    for table in TABLES.values():
+        broken_rules = _broken_rules(database, table) if table.name in changed else []
+        checks |= {f"{table.name}: {fault}": query for fault, query in _checks(table, broken_rules)}
     problems = []
-    for fault, offenders in (checks | COVERAGE).items():
-        if set(re.findall(r"\w+", offenders)).isdisjoint(changed):
-            continue
-        rows = database.execute(f"SELECT *, count(*) OVER () FROM ({offenders}) ORDER BY ALL").fetchmany(EXAMPLES_SHOWN)
-        if rows:
-            examples, more = ", ".join("/".join(map(str, row[:-1])) for row in rows), rows[0][-1] - len(rows)
-            problems.append(f"{fault} ({examples}{f' and {more:,} more' if more else ''})")
+    for fault, query in (checks | COVERAGE).items():
+        reads_changed_table = any(word in changed for word in re.findall(r"\w+", query))
+        if reads_changed_table and (offenders := _offenders(database, query)):
+            problems.append(f"{fault} ({offenders})")
     return problems
+
+
+def _offenders(database: duckdb.DuckDBPyConnection, query: str) -> str | None:
+    """The keys of the query's first rows, and how many more there are. None if it gives no row."""
+    rows = database.execute(f"SELECT *, count(*) OVER () FROM ({query}) ORDER BY ALL").fetchmany(EXAMPLES_SHOWN)
+    if not rows:
+        return None
+    examples = ", ".join("/".join(map(str, key)) for *key, _ in rows)
+    *_, total = rows[0]
+    return f"{examples} and {total - len(rows):,} more" if total > len(rows) else examples
 
 
 def _broken_rules(database: duckdb.DuckDBPyConnection, table: Table) -> list[str]:
     """In one pass over the table."""
     rules = [*table.rules, *(rule for column in table.columns for rule in _column_rules(column))]
-    (verdicts,) = database.execute(
-        f"SELECT {', '.join(f'bool_and({rule})' for rule in rules)} FROM {table.name}"
-    ).fetchall()
+    aggregates = ", ".join(f"bool_and({rule})" for rule in rules)
+    (verdicts,) = database.execute(f"SELECT {aggregates} FROM {table.name}").fetchall()
     return [rule for rule, holds in zip(rules, verdicts, strict=True) if holds is False]
 
 

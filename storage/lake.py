@@ -106,7 +106,8 @@ class Lake:
 
     def add_file(self, content: bytes, folder: str, suffix: str) -> str:
         with self.scratch() as scratch:
-            (file := scratch / f"file{suffix}").write_bytes(content)
+            file = scratch / f"file{suffix}"
+            file.write_bytes(content)
             return self.adopt(file, folder)
 
     def add_keyframe(self, jpeg: bytes) -> str:

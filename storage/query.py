@@ -17,6 +17,8 @@ EXPLAIN_PREFIX = re.compile(r"\s*explain(\s+analy[sz]e)?\s", re.IGNORECASE)
 WRITING_FUNCTION = re.compile(rb'"?(enable_(logging|profiling)|query|json_execute_serialized_sql)\b', re.IGNORECASE)
 READING_KINDS = ("SELECT", "MULTI")  # DuckDB takes a PIVOT for several statements
 
+_Tokens = list[tuple[int, duckdb.token_type]]
+
 
 @contextmanager
 def run_query(
@@ -49,13 +51,13 @@ def connect(lake: Lake, snapshot_id: str | None = None) -> duckdb.DuckDBPyConnec
     if snapshot_id is None:
         with suppress(duckdb.Error):  # someone has it open for writing, or it is damaged
             return duckdb.connect(lake.catalog_path, read_only=True, config={**OFFLINE})
-    from storage.catalog import sql_text, views_sql  # these load Arrow and pydantic
+    from storage.catalog import _point_at_lake, views_sql  # these load Arrow and pydantic
     from storage.snapshots import read_snapshot
 
     manifest = lake.manifest() if snapshot_id is None else read_snapshot(lake, snapshot_id)
     database = duckdb.connect(config={**OFFLINE})
     try:
-        database.execute(f"SET VARIABLE venet_lake = {sql_text(str(lake.root))}")
+        _point_at_lake(database, lake.root)
         return database.execute(views_sql(lake.root, manifest.tables))
     except duckdb.Error as error:
         raise LakeError(
@@ -69,25 +71,23 @@ def _require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: s
     statements = database.extract_statements(query[explain.end() :] if explain else query)
     if len(statements) != 1:
         raise LakeCallError(f"Give exactly one SQL statement, not {len(statements)}.")
-    if _calls_writing_function(query):
+    text, tokens = query.encode(), duckdb.tokenize(query)  # a token starts at an offset in bytes
+    if _calls_writing_function(text, tokens):
         raise LakeCallError("`venet sql` is read-only, and does not run functions that write files or run other SQL.")
-    kind = "COPY" if _has_copy_keyword(query) else statements[0].type.name
+    kind = "COPY" if _has_copy_keyword(text, tokens) else statements[0].type.name
     if kind not in READING_KINDS:
         raise LakeCallError(
             f"`venet sql` is read-only and does not run {kind} statements. To save rows, use --out FILE."
         )
 
 
-def _calls_writing_function(query: str) -> bool:
+def _calls_writing_function(text: bytes, tokens: _Tokens) -> bool:
     """Logging and profiling write to any path, and text that is run as SQL could hide them."""
-    text, offsets = query.encode(), [offset for offset, _ in duckdb.tokenize(query)]
-    return any(
-        text[after : after + 1] == b"(" and WRITING_FUNCTION.match(text, start) for start, after in pairwise(offsets)
-    )
+    called = (start for (start, _), (after, _) in pairwise(tokens) if text.startswith(b"(", after))
+    return any(WRITING_FUNCTION.match(text, start) for start in called)
 
 
-def _has_copy_keyword(query: str) -> bool:
+def _has_copy_keyword(text: bytes, tokens: _Tokens) -> bool:
     """COPY can also stand inside a WITH clause, or around a PIVOT."""
-    text = query.encode()
-    keywords = (offset for offset, kind in duckdb.tokenize(query) if kind == duckdb.token_type.keyword)
-    return any(text[offset : offset + 4].lower() == b"copy" for offset in keywords)
+    keywords = (start for start, kind in tokens if kind == duckdb.token_type.keyword)
+    return any(text[start : start + 4].lower() == b"copy" for start in keywords)
