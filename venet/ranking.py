@@ -32,6 +32,7 @@ class Ranking:
     """Takes the matrix some rows at a time, and spools it to a file at 4 bytes a pair.
 
     Ranks follow the rounded scores, which are the ones that users see. A tie goes to the lower index.
+    A score is held as a whole number of steps, and is ordered by its key: see `_steps` and `_keys`.
     """
 
     def __init__(self, column_count: int, top: int, spool: IO[bytes]) -> None:
@@ -47,33 +48,43 @@ class Ranking:
             raise VenetError(
                 "The model gave scores that are not numbers. Train it again with `venet refresh --retrain`."
             )
-        steps = np.rint(np.multiply(scores, _STEPS, dtype=np.float64)).astype(np.int32, order="C")
+        steps = _steps(scores)
         self._spool.write(steps.data)
+        self._keep_best_of_columns(steps)
+        self._keep_best_of_rows(steps)
+        self._row_count += len(steps)
+
+    def kept(self) -> Iterator[RankedRow]:
+        row_best_ranks = self._row_best_ranks()
+        floor = self._column_best[:, 0].copy()  # the key that a cell needs to be among its column's best
+        floor_steps = (floor // _PLACES).astype(np.int32)
+        for row, steps in enumerate(self._rows()):
+            near = np.flatnonzero(steps >= floor_steps)
+            leading = near[_keys(steps[near], row) >= floor[near]]  # the columns that have this row among their best
+            leading_ranks = (self._column_best[leading] >= _keys(steps[leading, None], row)).sum(axis=1)
+            columns, firsts = np.unique(np.concatenate([self._row_best[row], leading]), return_index=True)
+            ranks_in_column = np.concatenate([row_best_ranks[row], leading_ranks])[firsts]
+            rivals = _keys_from(steps, steps[columns].min())
+            ranks_in_row = len(rivals) - np.searchsorted(rivals, _keys(steps[columns], columns))
+            order = np.argsort(ranks_in_row)
+            scores = steps[columns] / _STEPS
+            yield RankedRow(row, columns[order], scores[order], ranks_in_row[order], ranks_in_column[order])
+
+    def _keep_best_of_columns(self, steps: np.ndarray) -> None:
         rows = np.arange(self._row_count, self._row_count + len(steps))
         beaten = np.flatnonzero(_keys(steps.max(axis=0), rows[0]) > self._column_best[:, 0])
         keys = np.hstack([self._column_best[beaten], _keys(steps[:, beaten].T, rows)])
         self._column_best[beaten] = np.sort(keys)[:, -self._top :]
+
+    def _keep_best_of_rows(self, steps: np.ndarray) -> None:
+        """Each run of columns has a peak. At least `count` cells reach the `count`th highest, so the best do too."""
         count = min(self._top, self._column_count)
-        # At least `count` cells reach the `count`th highest of these peaks, so the row's best are among those.
-        runs = np.arange(0, self._column_count, max(1, self._column_count // (RUNS_PER_KEPT_CELL * count)))
-        for row_steps, peaks in zip(steps, np.sort(np.maximum.reduceat(steps, runs, axis=1)), strict=True):
-            best = -_keys_from(row_steps, peaks[-count])[-count:] % _PLACES
+        run_length = max(1, self._column_count // (RUNS_PER_KEPT_CELL * count))
+        peaks = np.maximum.reduceat(steps, np.arange(0, self._column_count, run_length), axis=1)
+        for row_steps, least in zip(steps, np.sort(peaks)[:, -count], strict=True):
+            _, best = _steps_and_places(_keys_from(row_steps, least)[-count:])
             self._row_best.append(best)
             self._row_best_steps.append(row_steps[best])
-        self._row_count += len(steps)
-
-    def kept(self) -> Iterator[RankedRow]:
-        row_best_ranks, floor = self._row_best_ranks(), self._column_best[:, 0].copy()
-        floor_steps = (floor // _PLACES).astype(np.int32)
-        for row, steps in enumerate(self._rows()):
-            near = np.flatnonzero(steps >= floor_steps)
-            leading = near[_keys(steps[near], row) >= floor[near]]
-            leading_ranks = (self._column_best[leading] >= _keys(steps[leading, None], row)).sum(axis=1)
-            columns, firsts = np.unique(np.concatenate([self._row_best[row], leading]), return_index=True)
-            column_ranks = np.concatenate([row_best_ranks[row], leading_ranks])[firsts]
-            keys, rivals = _keys(steps[columns], columns), _keys_from(steps, steps[columns].min())
-            order, places = np.argsort(-keys), len(rivals) - np.searchsorted(rivals, keys)
-            yield RankedRow(row, columns[order], steps[columns[order]] / _STEPS, places[order], column_ranks[order])
 
     def _row_best_ranks(self) -> np.ndarray:
         """For each row, its rank within each of its best columns, however far down that is."""
@@ -90,6 +101,10 @@ class Ranking:
             yield np.frombuffer(self._spool.read(4 * self._column_count), np.int32)
 
 
+def _steps(scores: np.ndarray) -> np.ndarray:
+    return np.rint(np.multiply(scores, _STEPS, dtype=np.float64)).astype(np.int32, order="C")
+
+
 def _keys_from(steps: np.ndarray, least: np.integer) -> np.ndarray:
     """The keys of a row's cells that reach this, in rising order. As a rule they are few, so sorting them is quick."""
     places = np.flatnonzero(steps >= least)
@@ -99,3 +114,9 @@ def _keys_from(steps: np.ndarray, least: np.integer) -> np.ndarray:
 def _keys(steps: np.ndarray, places: np.ndarray | int) -> np.ndarray:
     """One number a cell that orders it among others, ties included: a larger key is a better rank."""
     return np.multiply(steps, _PLACES, dtype=np.int64) - places
+
+
+def _steps_and_places(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The way back from `_keys`."""
+    negated_steps, places = np.divmod(-keys, _PLACES)
+    return -negated_steps, places

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from venet.errors import CallError
-from venet.ranking import DECIMALS
+from venet.ranking import _NO_KEY, _STEPS, _keys, _steps, _steps_and_places
 
 PAIRS_PER_BLOCK = 10_000_000
-_STEPS, _PLACES = 10**DECIMALS, 2**32
 
 
 class MissingFieldsError(CallError):
@@ -38,14 +37,17 @@ class Recommender(ABC):
     def recommend(self, queries: np.ndarray, candidates: np.ndarray, top: int) -> Iterator[Recommendations]:
         """A block of queries at a time. Ranks follow the rounded scores, which are the ones that users see."""
         candidates = np.unique(candidates)
+        if not len(candidates):
+            return
         size = max(1, PAIRS_PER_BLOCK // max(len(candidates), 10_000))
-        for first in range(0, len(queries) if len(candidates) else 0, size):
+        for first in range(0, len(queries), size):
             block = queries[first : first + size]
             related, scores = self.scored(block, candidates, top)
-            keys = np.rint(scores * np.float64(_STEPS)).astype(np.int64) * _PLACES - related
-            keys[np.broadcast_to(related == block[:, None], keys.shape)] = -_PLACES
+            is_itself = related == block[:, None]
+            keys = np.where(is_itself, _NO_KEY, _keys(_steps(scores), related))
             count = min(top, keys.shape[1])
-            best = np.sort(np.partition(keys, -count)[:, -count:])[:, ::-1]
-            rows, places = np.nonzero(best > -_PLACES)
-            steps, chosen = np.divmod(-best[rows, places], _PLACES)
-            yield Recommendations(block[rows], chosen, places + 1, np.abs(steps) / _STEPS)
+            best = np.partition(keys, -count)[:, -count:]
+            best_first = np.sort(best)[:, ::-1]
+            rows, places = np.nonzero(best_first != _NO_KEY)
+            steps, chosen = _steps_and_places(best_first[rows, places])
+            yield Recommendations(block[rows], chosen, places + 1, steps / _STEPS)

@@ -1,5 +1,7 @@
 """The challenge's baselines: each ranks by one distance, or by a sum of them."""
 
+import math
+
 import numpy as np
 from scipy.stats import rankdata
 
@@ -66,16 +68,17 @@ class Weighted(Baseline):
     def examples(self, library: Library) -> tuple[np.ndarray, np.ndarray]:
         """A query's co-viewed lectures, and as many of the others, which all tie for the last rank."""
         random, watched = np.random.default_rng(0), np.flatnonzero(library.coviews.getnnz(axis=1))
-        chosen, features, targets = random.permutation(watched)[:MAX_TRAINING_QUERIES], [], []
-        for queries in np.array_split(chosen, 1 + (len(chosen) - 1) // QUERIES_PER_BLOCK):
+        chosen = random.permutation(watched)[:MAX_TRAINING_QUERIES]
+        features, targets = [], []
+        for queries in np.array_split(chosen, math.ceil(len(chosen) / QUERIES_PER_BLOCK)):
             distances = np.stack([distance(queries, watched) for distance in self.distances.values()], axis=2)
-            for query, row, counts in zip(
-                queries, distances, library.coviews[queries][:, watched].toarray(), strict=True
-            ):
+            coviews = library.coviews[queries][:, watched].toarray()
+            for query, row, counts in zip(queries, distances, coviews, strict=True):
                 seen, others = np.flatnonzero(counts), np.flatnonzero((counts == 0) & (watched != query))
                 drawn = random.permutation(others)[: len(seen)]
+                last_rank = len(seen) + (1 + len(others)) / 2
                 features.append(row[[*seen, *drawn]])
-                targets.append(np.log([*rankdata(-counts[seen]), *[len(seen) + (1 + len(others)) / 2] * len(drawn)]))
+                targets.append(np.log([*rankdata(-counts[seen]), *np.full(len(drawn), last_rank)]))
         return np.vstack(features).astype(np.float64), np.concatenate(targets)
 
     def scored(self, queries: np.ndarray, candidates: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from venet.recommend.audiences import Audiences
 from venet.recommend.base import Recommender
-from venet.recommend.lectures import Library, days_of, without_coviews_of
+from venet.recommend.lectures import Library, _watched_with, days_of, without_coviews_of
 from venet.recommend.profiles import Profiles
 from venet.recommend.signals import Signals
 
@@ -18,7 +18,8 @@ HALF_SURE_COVIEWS = 5
 BLEND = {"words": 1.0, "meaning": 1.0, "topics": 0.7, "authors": 0.2}
 """Without enough co-views to learn from."""
 OTHER_LANGUAGE_LOSS = 0.5
-_FALLING, _FREE = ("other_language",), ("query_popularity",)
+_DIRECTIONS = {"other_language": -1, "query_popularity": 0}
+"""The chance may only fall with the first, and go either way with the second. It rises with every other signal."""
 
 
 class Best(Recommender):
@@ -58,15 +59,16 @@ def _trained_ranker(profiles: Profiles, coviews: sparse.csr_matrix) -> HistGradi
     if len(watched) < MIN_WATCHED_LECTURES:
         return None
     cold, others = np.split(watched, [min(MAX_COLD_LECTURES, int(COLD_SHARE * len(watched)))])
-    queries = others[coviews[others][:, cold].getnnz(axis=1) > 0][:MAX_TRAINING_QUERIES]
-    if not (left := without_coviews_of(coviews, cold)).nnz or not len(queries):
+    queries = _watched_with(coviews, others, cold)[:MAX_TRAINING_QUERIES]
+    left = without_coviews_of(coviews, cold)
+    if not left.nnz or not len(queries):
         return None
     signals = Signals(profiles, Audiences(profiles, left))
     related = _shortlist(signals.rough(queries, cold), cold, SHORTLIST)
     found, is_coviewed = signals.of_pairs(queries, related), _cells(coviews[queries], related) > 0
     if min(is_coviewed.sum(), (~is_coviewed).sum()) < MIN_EXAMPLES:
         return None
-    directions = [0 if name in _FREE else -1 if name in _FALLING else 1 for name in found]
+    directions = [_DIRECTIONS.get(name, 1) for name in found]
     ranker = HistGradientBoostingClassifier(
         max_iter=100, max_leaf_nodes=15, monotonic_cst=directions, early_stopping=False, random_state=0
     )

@@ -8,7 +8,7 @@ from venet.errors import CallError
 from venet.evaluation.figures import Figure, mean_figure
 from venet.metrics import MARP_CUTOFFS, average_r_precision
 from venet.recommend.base import Recommender
-from venet.recommend.lectures import Library, without_coviews_of
+from venet.recommend.lectures import Library, _watched_with, without_coviews_of
 
 NEW_SHARE = 0.15
 MAX_QUERIES = 2000
@@ -22,11 +22,11 @@ class ColdStart:
         watched = random.permutation(np.flatnonzero(library.coviews.getnnz(axis=1)))
         if not len(watched):
             raise CallError("The lake has no co-views between two videos. Add a coviews table to a source.")
-        days = [(day.toordinal() if (day := library.lectures[each].published) else 0) for each in watched]
-        older, self.new = np.split(watched[np.argsort(days, kind="stable")], [-max(1, int(NEW_SHARE * len(watched)))])
-        self.queries = np.sort(
-            random.permutation(older[self._coviews[older][:, self.new].getnnz(axis=1) > 0])[:MAX_QUERIES]
-        )
+        dates = [library.lectures[each].published for each in watched]
+        oldest_first = watched[np.argsort([day.toordinal() if day else 0 for day in dates], kind="stable")]
+        new_count = max(1, int(NEW_SHARE * len(watched)))
+        older, self.new = oldest_first[:-new_count], oldest_first[-new_count:]
+        self.queries = np.sort(random.permutation(_watched_with(self._coviews, older, self.new))[:MAX_QUERIES])
         if not len(self.queries):
             raise CallError("The newest lectures were watched with none of the older ones, so nothing can be measured.")
         # A new lecture has no views either, and they would give its co-views away.

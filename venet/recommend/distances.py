@@ -33,7 +33,8 @@ class Distances:
 
     def lsi(self) -> Distance:
         count = min(MAX_CONCEPTS, 1 + len(self._lectures) // LECTURES_PER_CONCEPT)
-        rows = unit(np.multiply(*concepts(self._words, count)))
+        directions, strengths = concepts(self._words, count)
+        rows = unit(directions * strengths)
         return lambda queries, candidates: (1 - (rows[queries] @ rows[candidates].T).clip(-1, 1)) / 2
 
     def category(self) -> Distance:
@@ -56,7 +57,8 @@ class Distances:
         points = (points / np.ptp([*authors.values()], axis=0).clip(1e-9)).T
 
         def distance(queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-            return np.nan_to_num(np.add(*(abs(axis[queries, None] - axis[candidates]) for axis in points)) / 2, nan=1)
+            by_average, by_total = (abs(axis[queries, None] - axis[candidates]) for axis in points)
+            return np.nan_to_num((by_average + by_total) / 2, nan=1)
 
         return distance
 
@@ -69,7 +71,8 @@ class Distances:
 
     @cached_property
     def _words(self) -> sparse.csr_matrix:
-        if not (rows := word_rows(self._lectures)).nnz:
+        rows = word_rows(self._lectures)
+        if not rows.nnz:
             raise MissingFieldsError("titles, descriptions, slide_titles or captions of videos")
         return rows
 
@@ -97,13 +100,15 @@ class _Taxonomy:
         self._nowhere = len(nodes)
         self._graph = sparse.csr_matrix((np.ones(len(edges)), (children, parents)), (len(nodes) + 1,) * 2)
         self._filed = [[nodes[name] for name in names] or [self._nowhere] for names in filed]
-        starts = np.unique(csgraph.connected_components(self._graph, directed=False)[1], return_index=True)[1]
+        _, trees = csgraph.connected_components(self._graph, directed=False)
+        _, starts = np.unique(trees, return_index=True)
         reach = csgraph.dijkstra(self._graph, directed=False, indices=starts, unweighted=True, min_only=True).max()
         self._beyond_any_path = 2 * reach + 1
 
     def __call__(self, queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         ours, owners = self._topics_of(queries)
-        theirs, starts = self._topics_of(candidates)[0], np.cumsum([0, *(len(self._filed[n]) for n in candidates)])[:-1]
+        theirs, their_owners = self._topics_of(candidates)
+        _, starts = np.unique(their_owners, return_index=True)
         nearest = np.full((len(queries), len(candidates)), np.inf, np.float32)
         for first in range(0, len(ours), TOPICS_PER_SEARCH):
             some = slice(first, first + TOPICS_PER_SEARCH)

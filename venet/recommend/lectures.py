@@ -48,6 +48,11 @@ def without_coviews_of(coviews: sparse.csr_matrix, lectures: np.ndarray) -> spar
     return left
 
 
+def _watched_with(coviews: sparse.csr_matrix, lectures: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Those of the lectures that have a co-view with one of the others."""
+    return lectures[coviews[lectures][:, others].getnnz(axis=1) > 0]
+
+
 def days_of(lectures: Sequence[Lecture]) -> np.ndarray | None:
     """Days on the site, counted back from the newest lecture. One without a date has always been there."""
     days = np.array([each.published.toordinal() if each.published else -np.inf for each in lectures])

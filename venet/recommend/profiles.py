@@ -34,8 +34,9 @@ class Profiles:
         self.concepts = unit(left * np.sqrt(strengths)).astype(np.float32)
         vectors = library.sentence_vectors
         self.meanings = self.concepts if vectors is None else _whitened(vectors)
-        languages = np.unique([(each.language or "").lower()[:2] for each in lectures], return_inverse=True)
-        self.languages = np.where(languages[0][languages[1]] == "", -1, languages[1])
+        codes = np.array([(each.language or "").lower()[:2] for each in lectures])
+        _, numbers = np.unique(codes, return_inverse=True)
+        self.languages = np.where(codes == "", -1, numbers)
 
 
 def _with_ancestors(topic_ids: Sequence[str], topics: Mapping[str, Topic]) -> Iterator[str]:
@@ -55,4 +56,5 @@ def _whitened(vectors: np.ndarray) -> np.ndarray:
         return vectors
     centred = (vectors - vectors.sum(axis=0) / np.float32(is_present.sum())) * is_present
     spreads, directions = np.linalg.eigh(centred.T @ centred)
-    return unit(centred @ (directions * (spreads / max(spreads.mean(), 1e-9) + NOISE_FLOOR) ** -0.5)).astype(np.float32)
+    scales = (spreads / max(spreads.mean(), 1e-9) + NOISE_FLOOR) ** -0.5
+    return unit(centred @ (directions * scales)).astype(np.float32)

@@ -18,9 +18,8 @@ def fit_by_sgd(features: np.ndarray, targets: np.ndarray, penalty: float, seed: 
     weights, total = np.zeros((2, features.shape[1]))
     for step in range(STEPS):
         batch = random.integers(count, size=BATCH_SIZE)
-        weights -= step_size * (
-            (rows[batch] @ weights - wanted[batch]) @ rows[batch] / BATCH_SIZE + shrinking * weights
-        )
+        errors = rows[batch] @ weights - wanted[batch]
+        weights -= step_size * (errors @ rows[batch] / BATCH_SIZE + shrinking * weights)
         if step >= STEPS // 2:
             total += weights
     found = total / (STEPS - STEPS // 2) / scales
