@@ -10,26 +10,36 @@ DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
 
 
 def auc(similar: np.ndarray, dissimilar: np.ndarray) -> float:
-    """Equation 6 of the paper: how often a similar pair outscores a dissimilar one. A tie counts half."""
+    """Equation 6 of the paper: how often a similar pair outscores a dissimilar one. A tie counts half.
+
+    scikit-learn's differs in the last digit, and the `metrics` table holds this figure unrounded.
+    """
     ordered = np.sort(dissimilar)
-    beaten = np.searchsorted(ordered, similar, side="left") + np.searchsorted(ordered, similar, side="right")
-    return float(beaten.mean() / 2 / len(ordered))
+    beaten = np.searchsorted(ordered, similar, side="left")
+    beaten_or_tied = np.searchsorted(ordered, similar, side="right")
+    return float((beaten + beaten_or_tied).mean() / 2 / len(ordered))
 
 
 def ndcg(scores: np.ndarray, grades: np.ndarray) -> float:
-    """Equation 7, at 10. Tied items share their gains, so a model that gives one score to all gains nothing by it."""
-    gains = 2.0**grades - 1
-    _, ties, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-    in_order = np.repeat(np.bincount(ties, gains) / sizes, sizes)[:TOP]
-    discounts = DISCOUNTS[: len(in_order)]
-    return float(in_order @ discounts / (np.sort(gains)[::-1][:TOP] @ discounts))
+    """Equation 7, at 10. Tied items share their gains, so a model that gives one score to all gains nothing by it.
+
+    Several rows of scores give their mean.
+    """
+    from sklearn.metrics import ndcg_score  # slow to load, and most commands measure nothing
+
+    if len(grades) == 1:  # scikit-learn refuses to rank one item
+        return 1.0
+    rankings = np.atleast_2d(scores)
+    gains = np.broadcast_to(2.0**grades - 1, rankings.shape)
+    return float(ndcg_score(gains, rankings, k=TOP))
 
 
 def ranking_quality(scores: np.ndarray, relevant: Sequence[int]) -> tuple[float, float, float]:
     """NDCG@10, recall@10 and reciprocal rank. A tie goes to the lower position, as in the lake's tables."""
     ranks = np.flatnonzero(np.isin(np.argsort(-scores, kind="stable"), relevant))
     found = ranks[ranks < TOP]
-    return DISCOUNTS[found].sum() / DISCOUNTS[: len(ranks)].sum(), len(found) / len(ranks), 1 / (1 + ranks[0])
+    gain, best_gain = DISCOUNTS[found].sum(), DISCOUNTS[: len(ranks)].sum()
+    return gain / best_gain, len(found) / len(ranks), 1 / (1 + ranks[0])
 
 
 def average_r_precision(recommended: Sequence[int], counts: Mapping[int, float]) -> float:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from more_itertools import sliced
 
 from venet._clips.word_index import WordMatcher
 from venet.evaluation.figures import Figure, bootstrap, mean_figure
 from venet.evaluation.split import Links
 from venet.metrics import auc, ndcg, ranking_quality
-from venet.models.base import Model
+from venet.models.base import Encoding, Model
 from venet.models.content import Corpus
 from venet.progress import Progress
 from venet.vectors import averaging, stacked
@@ -46,15 +47,14 @@ class Evaluation:
     ) -> None:
         self._words = words
         self._model, self._labels, self._random = model, corpus.labels, np.random.default_rng(0)
-        self._videos = []
-        for first in range(0, len(corpus.videos), ITEMS_PER_BATCH):
-            progress("encoding videos", first, len(corpus.videos))
-            self._videos += model.encode_videos(corpus.videos[first : first + ITEMS_PER_BATCH])
+        self._videos: list[Encoding] = []
+        for videos in sliced(corpus.videos, ITEMS_PER_BATCH):
+            progress("encoding videos", len(self._videos), len(corpus.videos))
+            self._videos += model.encode_videos(videos)
         progress("encoding videos", len(corpus.videos), len(corpus.videos))
-        firsts = range(0, len(corpus.exercises), ITEMS_PER_BATCH)
-        parts = [model.encode_exercises(corpus.exercises[first : first + ITEMS_PER_BATCH]) for first in firsts]
-        self._exercises = stacked(parts)
-        self._skills = np.unique([*map(corpus.labels.skill, range(len(corpus.exercises)))], return_inverse=True)[1]
+        self._exercises = stacked([model.encode_exercises(some) for some in sliced(corpus.exercises, ITEMS_PER_BATCH)])
+        skills = [corpus.labels.skill(exercise) for exercise in range(len(corpus.exercises))]
+        _, self._skills = np.unique(skills, return_inverse=True)
         self._queries = self._some(sorted(held_out), MAX_VIDEO_QUERIES)
         self._scores = self._score(self._queries, np.arange(len(self._skills)))
         self._skill_scores = self._scores @ averaging(self._skills)
@@ -74,14 +74,14 @@ class Evaluation:
         for video, row in zip(self._queries, self._scores, strict=True):
             others = row[~np.isin(self._skills, self._linked_skills(video))]
             if len(others):
-                good, bad = (self._draws(each) for each in (row[self._labels.similar[video]], others))
+                good, bad = self._draws(row[self._labels.similar[video]]), self._draws(others)
                 grades = np.repeat([1.0, 0.0], [good.shape[1], bad.shape[1]])
-                gains.append(np.mean([ndcg(draw, grades) for draw in np.hstack([good, bad])]))
+                gains.append(ndcg(np.hstack([good, bad]), grades))
                 similar.append(good.ravel())
                 dissimilar.append(bad.ravel())
 
         def pooled_auc(chosen: np.ndarray) -> float:
-            return auc(*(np.concatenate([side[each] for each in chosen]) for side in (similar, dissimilar)))
+            return auc(np.hstack([similar[each] for each in chosen]), np.hstack([dissimilar[each] for each in chosen]))
 
         if gains:
             yield bootstrap("video_auc", len(gains), pooled_auc)
@@ -97,18 +97,21 @@ class Evaluation:
             if is_similar.any() and not is_similar.all():
                 aucs.append(np.mean([auc(scores[is_similar], scores[~is_similar]) for scores in columns]))
             if grades.any():
-                gains.append(np.mean([ndcg(scores, grades) for scores in columns]))
+                gains.append(ndcg(columns, grades))
         for metric, values in (("segment_auc", aucs), ("segment_ndcg10", gains)):
             if values:
                 yield mean_figure(metric, values)
 
     def worst_misses(self) -> list[Miss]:
         """The videos whose best-placed linked skill is furthest down. An exercise stands for its skill."""
-        first_of_skill, misses = np.unique(self._skills, return_index=True)[1].tolist(), []
+        _, first_of_skill = np.unique(self._skills, return_index=True)
+        misses = []
         for video, row in zip(self._queries, self._skill_scores, strict=True):
-            order = np.argsort(-row, kind="stable")
-            if place := int(np.isin(order, self._linked_skills(video)).argmax()):
-                misses.append(Miss(video, first_of_skill[order[place]], place + 1, first_of_skill[order[0]]))
+            skills = np.argsort(-row, kind="stable")
+            exercises = first_of_skill[skills].tolist()
+            place = int(np.isin(skills, self._linked_skills(video)).argmax())
+            if place > 0:
+                misses.append(Miss(video, exercises[place], place + 1, exercises[0]))
         return sorted(misses, key=lambda miss: -miss.rank)[:MISSES]
 
     def _by_skill(self) -> list[np.ndarray]:
@@ -127,15 +130,11 @@ class Evaluation:
 
     def _score(self, videos: Sequence[int], exercises: np.ndarray) -> np.ndarray:
         chosen, encoded = self._exercises[exercises], [self._videos[video] for video in videos]
-        firsts = range(0, len(encoded), ITEMS_PER_BATCH)
-        scores = np.vstack(
-            [self._model.score_videos(encoded[first : first + ITEMS_PER_BATCH], chosen) for first in firsts]
-        )
-        for row, video in enumerate(videos):
-            if self._words:
-                scores[row] = self._model._with_words(
-                    scores[row, None], self._words.videos(video, video + 1, exercises)
-                )[0]
+        scores = np.vstack([self._model.score_videos(some, chosen) for some in sliced(encoded, ITEMS_PER_BATCH)])
+        if self._words:
+            for row, video in enumerate(videos):
+                words = self._words.videos(video, video + 1, exercises)
+                scores[row : row + 1] = self._model._with_words(scores[row : row + 1], words)
         return scores
 
     def _linked_skills(self, video: int) -> list[int]:
