@@ -30,6 +30,11 @@ def stacked(blocks: Sequence[Any]) -> Any:
     return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
+def _split_rows(rows: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
+    """Runs of these sizes."""
+    return np.split(rows, np.cumsum(sizes)[:-1])
+
+
 def blocks(count: int) -> Iterator[slice]:
     return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))
 

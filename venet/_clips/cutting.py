@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from venet._clips.discourse import boundary_odds, is_about_the_lesson
+from venet._clips.discourse import boundary_odds
 from venet._clips.meaning import meaning_fit
-from venet._clips.script import Script, Span
+from venet._clips.script import Script, Span, span_sums
 
 REACH_WORDS = 130
 """How far beyond its passage a clip may start or end."""
@@ -34,7 +34,6 @@ class Cutter:
         self._script, self._vectors = script, vectors
         self._word_counts = np.diff(script.words_before).astype(np.float32)
         self._odds = boundary_odds(script, vectors)
-        self._is_aside = is_about_the_lesson(script)
         self._lines_with: dict[str, list[int]] = {}
         for place, stems in enumerate(script.stems):
             for stem in stems:
@@ -58,7 +57,8 @@ class Cutter:
     def _prior(self, spans: "_Spans") -> np.ndarray:
         """The log odds that a span is one whole explanation, whatever was asked."""
         gaps = self._odds[spans.lines.start : spans.lines.stop + 1]
-        is_aside, crossings = self._is_aside[spans.lines], np.logaddexp(0, gaps[:-1] - CROSSING_ODDS)
+        is_aside = self._script.is_aside[spans.lines]
+        crossings = np.logaddexp(0, gaps[:-1] - CROSSING_ODDS)
         edges = gaps[spans.firsts] + gaps[spans.ends]
         crossed = spans.sums(crossings) - crossings[spans.firsts]
         asides_at_edges = is_aside[spans.firsts] | is_aside[spans.ends - 1]
@@ -68,11 +68,10 @@ class Cutter:
 
     def _distinct_stems(self, spans: "_Spans") -> np.ndarray:
         lines = self._script.stems[spans.lines]
-        columns: dict[str, int] = {}
-        cells = [(row, columns.setdefault(stem, len(columns))) for row, stems in enumerate(lines) for stem in stems]
-        is_said = np.zeros((len(lines), len(columns)), np.int16)
-        if cells:
-            is_said[tuple(zip(*cells, strict=True))] = 1
+        columns = {stem: column for column, stem in enumerate(set().union(*lines))}
+        is_said = np.zeros((len(lines), len(columns)), bool)
+        for row, stems in enumerate(lines):
+            is_said[row, [columns[stem] for stem in stems]] = True
         return np.count_nonzero(spans.sums(is_said), axis=1)
 
     def _word_fit(self, spans: "_Spans", stems: Sequence[str]) -> np.ndarray:
@@ -102,11 +101,11 @@ class _Spans:
         self._first_words, self._end_words = before[firsts[rows]], before[ends[columns]]
 
     def sums(self, by_line: np.ndarray) -> np.ndarray:
-        running = np.concatenate([np.zeros_like(by_line[:1]), by_line]).cumsum(axis=0, dtype=np.float32)
-        return running[self.ends] - running[self.firsts]
+        return span_sums(by_line, self.firsts, self.ends)
 
     def overlaps(self, other: Span) -> np.ndarray:
-        return _overlap(self._first_words, self._end_words, *self._words_before[list(other)])
+        first_word, end_word = self._words_before[other.first], self._words_before[other.end]
+        return _overlap(self._first_words, self._end_words, first_word, end_word)
 
     def surest(self, odds: np.ndarray) -> Span:
         """The span that is expected to overlap the true one most, and to have its centre in it."""

@@ -1,10 +1,11 @@
-"""How teachers talk: what opens an explanation, what carries one on, and what is only about the lesson."""
+"""How teachers talk: what opens an explanation, and what carries one on."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
-from venet._clips.script import Script
+from venet._clips.script import Script, span_sums
 from venet.text.words import ends_sentence
 from venet.vectors import unit
 
@@ -20,16 +21,6 @@ _CARRIES_ON = re.compile(
     r"|so (?:that|it|this)|et|puis|cela|y|entonces|esto|und|dann)\b|然后|所以|因为|这",
     re.IGNORECASE,
 )
-_ABOUT_THE_LESSON = re.compile(
-    r"\b(?:(?:this|next|last|previous|following|future|later|earlier|other|few|couple of) "
-    r"(?:videos?|tutorials?|lessons?|lectures?|presentations?|series|movies?|courses?)"
-    r"|^(?:hi|hello|hey|welcome|good (?:morning|afternoon|evening))|welcome (?:back|to)|my name is"
-    r"|thanks? (?:you )?for (?:watching|listening|joining)|stay tuned|see you (?:in|next|soon|later)|subscribe"
-    r"|you(?:'ll| will) learn|(?:you|we)(?:'ve| have)? learned|to recap|hope(?:fully)? (?:you|that|this)"
-    r"|(?:cette|prochaine) vidéo|bonjour|bienvenue|à bientôt|(?:este|próximo|siguiente) v[ií]deo|hola|bienvenid[oa]s?"
-    r"|olá|(?:diesem|nächsten) video|willkommen)\b|(?:本|这个|下一?个)视频|大家好|欢迎|谢谢观看|इस वीडियो|नमस्ते"
-)
-"""For lower case. Ignoring case would take twice as long, and every line of the course is searched."""
 
 # In log odds that an explanation starts at a line. The pause and the turn count by their standard deviation.
 OPENER_WEIGHT, CARRYING_ON_WEIGHT, PAUSE_WEIGHT, TURN_WEIGHT, NEW_BOARD_WEIGHT = 1.0, 1.0, 0.4, 0.5, 2.5
@@ -41,17 +32,12 @@ SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.3, 3.0
 LEAST_SPREAD = 0.1
 
 
-def is_about_the_lesson(script: Script) -> np.ndarray:
-    """For each line, whether it is a greeting, an outline or a sign-off."""
-    return np.array([bool(_ABOUT_THE_LESSON.search(line.text.lower().replace("’", "'"))) for line in script.lines])
-
-
 def boundary_odds(script: Script, vectors: np.ndarray | None) -> np.ndarray:
     """For the gap before each line and for the video's end, the log odds that one explanation gives way to another."""
     odds = np.full(len(script.lines) + 1, VIDEO_EDGE_ODDS)
     if len(script.lines) == 1:
         return odds
-    pairs = list(zip(script.lines, script.lines[1:], strict=False))
+    pairs = list(pairwise(script.lines))
     pauses = np.array([after.start_seconds - before.end_seconds for before, after in pairs])
     odds[1:-1] = PAUSE_WEIGHT * _standardised(np.log(SHORTEST_PAUSE_SECONDS + pauses.clip(0, LONGEST_PAUSE_SECONDS)))
     odds[1:-1] += [
@@ -74,11 +60,11 @@ def _turns(script: Script, vectors: np.ndarray) -> np.ndarray:
     """How unlike the two sides of each gap are, once the video's own subject is taken from both."""
     before = script.words_before
     weighted = unit(vectors - vectors.mean(axis=0)) * np.sqrt(np.diff(before), dtype=np.float32)[:, None]
-    sums = np.vstack([np.zeros_like(weighted[0]), np.cumsum(weighted, axis=0)])
     gaps = np.arange(1, len(script.lines))
     firsts = np.searchsorted(before, before[gaps] - TURN_WORDS).clip(max=gaps - 1)
     ends = np.searchsorted(before, before[gaps] + TURN_WORDS).clip(max=len(script.lines))
-    return -(unit(sums[gaps] - sums[firsts]) * unit(sums[ends] - sums[gaps])).sum(axis=1)
+    earlier, later = unit(span_sums(weighted, firsts, gaps)), unit(span_sums(weighted, gaps, ends))
+    return -(earlier * later).sum(axis=1)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from venet._clips.script import Script
+from venet._clips.script import Script, span_sums
 from venet.models._texts import for_encoder
 from venet.models.content import ExerciseContent
 from venet.models.text_encoder import TextEncoder
@@ -63,8 +63,7 @@ def meaning_fit(
 ) -> np.ndarray:
     """Shaped (questions, spans): the mean of two cosines, that of the span as a whole and that of its best line."""
     weighted = lines * np.sqrt(word_counts, dtype=np.float32)[:, None]
-    running = np.concatenate([np.zeros_like(weighted[:1]), weighted]).cumsum(axis=0)
-    wholes = questions @ unit(running[ends] - running[firsts]).T
+    wholes = questions @ unit(span_sums(weighted, firsts, ends)).T
     # reduceat takes each run from one index to the next, so every other result is a span's.
     padded = np.pad(questions @ lines.T, [(0, 0), (0, 1)])
     best_lines = np.maximum.reduceat(padded, np.column_stack([firsts, ends]).ravel(), axis=1)[:, ::2]

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from more_itertools import chunked
+
 from venet._clips.vocabulary import Vocabulary
 from venet.exercises.tokens import without_tex
-from venet.models._texts import as_asked, for_matching_words
+from venet.models._texts import QuestionTexts, as_asked, for_matching_words
 from venet.models.content import ExerciseContent, _Restatement
 from venet.models.text_encoder import TextEncoder
 from venet.text._analysis import analyser_for
@@ -38,13 +40,11 @@ def translated(
 ) -> list[ExerciseContent]:
     """`is_for_encoder` is for a lake whose encoder reads only the videos' language."""
     texts = [(text, exercise.language) for exercise in exercises for text in as_asked(exercise)]
-    translations, restated = iter(vocabulary.translated(texts, translator)), []
-    for exercise in exercises:
-        title, text, hints = next(translations), next(translations), next(translations)
-        restated.append(
-            replace(exercise, restated=_Restatement(title, text, hints, vocabulary.language, is_for_encoder))
-        )
-    return restated
+    translations = chunked(vocabulary.translated(texts, translator), len(QuestionTexts._fields))
+    return [
+        replace(exercise, restated=_Restatement(title, text, hints, vocabulary.language, is_for_encoder))
+        for exercise, (title, text, hints) in zip(exercises, translations, strict=True)
+    ]
 
 
 def stems_asked(exercise: ExerciseContent) -> list[str]:

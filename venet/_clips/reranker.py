@@ -1,10 +1,8 @@
 """A cross-encoder, which reads a question and a passage together: in 8 bits on a CPU, in half precision on a GPU."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -37,23 +35,22 @@ def rerank(name: str, device: str, pairs: Sequence[Pair]) -> list[float]:
 
 @lru_cache(maxsize=2)
 def load_reranker(name: str, device: str) -> Rerank:
-    folder = eight_bit._folder(name, "rerankers")
-    if eight_bit._runs_on_cpu(device):
-        with suppress(Exception):  # it is missing or damaged, and tokenizers raises no narrower class
-            return _load_eight_bit(folder)
+    if quick := eight_bit._load_kept(name, "rerankers", device, _load_eight_bit):
+        return quick
     import torch
 
     model = _load_plain(name, device)
     is_gpu = model.device.type == "cuda"
 
     def plain(pairs: Sequence[Pair]) -> np.ndarray:
+        size = GPU_BATCH_SIZE if is_gpu else 8
         with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
-            size = GPU_BATCH_SIZE if is_gpu else 8
-            return model.predict(
-                list(pairs), batch_size=size, activation_fn=torch.nn.Identity(), show_progress_bar=False
-            )
+            return model.predict([*pairs], batch_size=size, activation_fn=torch.nn.Identity(), show_progress_bar=False)
 
-    return (not is_gpu and _convert(model, plain, folder)) or plain
+    if is_gpu:
+        return plain
+    write = partial(_write_eight_bit, model, plain)
+    return eight_bit._convert_and_keep(name, "rerankers", write, _load_eight_bit) or plain
 
 
 def _load_plain(name: str, device: str) -> Any:
@@ -80,23 +77,15 @@ def _load_plain(name: str, device: str) -> Any:
     return model
 
 
-def _convert(model: Any, plain: Rerank, kept_in: Path) -> Rerank | None:
-    """None unless it is a BERT or a RoBERTa. Both end in a layer with tanh and then one weight a dimension."""
-    with suppress(ValueError, AttributeError, RuntimeError, OSError), tempfile.TemporaryDirectory() as temporary:
-        network, folder = model.model, Path(temporary)
-        is_roberta = hasattr(network.classifier, "out_proj")
-        hidden = network.classifier.dense if is_roberta else network.base_model.pooler.dense
-        last = network.classifier.out_proj if is_roberta else network.classifier
-        head = {"hidden": hidden.weight, "hidden_bias": hidden.bias, "last": last.weight[0], "last_bias": last.bias[0]}
-        eight_bit._write_converted(network.name_or_path, model.tokenizer, MAX_TOKENS, folder)
-        np.savez(
-            folder / "head.npz", probe=plain(PROBE), **{name: each.detach().numpy() for name, each in head.items()}
-        )
-        quick = _load_eight_bit(folder)
-        with suppress(OSError):  # the user's cache may be read-only
-            eight_bit._keep(folder, kept_in)
-        return quick
-    return None
+def _write_eight_bit(model: Any, plain: Rerank, folder: Path) -> None:
+    """Fails unless it is a BERT or a RoBERTa. Both end in a layer with tanh and then one weight a dimension."""
+    network = model.model
+    is_roberta = hasattr(network.classifier, "out_proj")
+    hidden = network.classifier.dense if is_roberta else network.base_model.pooler.dense
+    last = network.classifier.out_proj if is_roberta else network.classifier
+    head = {"hidden": hidden.weight, "hidden_bias": hidden.bias, "last": last.weight[0], "last_bias": last.bias[0]}
+    eight_bit._write_converted(network.name_or_path, model.tokenizer, MAX_TOKENS, folder)
+    np.savez(folder / "head.npz", probe=plain(PROBE), **{name: each.detach().numpy() for name, each in head.items()})
 
 
 def _load_eight_bit(folder: Path) -> Rerank:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from venet._clips.discourse import is_about_the_lesson
 from venet._clips.evidence import Evidence, merits, subject_weight
 from venet._clips.inquiry import Candidate, Inquiry, by_video
 from venet._clips.meaning import Meanings, meaning_fit
@@ -52,7 +51,7 @@ def retrieve(
 def _asides(script: Script) -> np.ndarray:
     """For each passage, its lines that are only about the lesson. A video's start and its end each count as one."""
     firsts, ends = np.array(script.passages).T
-    asides_before = np.cumsum([0, *is_about_the_lesson(script)])
+    asides_before = np.cumsum([0, *script.is_aside])
     is_opening, is_closing = firsts == 0, ends == len(script.lines)
     return asides_before[ends] - asides_before[firsts] + is_opening + is_closing
 

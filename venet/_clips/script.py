@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from venet._clips.asides import is_about_the_lesson
 from venet.captions._sentences import Sentence
 from venet.models._texts import board_words, lines_by_segment
 from venet.models.content import VideoContent
@@ -77,6 +78,11 @@ class Script:
         return [analyser_for(self.language).stems(line.text) for line in self.lines]
 
     @cached_property
+    def is_aside(self) -> np.ndarray:
+        """For each line, whether it is only about the lesson."""
+        return np.array([is_about_the_lesson(line.text) for line in self.lines])
+
+    @cached_property
     def passages(self) -> list[Span]:
         """Each line is in at least one. In a silent video, each board stands alone."""
         if not self.is_spoken:
@@ -104,11 +110,18 @@ class Script:
     def clip_text(self, span: Span) -> str:
         """What is said or, if nothing is, what is written."""
         lines = self.lines[span.first : span.end]
-        return " ".join(line.text for line in [each for each in lines if each.is_spoken] or lines)
+        spoken = [line for line in lines if line.is_spoken]
+        return " ".join(line.text for line in spoken or lines)
 
     def seconds(self, span: Span) -> tuple[float, float]:
         lines = self.lines[span.first : span.end]
         return min(line.start_seconds for line in lines), max(line.end_seconds for line in lines)
+
+
+def span_sums(by_line: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """For each span, the sum of its lines' values or rows."""
+    before = np.concatenate([np.zeros_like(by_line[:1]), by_line]).cumsum(axis=0, dtype=np.float32)
+    return before[ends] - before[firsts]
 
 
 def _written(start: float, end: float, text: str) -> Line:

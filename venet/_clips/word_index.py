@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from venet._clips.script import Script
+from venet.models._blend import LONGEST_QUESTION_STEMS
 from venet.models.base import _WordMatches
 from venet.text._analysis import analyser_for
 
@@ -19,8 +20,6 @@ PAIR_WEIGHT = 0.4
 """Of two stems in a row, beside 1 for a single one."""
 PAIR_MULTIPLIER = np.uint32(2654435761)
 """It mixes two checksums into a third, in which their order counts."""
-LONGEST_QUESTION_STEMS = 16
-"""A longer question's best passage would add next to nothing to a video's score, and takes the longest to find."""
 TITLE_REPEATS = 3
 CELLS_PER_BLOCK = 8_000_000
 
@@ -47,13 +46,10 @@ class WordIndex:
         return cls(terms, bm25_weights(passages, terms), bm25_weights(videos, terms), np.array(first_passages))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        matrices = {"passage": self.passage_weights, "video": self.video_weights}
-        parts = {
-            f"{name}_{part}": getattr(matrix, part)
-            for name, matrix in matrices.items()
-            for part in ("data", "indices", "indptr")
-        }
-        return {"terms": self.terms, "first_passages": self.first_passages, **parts}
+        arrays = {"terms": self.terms, "first_passages": self.first_passages}
+        for name, matrix in (("passage", self.passage_weights), ("video", self.video_weights)):
+            arrays |= {f"{name}_data": matrix.data, f"{name}_indices": matrix.indices, f"{name}_indptr": matrix.indptr}
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
@@ -63,9 +59,8 @@ class WordIndex:
             parts = arrays[f"{name}_data"], arrays[f"{name}_indices"], arrays[f"{name}_indptr"]
             return sparse.csr_matrix(parts, (len(terms), width))
 
-        return cls(
-            terms, matrix("passage", first_passages[-1]), matrix("video", len(first_passages) - 1), first_passages
-        )
+        passage_count, video_count = first_passages[-1], len(first_passages) - 1
+        return cls(terms, matrix("passage", passage_count), matrix("video", video_count), first_passages)
 
     def rows_of(self, checksums: np.ndarray) -> np.ndarray:
         """-1 for a term that no video has."""
@@ -103,7 +98,8 @@ class WordMatcher:
         passages = self._passages[edges[0] : edges[-1]].T.tocsr()
         best = np.zeros((len(chosen), len(edges) - 1), np.float32)
         short = np.flatnonzero(self.stem_counts[chosen] <= LONGEST_QUESTION_STEMS)
-        for rows in np.array_split(short, 1 + len(short) * passages.shape[1] // CELLS_PER_BLOCK):
+        block_count = 1 + len(short) * passages.shape[1] // CELLS_PER_BLOCK
+        for rows in np.array_split(short, block_count):
             by_passage = (self._for_passages[chosen[rows]] @ passages).toarray()
             best[rows] = np.maximum.reduceat(by_passage, edges[:-1] - edges[0], axis=1)
         whole = (self._videos[first:end] @ self._for_videos[chosen].T).toarray()

@@ -7,7 +7,9 @@ from venet.models.base import _WordMatches
 EVEN_STEMS, FALL_OFF = 4.5, 4
 """For a question of this many stems, the best passage's words count as much as the subject. With twice as many
 stems, they count 2 ** FALL_OFF times less."""
-MOST_PASSAGE_WEIGHT, VIDEO_WEIGHT = 2.0, 0.07
+LEAST_PASSAGE_WEIGHT, MOST_PASSAGE_WEIGHT, VIDEO_WEIGHT = 0.005, 2.0, 0.07
+LONGEST_QUESTION_STEMS = int(EVEN_STEMS / LEAST_PASSAGE_WEIGHT ** (1 / FALL_OFF))
+"""A longer question's best passage is not sought: it would add next to nothing, and takes the longest to find."""
 BEST_MATCH = 1.25
 """A match of words that is taken as a cosine of 1."""
 

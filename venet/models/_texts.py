@@ -44,7 +44,7 @@ def for_encoder(exercise: ExerciseContent) -> QuestionTexts:
 
 def lines_by_segment(video: VideoContent) -> list[list[str]]:
     """What the encoder reads of each segment: its sentences or, where nothing is said, its board."""
-    has_sentences = any(segment.sentences for segment in video.segments)
+    has_sentences = any_sentences(video)
     lines = []
     for segment in video.segments:
         if segment.text:
@@ -52,6 +52,10 @@ def lines_by_segment(video: VideoContent) -> list[list[str]]:
         else:
             lines.append([*segment.sentences, *filter(None, [board_words(segment.board_text)])])
     return lines
+
+
+def any_sentences(video: VideoContent) -> bool:
+    return any(segment.sentences for segment in video.segments)
 
 
 def board_words(board_text: str) -> str:

@@ -51,13 +51,11 @@ class EmbeddingModel(Model):
 
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
         titles = self._encoder.vectors([exercise.title for exercise in exercises])
-        bodies = self._encoder.vectors(
-            [" ".join(map(without_tex, [each.text, *each.hints])).strip() for each in exercises]
-        )
-        return unit(titles + bodies)
+        bodies = [" ".join(map(without_tex, [each.text, *each.hints])).strip() for each in exercises]
+        return unit(titles + self._encoder.vectors(bodies))
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return np.clip(np.stack([video[0] for video in videos]) @ exercises.T, 0, 1)
+        return self.score_rows(np.stack([video[0] for video in videos]), exercises)
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return np.clip(rows @ exercises.T, 0, 1)

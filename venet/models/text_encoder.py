@@ -14,7 +14,7 @@ from venet.models import eight_bit
 from venet.models.eight_bit import Encode
 from venet.models.encoder import load_encoder
 from venet.progress import Progress, ignore_progress
-from venet.vectors import unit
+from venet.vectors import _split_rows, unit
 
 CACHE_STAGE, CACHE_VERSION = "vectors", 1
 TEXTS_PER_STEP = 1500
@@ -63,7 +63,7 @@ class TextEncoder:
 
     def _encode_and_keep(self, items: dict[str, Sequence[str]]) -> dict[str, np.ndarray]:
         vectors = self.vectors([text for texts in items.values() for text in texts]).astype(np.float16)
-        arrays = dict(zip(items, np.split(vectors, np.cumsum([*map(len, items.values())])[:-1]), strict=True))
+        arrays = dict(zip(items, _split_rows(vectors, [len(texts) for texts in items.values()]), strict=True))
         if self.cache:
             with suppress(OSError):  # a lake may be read-only
                 for key, array in arrays.items():
@@ -84,4 +84,6 @@ def _fastest(name: str, device: str) -> Encode:
         with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
             return model.encode(texts, batch_size=256 if is_gpu else 16, show_progress_bar=False).astype(np.float32)
 
-    return (model.device.type == "cpu" and eight_bit.convert(name, model, plain)) or plain
+    if model.device.type != "cpu":
+        return plain
+    return eight_bit.convert(name, model, plain) or plain

@@ -99,10 +99,9 @@ class Abcnn(Network):
         left, right = attention.sum(dim=3), attention.sum(dim=2)
         # The cosine of the two pooled vectors, from products that are already known.
         product = (left.unsqueeze(3) * dots * right.unsqueeze(2)).sum(dim=(2, 3))
-        sizes = ((left @ in_video) * left).sum(dim=2) * (torch.einsum("vej,ejk->vek", right, in_exercise) * right).sum(
-            2
-        )
-        cosine = product / sizes.clamp(min=1e-9).sqrt()
+        video_sizes = ((left @ in_video) * left).sum(dim=2)
+        exercise_sizes = (torch.einsum("vej,ejk->vek", right, in_exercise) * right).sum(dim=2)
+        cosine = product / (video_sizes * exercise_sizes).clamp(min=1e-9).sqrt()
         return torch.sigmoid((4 + self.output.weight[0]) * cosine + self.output.bias)
 
 

@@ -111,6 +111,9 @@ class Text(nn.Module, ABC):
         """(texts, d1). A text without words gives zeros."""
         return self.stretches(words, 1)[:, 0]
 
+    def _adjust_first_weights(self) -> None:
+        """For a network that the paper's random weights do not suit."""
+
 
 class LstmText(Text):
     """ERN (section 4.1.2)."""
@@ -122,10 +125,12 @@ class LstmText(Text):
     def states(self, words: Tensor) -> Tensor:
         """Two plain passes, one over each text reversed. Packed sequences are several times slower on a CPU."""
         is_word = words != PADDING
-        mirrored = (is_word.sum(dim=1, keepdim=True) - 1 - torch.arange(words.shape[1]).to(words)).clamp(min=0)
-        back = self.back(self.embedding(words.gather(1, mirrored)))[0]
+        last_places, places = is_word.sum(dim=1, keepdim=True) - 1, torch.arange(words.shape[1]).to(words)
+        mirrored = (last_places - places).clamp(min=0)
+        back, _ = self.back(self.embedding(words.gather(1, mirrored)))
         back = back.gather(1, mirrored.unsqueeze(-1).expand_as(back))
-        return torch.cat([self.onward(self.embedding(words))[0], back], dim=2) * is_word.unsqueeze(-1)
+        onward, _ = self.onward(self.embedding(words))
+        return torch.cat([onward, back], dim=2) * is_word.unsqueeze(-1)
 
 
 class CnnText(Text):
@@ -144,6 +149,10 @@ class CnnText(Text):
 
     def forward(self, words: Tensor) -> Tensor:
         return self.states(words).amax(dim=1).relu()
+
+    def _adjust_first_weights(self) -> None:
+        for each in self.filters:  # the paper's 0.1 over so many inputs saturates them
+            nn.init.trunc_normal_(each.get_parameter("weight"), std=0.02, a=-0.04, b=0.04)
 
 
 def keyframe_cnn(dimensions: Dimensions) -> nn.Module:

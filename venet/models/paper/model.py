@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from more_itertools import sliced
 
 from venet.devices import choose_device
 from venet.models.base import Model, ModelSettings
@@ -20,6 +21,7 @@ from venet.models.paper.training import Schedule, Trainer
 from venet.models.paper.variants import new_network
 from venet.models.paper.vocabulary import RESERVED, build_vocabulary, encoder_word_vectors, read_glove
 from venet.progress import Progress, ignore_progress
+from venet.vectors import _split_rows
 
 VIDEOS_PER_BATCH = 16
 
@@ -67,9 +69,8 @@ class VenetModel(Model):
             "vocabulary": self._vocabulary,
             "settings": self._settings,
         }
-        save_checkpoint(
-            path, description, {name: each.cpu().numpy() for name, each in self._network.state_dict().items()}
-        )
+        weights = {name: each.cpu().numpy() for name, each in self._network.state_dict().items()}
+        save_checkpoint(path, description, weights)
 
     @classmethod
     def load(cls, path: Path, device: str = "auto") -> Self:
@@ -81,9 +82,8 @@ class VenetModel(Model):
     @torch.inference_mode()
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
         encodings = []
-        for first in range(0, len(videos), VIDEOS_PER_BATCH):
-            prepared = [self._inputs.prepare_video(video) for video in videos[first : first + VIDEOS_PER_BATCH]]
-            batch = self._inputs.video_batch(prepared)
+        for some in sliced(videos, VIDEOS_PER_BATCH):
+            batch = self._inputs.video_batch([self._inputs.prepare_video(video) for video in some])
             encoded = self._network.encode_videos(batch).cpu().split(self._network.row_counts(batch))
             for rows, count in zip(encoded, batch.segment_counts, strict=True):
                 encodings.append(rows.expand(count, *rows.shape[1:]).numpy())
@@ -98,7 +98,7 @@ class VenetModel(Model):
         """The mean over a video's segments (section 4.3)."""
         rows = [*map(self._distinct_rows, videos)]
         scores = self._scorer.scores(np.concatenate(rows), exercises)
-        return np.stack([each.mean(axis=0) for each in np.split(scores, np.cumsum([*map(len, rows)])[:-1])])
+        return np.stack([each.mean(axis=0) for each in _split_rows(scores, [len(each) for each in rows])])
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return self._scorer.scores(rows, exercises)
@@ -117,7 +117,6 @@ def _with_word_vectors(variant: str, vocabulary: list[str], vectors: dict[str, n
     numbers = {word: number for number, word in enumerate(vocabulary)}
     embedding = network.text.embedding.weight.requires_grad_(False)
     # Encoders differ in the scale of their embeddings. This is about GloVe's.
-    embedding[[numbers[word] for word in vectors]] = (
-        0.4 * pretrained / pretrained.square().mean().sqrt().clamp(min=1e-9)
-    )
+    spread = pretrained.square().mean().sqrt().clamp(min=1e-9)
+    embedding[[numbers[word] for word in vectors]] = 0.4 * pretrained / spread
     return network

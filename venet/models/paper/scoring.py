@@ -12,7 +12,8 @@ ROWS_PER_BLOCK = 8
 class BlockScorer:
     def __init__(self, head: nn.Module) -> None:
         self._head, self._device = head, next(head.parameters()).device
-        self._pairs = PAIRS_PER_BLOCK[self._device.type] * torch.get_num_threads() ** (self._device.type == "cpu")
+        threads = torch.get_num_threads() if self._device.type == "cpu" else 1
+        self._pairs = PAIRS_PER_BLOCK[self._device.type] * threads
         self._last_exercises: tuple[np.ndarray, Tensor] | None = None
 
     @torch.inference_mode()
@@ -29,8 +30,8 @@ class BlockScorer:
 
     def _in_blocks(self, rows: Tensor, exercises: Tensor) -> np.ndarray:
         width = min(len(exercises), max(1, self._pairs // min(len(rows), ROWS_PER_BLOCK)))
-        blocks = exercises.split(width)
-        lines = (
-            torch.cat([self._head(some, each) for each in blocks], dim=1) for some in rows.split(self._pairs // width)
-        )
-        return np.concatenate([line.cpu().numpy() for line in lines])
+        blocks, lines = exercises.split(width), []
+        for some_rows in rows.split(self._pairs // width):
+            line = torch.cat([self._head(some_rows, block) for block in blocks], dim=1)
+            lines.append(line.cpu().numpy())
+        return np.concatenate(lines)

@@ -1,6 +1,7 @@
 """Training VENet or a baseline (section 4.4), stopping when the AUC on held-out videos no longer rises."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -78,7 +79,7 @@ class Trainer:
         losses: list[float] = []
         while len(losses) < self._schedule.min_steps_per_epoch:
             order = self._random.permutation(self._training)
-            for videos in np.array_split(order, -(-len(order) // self._schedule.videos_per_step)):
+            for videos in np.array_split(order, math.ceil(len(order) / self._schedule.videos_per_step)):
                 loss = self._hinge_loss(videos.tolist())
                 optimiser.zero_grad()
                 (loss + weight_penalty(self._network.parameters())).backward()

@@ -30,7 +30,5 @@ def new_network(name: str, dimensions: Dimensions) -> Network:
     network = NETWORKS[name](dimensions)
     for parameter in network.parameters():  # section 5.1.3 (4)
         nn.init.trunc_normal_(parameter, std=0.1, a=-0.2, b=0.2)
-    for name, parameter in network.text.named_parameters():
-        if name.startswith("filters") and name.endswith("weight"):  # 0.1 over so many inputs saturates them
-            nn.init.trunc_normal_(parameter, std=0.02, a=-0.04, b=0.04)
+    network.text._adjust_first_weights()
     return network

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -13,7 +12,7 @@ from venet.evaluation.split import Links
 from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
-from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space
+from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space, _learned, _Reader
 from venet.models.plus.terms import Terms
 from venet.vectors import blocks, dot_products, unit
 
@@ -34,62 +33,86 @@ class Learner:
     def __init__(self, videos: Sequence[Item], exercises: Sequence[Item], recipe: Recipe, seed: int) -> None:
         by_title = defaultdict(list)
         for position, item in enumerate(exercises):
-            by_title[item.title or position].append(position)
-        self._video_count, self._groups = len(videos), list(by_title.values())
-        self._titles = {title: row for row, title in enumerate(by_title) if isinstance(title, str)}
-        self._group_of = {position: row for row, group in enumerate(self._groups) for position in group}
-        members = [[exercises[position] for position in group] for group in self._groups]
-        pooled = [*map(_pooled, members)]
-        items = [*videos, *pooled]
-        others = 1 + np.random.default_rng(seed).permutation(len(items) - 1)
-        self._sample = np.sort([0, *others[: MAX_DOCUMENTS - 1]])  # it always holds a video
+            by_title[item.title or position].append(position)  # a question without a title stands alone
+        groups = [[exercises[position] for position in positions] for positions in by_title.values()]
+        self._titles = {title: group for group, title in enumerate(by_title) if isinstance(title, str)}
+        self._group_of = {position: group for group, each in enumerate(by_title.values()) for position in each}
+        self._recipe, self._video_count = recipe, len(videos)
 
-        sampled = [items[row] for row in self._sample]
-        terms = Terms.of([" ".join([item.title, *item.parts]) for item in sampled], [item.language for item in sampled])
-        trust = len(items) / (len(items) + recipe.half_trust_items)
-        space = Space(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening), sparse.csr_matrix((0, 0)))
-        self._wording = normalize(sparse.vstack([space.wording(items[rows]) for rows in blocks(len(items))], "csr"))
-        self._space = replace(space, documents=self._wording[self._sample])
-        self._meanings = np.vstack([space.meanings(videos, VIDEO_TITLE), space.meanings(pooled, EXERCISE_TITLE)])
-        # Unlike questions under one title, such as "Homework", agree on little and lend each other little.
-        bodies = (space.whitened(np.stack([item.body_vector for item in each]), EXERCISE_BODY) for each in members)
-        self._agreement = np.array([np.square(each.mean(axis=0)).sum() for each in bodies])
-        kernel = dot_products(self._space.documents)
+        pooled = [_pooled(questions) for questions in groups]
+        documents = [*videos, *pooled]
+        self._sample = _sample(len(documents), seed)
+        terms = Terms._of_items(documents[row] for row in self._sample)
+        trust = len(documents) / (len(documents) + recipe.half_trust_items)
+        reader = self._reader = _Reader(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening))
+        wordings = [reader.wording(documents[rows]) for rows in blocks(len(documents))]
+        self._wording = normalize(sparse.vstack(wordings, "csr"))
+        self._meanings = np.vstack([reader.meanings(videos, VIDEO_TITLE), reader.meanings(pooled, EXERCISE_TITLE)])
+        self._agreement = np.array([_agreement(questions, reader) for questions in groups])
+
+        self._sampled_wording = self._wording[self._sample]
+        kernel = dot_products(self._sampled_wording)
         self._themes = _themes(kernel)
         kernel[np.diag_indices(len(kernel))] += recipe.ridge_penalty
         self._factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
-        first = unit(self._fitted(self._meanings)[1][:, : self._meanings.shape[1]])
-        nearby = self._neighbours(first).mean(first, self._wording, recipe)
-        self._targets = unit(self._meanings + recipe.neighbours_in_training * nearby)
+        self._targets = self._meanings_with_neighbours()
 
     def space(self, links: Links, wrong: Links) -> Space:
         """A document's words are taught to predict its meaning, its neighbours' and that of what it is linked to.
 
         What a reviewer has marked as wrong for it is taken away.
         """
-        count, pulls = self._video_count, self._partners(links) - WRONG_WEIGHT * self._partners(wrong)
-        space, places = self._fitted(unit(self._targets + self._space.recipe.links * pulls))
-        space.neighbours, space.titles = self._neighbours(places), self._titles
-        space.pooled = places[count:] * self._agreement[:, None]
-        return space
+        pulls = self._partners(links) - WRONG_WEIGHT * self._partners(wrong)
+        coefficients, places = self._fitted(unit(self._targets + self._recipe.links * pulls))
+        reader = self._reader
+        return Space(
+            *(reader.recipe, reader.terms, reader.trust, reader.centres, reader.whitener),
+            documents=self._sampled_wording,
+            coefficients=coefficients,
+            neighbours=self._neighbours(places),
+            titles=self._titles,
+            pooled=places[self._video_count :] * self._agreement[:, None],
+        )
+
+    def _meanings_with_neighbours(self) -> np.ndarray:
+        """A first regression, on each document's own meaning, finds its neighbours."""
+        _, places = self._fitted(self._meanings)
+        without_themes = unit(places[:, : self._meanings.shape[1]])
+        nearby = self._neighbours(without_themes).mean(without_themes, self._wording, self._recipe)
+        return unit(self._meanings + self._recipe.neighbours_in_training * nearby)
 
     def _partners(self, links: Links) -> np.ndarray:
         """For each document, the direction of those that it is paired with."""
-        count, partners = self._video_count, np.zeros_like(self._meanings)
-        for video, group in sorted({(video, count + self._group_of[n]) for video, some in links.items() for n in some}):
-            partners[video] += self._targets[group]
-            partners[group] += self._targets[video]
+        pairs = {(video, self._group_of[exercise]) for video, exercises in links.items() for exercise in exercises}
+        partners = np.zeros_like(self._meanings)
+        for video, group in sorted(pairs):
+            document = self._video_count + group
+            partners[video] += self._targets[document]
+            partners[document] += self._targets[video]
         return unit(partners)
 
     def _neighbours(self, places: np.ndarray) -> Neighbours:
         videos = self._sample[self._sample < self._video_count]
         return Neighbours.among(places[videos], self._wording[videos])
 
-    def _fitted(self, targets: np.ndarray) -> tuple[Space, np.ndarray]:
-        """A space with this regression, and each document's learned vector in it."""
-        coefficients = linalg.cho_solve(self._factor, targets[self._sample], check_finite=False)
-        space = replace(self._space, coefficients=np.hstack([coefficients, self._themes]))
-        return space, space.learned(self._wording, self._meanings)
+    def _fitted(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients of a space that predicts these, and each document's learned vector in it."""
+        regression = linalg.cho_solve(self._factor, targets[self._sample], check_finite=False)
+        coefficients = np.hstack([regression, self._themes])
+        term_vectors = self._sampled_wording.T @ coefficients
+        return coefficients, _learned(self._wording @ term_vectors, self._meanings, self._recipe)
+
+
+def _sample(count: int, seed: int) -> np.ndarray:
+    """The documents that the regression is solved over. The first is always one, so that it holds a video."""
+    others = 1 + np.random.default_rng(seed).permutation(count - 1)
+    return np.sort([0, *others[: MAX_DOCUMENTS - 1]])
+
+
+def _agreement(questions: Sequence[Item], reader: _Reader) -> float:
+    """Unlike questions under one title, such as "Homework", agree on little and lend each other little."""
+    bodies = reader.whitened(np.stack([each.body_vector for each in questions]), EXERCISE_BODY)
+    return np.square(bodies.mean(axis=0)).sum()
 
 
 def _pooled(questions: Sequence[Item]) -> Item:
@@ -101,10 +124,8 @@ def _whitening(videos: Sequence[Item], exercises: Sequence[Item], power: float) 
     """All of a course's texts are alike to the encoder. Whitening stretches the directions in which they differ."""
     centres, centred = [], []
     for items in (videos, exercises):
-        for vectors in (
-            np.stack([each.title_vector for each in items]),
-            np.stack([each.body_vector for each in items]),
-        ):
+        titles, bodies = [each.title_vector for each in items], [each.body_vector for each in items]
+        for vectors in (np.stack(titles), np.stack(bodies)):
             present = vectors[vectors.any(axis=1)]
             centres.append(present.sum(axis=0) / (len(present) + PRIOR_TEXTS))
             centred.append(unit(present - centres[-1]))

@@ -81,7 +81,6 @@ class PlusModel(Model):
         }
         arrays = {name: getattr(space, name) for name in _SPACE_ARRAYS}
         arrays |= {name: getattr(space.documents, name) for name in ("data", "indices", "indptr")}
-        assert space.neighbours is not None
         arrays["videos"] = space.neighbours.videos
         arrays["inverse_frequencies"] = space.terms.inverse_frequencies
         save_checkpoint(path, description, {name: np.ascontiguousarray(each) for name, each in arrays.items()})
@@ -91,9 +90,10 @@ class PlusModel(Model):
         description, arrays = load_checkpoint(path)
         shape = len(arrays["coefficients"]), len(description["terms"])
         documents = sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
+        kind_of_terms = Terms if "version" in description else FirstTerms
         space = Space(
             Recipe(**description["recipe"]),
-            (Terms if "version" in description else FirstTerms)(description["terms"], arrays["inverse_frequencies"]),
+            kind_of_terms(description["terms"], arrays["inverse_frequencies"]),
             description["trust"],
             documents=documents,
             neighbours=Neighbours.among(arrays["videos"], documents[: len(arrays["videos"])]),

@@ -28,9 +28,11 @@ class Neighbours:
         """For each place, the weighted mean of its nearest videos. In a very small course there are none."""
         count = min(COUNT, len(self.videos) // VIDEOS_PER_NEIGHBOUR)
         means = np.zeros_like(places)
-        for rows in blocks(len(places) if count else 0):
-            cosines, shared_words = places[rows] @ self.videos.T, (wording[rows] @ self.wording_by_term).toarray()
-            bonuses = recipe.wording_in_neighbours * shared_words
+        if not count:
+            return means
+        for rows in blocks(len(places)):
+            cosines = places[rows] @ self.videos.T
+            bonuses = recipe.wording_in_neighbours * (wording[rows] @ self.wording_by_term).toarray()
             nearness = cosines + bonuses
             nearness[cosines > SAME_COSINE] = -2  # a video is not its own neighbour
             nearest = np.sort(np.argpartition(-nearness, count, axis=1)[:, :count])
@@ -38,5 +40,6 @@ class Neighbours:
             chosen = self.videos[nearest]
             exact = (chosen * places[rows, None]).sum(axis=2)
             exact = np.where(exact > SAME_COSINE, -2, exact + np.take_along_axis(bonuses, nearest, axis=1))
-            means[rows] = unit((np.exp(exact / TEMPERATURE)[:, :, None] * chosen).sum(axis=1))
+            weights = np.exp(exact / TEMPERATURE)
+            means[rows] = unit((weights[:, :, None] * chosen).sum(axis=1))
         return means * places.any(axis=1, keepdims=True)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from more_itertools import sliced
 
 from venet.exercises.tokens import without_tex
 from venet.models._texts import (
     QuestionTexts,
+    any_sentences,
     board_words,
     for_encoder,
     for_matching_words,
@@ -42,14 +44,15 @@ def read_videos(
     encoder: TextEncoder, videos: Sequence[VideoContent], progress: Progress = ignore_progress
 ) -> list[Item]:
     items: list[Item] = []
-    for first in range(0, len(videos), VIDEOS_PER_STEP):
-        some = videos[first : first + VIDEOS_PER_STEP]
+    for some in sliced(videos, VIDEOS_PER_STEP):
         vectors = iter(encoder.item_vectors([texts for video in some for texts in _encoded_texts(video)]))
         for video in some:
             title, *parts = _video_texts(video)
-            rows = _from_sentences(video, next(vectors), next(vectors)) if _has_sentences(video) else next(vectors)
-            if not title and _has_sentences(video):  # a lesson's opening says what it is about
-                title = parts[0]
+            if any_sentences(video):
+                rows = _from_sentences(video, line_vectors=next(vectors), other_vectors=next(vectors))
+                title = title or parts[0]  # a lesson's opening says what it is about
+            else:
+                rows = next(vectors)
             items.append(Item(title, parts, rows[0], rows[1:], video.language))
         progress("reading videos", len(items), len(videos))
     return items
@@ -70,10 +73,6 @@ def _without_tex(exercise: ExerciseContent) -> QuestionTexts:
     return QuestionTexts(exercise.title, without_tex(exercise.text), " ".join(map(without_tex, exercise.hints)))
 
 
-def _has_sentences(video: VideoContent) -> bool:
-    return any(segment.sentences for segment in video.segments)
-
-
 def _video_texts(video: VideoContent) -> list[str]:
     """Its heading, each segment with its board, and its description."""
     texts = [f"{segment.text} {board_words(segment.board_text)}".strip() for segment in video.segments]
@@ -86,7 +85,7 @@ def _description(video: VideoContent) -> list[str]:
 
 def _encoded_texts(video: VideoContent) -> list[list[str]]:
     """With sentences, they are cached apart from the rest, since the clip finder needs just those."""
-    if not _has_sentences(video):
+    if not any_sentences(video):
         return [_video_texts(video)]
     lines = [line for lines in lines_by_segment(video) for line in lines]
     return [lines, [video.heading, *_description(video), *_boards(video)]]

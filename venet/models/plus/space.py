@@ -16,11 +16,12 @@ from venet.vectors import summing, unit
 
 ALIKE_COSINE, MOST_CONTEXT, CONTEXT_REACH = 0.4, 0.85, 4
 VIDEO_TITLE, VIDEO_BODY, EXERCISE_TITLE, EXERCISE_BODY = range(4)
+_NO_NEIGHBOURS = Neighbours.among(np.empty(0), sparse.csr_matrix((0, 0)))
 
 
 @dataclass
-class Space:
-    """A place is the learned vector, then the plain encoder's. The dot product of two is their similarity."""
+class _Reader:
+    """Gives an item's wording and its meaning, which are what the regression is learned from."""
 
     recipe: Recipe
     terms: Terms
@@ -29,37 +30,6 @@ class Space:
     centres: np.ndarray
     """The mean vector of each kind of text. It is that kind's style, not its subject."""
     whitener: np.ndarray
-    documents: sparse.csr_matrix
-    coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
-    """The regression and then the themes, by document. That is far smaller than a weight for each term."""
-    neighbours: Neighbours | None = None
-    titles: dict[str, int] = field(default_factory=dict)
-    pooled: np.ndarray = field(default_factory=lambda: np.empty(0))
-    """For each exercise title, what its questions have in common."""
-
-    def place_video(self, item: Item, segment_count: int) -> np.ndarray:
-        """One row for the whole video, then one a segment."""
-        counts = self._counts([item])
-        wording = sparse.vstack(
-            [self._wording(counts, [item]), self.terms.weighted(counts[1 : 1 + segment_count])], "csr"
-        )
-        said = item.part_vectors[:segment_count]
-        learned = self.learned(
-            wording, np.vstack([self.meanings([item], VIDEO_TITLE), self.whitened(said, VIDEO_BODY)])
-        )
-        learned[1:] = _in_context(learned[1:], self.recipe.context)
-        learned = self._with_neighbours(learned, wording)
-        plain = np.vstack([unit(item.title_vector + item.body_vector), said])
-        return np.hstack([self.trust * learned, (1 - self.trust) * plain], dtype=np.float32)
-
-    def place_exercises(self, items: Sequence[Item]) -> np.ndarray:
-        wording = self.wording(items)
-        own = self.learned(wording, self.meanings(items, EXERCISE_TITLE))
-        for row, item in zip(own, items, strict=True):
-            if item.title in self.titles:
-                row += self.recipe.siblings * self.pooled[self.titles[item.title]]
-        plain = np.stack([unit(item.title_vector + item.body_vector) for item in items])
-        return np.hstack([self._with_neighbours(unit(own), wording), plain], dtype=np.float32)
 
     def wording(self, items: Sequence[Item]) -> sparse.csr_matrix:
         return self._wording(self._counts(items), items)
@@ -74,11 +44,6 @@ class Space:
         turned = ((vectors - self.centres[kind]) @ self._exact_whitener).astype(np.float32)
         return unit(turned) * vectors.any(axis=-1, keepdims=True)
 
-    def learned(self, wording: sparse.csr_matrix, meanings: np.ndarray) -> np.ndarray:
-        predicted, themes = np.hsplit(wording @ self._term_vectors, [meanings.shape[1]])
-        meant = unit(self.recipe.wording * unit(predicted) + self.recipe.own_meaning * meanings)
-        return unit(np.hstack([meant, self.recipe.themes * unit(themes)]))
-
     def _counts(self, items: Sequence[Item]) -> sparse.csr_matrix:
         """A row for each item's title, and then for each of its parts."""
         texts = [text for item in items for text in (item.title, *item.parts)]
@@ -88,26 +53,69 @@ class Space:
         """One row an item, from the counts of its title and of each part of its body."""
         rows = self.terms.weighted(summing([size for item in items for size in (1, len(item.parts))]) @ counts)
         rows.sort_indices()
-        return self.recipe.title_in_wording * rows[::2] + rows[1::2]
+        titles, bodies = rows[::2], rows[1::2]
+        return self.recipe.title_in_wording * titles + bodies
 
     @cached_property
     def _exact_whitener(self) -> np.ndarray:
         return self.whitener.astype(np.float64)
+
+
+@dataclass
+class Space(_Reader):
+    """A place is the learned vector, then the plain encoder's. The dot product of two is their similarity."""
+
+    documents: sparse.csr_matrix
+    coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The regression and then the themes, by document. That is far smaller than a weight for each term."""
+    neighbours: Neighbours = _NO_NEIGHBOURS
+    titles: dict[str, int] = field(default_factory=dict)
+    pooled: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """For each exercise title, what its questions have in common."""
+
+    def place_video(self, item: Item, segment_count: int) -> np.ndarray:
+        """One row for the whole video, then one a segment."""
+        counts = self._counts([item])
+        segment_counts, segment_vectors = counts[1 : 1 + segment_count], item.part_vectors[:segment_count]
+        wording = sparse.vstack([self._wording(counts, [item]), self.terms.weighted(segment_counts)], "csr")
+        meanings = np.vstack([self.meanings([item], VIDEO_TITLE), self.whitened(segment_vectors, VIDEO_BODY)])
+        learned = self.learned(wording, meanings)
+        learned[1:] = _in_context(learned[1:], self.recipe.context)
+        learned = self._with_neighbours(learned, wording)
+        plain = np.vstack([unit(item.title_vector + item.body_vector), segment_vectors])
+        return np.hstack([self.trust * learned, (1 - self.trust) * plain], dtype=np.float32)
+
+    def place_exercises(self, items: Sequence[Item]) -> np.ndarray:
+        wording = self.wording(items)
+        own = self.learned(wording, self.meanings(items, EXERCISE_TITLE))
+        for row, item in zip(own, items, strict=True):
+            if item.title in self.titles:
+                row += self.recipe.siblings * self.pooled[self.titles[item.title]]
+        plain = np.stack([unit(item.title_vector + item.body_vector) for item in items])
+        return np.hstack([self._with_neighbours(unit(own), wording), plain], dtype=np.float32)
+
+    def learned(self, wording: sparse.csr_matrix, meanings: np.ndarray) -> np.ndarray:
+        return _learned(wording @ self._term_vectors, meanings, self.recipe)
 
     @cached_property
     def _term_vectors(self) -> np.ndarray:
         return self.documents.T @ self.coefficients
 
     def _with_neighbours(self, places: np.ndarray, wording: sparse.csr_matrix) -> np.ndarray:
-        assert self.neighbours is not None
         return unit(places + self.recipe.neighbours * self.neighbours.mean(places, normalize(wording), self.recipe))
+
+
+def _learned(from_words: np.ndarray, meanings: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """`from_words` is the meaning that the regression predicts, and then the themes."""
+    predicted, themes = np.hsplit(from_words, [meanings.shape[1]])
+    meant = unit(recipe.wording * unit(predicted) + recipe.own_meaning * meanings)
+    return unit(np.hstack([meant, recipe.themes * unit(themes)]))
 
 
 def _in_context(segments: np.ndarray, weight: float) -> np.ndarray:
     """Each segment takes in those around it, and reaches further where the subject stays the same."""
-    passed_on = (weight / ALIKE_COSINE * (segments[1:] * segments[:-1]).sum(axis=1, keepdims=True)).clip(
-        0, MOST_CONTEXT
-    )
+    cosines_with_next = (segments[1:] * segments[:-1]).sum(axis=1, keepdims=True)
+    passed_on = (weight / ALIKE_COSINE * cosines_with_next).clip(0, MOST_CONTEXT)
     widened, shares = segments.copy(), passed_on
     for distance in range(1, min(CONTEXT_REACH + 1, len(segments))):
         widened[distance:] += shares * segments[:-distance]
