@@ -1,7 +1,7 @@
 """Cutting a video's captions at its scene changes, and cutting long scenes where the subject changes."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -43,16 +43,24 @@ def build_segments(
     segments: list[Segment] = []
     for scene, end, (first, last) in zip(scenes, ends, pairwise(firsts), strict=True):
         spoken = words[first:last]
-        edges, times = [0], [scene.start_seconds]
-        for cut in split([word.text for word in spoken], [*map(_abruptness, spoken)], words_per_segment):
-            if times[-1] < (time := round(spoken[cut].start_seconds, 3)) < end:
-                edges.append(cut)
-                times.append(time)
-        for (low, high), span in zip(pairwise([*edges, len(spoken)]), pairwise([*times, end]), strict=True):
-            boundary = "topic" if low else "visual" if segments else "start"
-            text = "".join(word.text for word in spoken[low:high]).strip()
-            segments.append(Segment(*span, boundary, text, scene.keyframe_path))
+        cuts = split([word.text for word in spoken], [*map(_abruptness, spoken)], words_per_segment)
+        boundary = "visual" if segments else "start"
+        for start_seconds, end_seconds, part in _parts(spoken, cuts, scene.start_seconds, end):
+            text = "".join(word.text for word in part).strip()
+            segments.append(Segment(start_seconds, end_seconds, boundary, text, scene.keyframe_path))
+            boundary = "topic"
     return segments
+
+
+def _parts(words: list[_Word], cuts: list[int], start: float, end: float) -> Iterator[tuple[float, float, list[_Word]]]:
+    """The start, end and words of each part of a scene. A cut that would leave a part no time is not made."""
+    first = 0
+    for cut in cuts:
+        seconds = round(words[cut].start_seconds, 3)
+        if start < seconds < end:
+            yield start, seconds, words[first:cut]
+            start, first = seconds, cut
+    yield start, end, words[first:]
 
 
 def _timed_words(cues: Sequence[Cue]) -> list[_Word]:

@@ -28,16 +28,19 @@ def topic_cuts(words: Sequence[str], abruptness: Sequence[int], length: int) -> 
     cut_costs[1:count] = _cohesion(words) - 1 + CUT_COST + ABRUPTNESS_COST * np.array(abruptness[:-1])
     sizes = np.arange(int(SHORTEST_SHARE * length), int(LONGEST_SHARE * length) + 1)
     size_costs = (sizes / length - 1) ** 2
+    # For each number of words, the least cost of dividing them, and where the last part then starts.
     cheapest, last_start = np.full(count + 1, np.inf), np.zeros(count + 1, int)
     cheapest[0] = 0
     for first in range(sizes[0], count + 1, sizes[0]):  # no part both starts and ends within one such run
         ends = np.arange(first, min(first + sizes[0], count + 1))
         starts = ends[:, None] - sizes
         totals = np.where(starts >= 0, cheapest[np.maximum(starts, 0)], np.inf) + size_costs
-        cheapest[ends], last_start[ends] = totals.min(axis=1) + cut_costs[ends], ends - sizes[totals.argmin(axis=1)]
-    cuts, place = [], count
-    while place := int(last_start[place]):
-        cuts.append(place)
+        cheapest[ends] = totals.min(axis=1) + cut_costs[ends]
+        last_start[ends] = ends - sizes[totals.argmin(axis=1)]
+    cuts, start = [], last_start[count]
+    while start > 0:
+        cuts.append(int(start))
+        start = last_start[start]
     return cuts[::-1]
 
 

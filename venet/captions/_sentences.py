@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from more_itertools import split_after
+
 from venet.captions.cues import Cue
 from venet.text.words import split_words
 
@@ -38,14 +40,8 @@ class _Piece(NamedTuple):
 
 def sentences_of(cues: Sequence[Cue]) -> list[Sentence]:
     """Each word is in one sentence. The cues are in order of time."""
-    sentences: list[Sentence] = []
-    waiting: list[_Piece] = []
-    for piece in _pieces(cues):
-        waiting.append(piece)
-        if piece.ends_sentence:
-            sentences += _in_parts(waiting)
-            waiting = []
-    return [*sentences, *_in_parts(waiting)] if waiting else sentences
+    sentences = split_after(_pieces(cues), lambda piece: piece.ends_sentence)
+    return [part for pieces in sentences for part in _in_parts(pieces)]
 
 
 def _pieces(cues: Sequence[Cue]) -> Iterator[_Piece]:

@@ -49,9 +49,8 @@ def parse_captions(text: str, may_be_untimed: bool = False) -> Captions:
         return Captions(untimed_text=" ".join(text_lines(text)))
 
     if not all(math.isfinite(time) and time <= MAX_SECONDS for cue in marked_up for time in cue[:2]):
-        raise InputError(
-            f"a cue's time is not a number or is past the limit of {MAX_SECONDS // 3600} hours. Correct it"
-        )
+        hours = MAX_SECONDS // 3600
+        raise InputError(f"a cue's time is not a number or is past the limit of {hours} hours. Correct it")
     lines = youtube.unroll(marked_up, [text_lines(cue.text) for cue in marked_up])
     cues = tidy_cues(cue._replace(text=" ".join(shown)) for cue, shown in zip(marked_up, lines, strict=True))
     if not cues:

@@ -54,12 +54,13 @@ def readable_text(marked_up: str) -> str:
         formulas.append(" ".join(tex.split()) if not tex.endswith("\\ ") else tex)
         return f"\ue000{len(formulas) - 1}\ue001" if tex.strip() else " "
 
+    def hold_formulas(text: str) -> str:
+        return "".join(hold(span.text) if span.is_math else span.text for span in split_math(text))
+
     source = re.sub("[\ue000\ue001]", "", LOCAL_PATH.sub("", clean_text(marked_up)))
-    source = re.sub(r"[ \t]+", " ", source)
-    text = "".join(hold(span.text) if span.is_math else span.text for span in split_math(source))
+    text = hold_formulas(re.sub(r"[ \t]+", " ", source))
     if _TAG.search(text):
-        # The TeX that BeautifulSoup finds in a page has to be held as well.
-        text = "".join(hold(span.text) if span.is_math else span.text for span in split_math(_html_text(text)))
+        text = hold_formulas(_html_text(text))  # BeautifulSoup may find more TeX in a page
         formulas[:] = [re.sub(r"&(?:lt|gt|amp|nbsp);", lambda entity: html.unescape(entity[0]), f) for f in formulas]
     else:
         text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
@@ -68,10 +69,8 @@ def readable_text(marked_up: str) -> str:
         text = pattern.sub(replacement, text)
     lines = "\n".join(" ".join(line.split()) for line in clean_text(text).split("\n"))
     text = re.sub(r"\n{3,}", "\n\n", lines).strip()
-    # Two formulas side by side would read as an opening $$.
-    return _HELD.sub(
-        lambda held: f"${_HELD.sub('', formulas[int(held[1])])}$", text.replace("\ue001\ue000", "\ue001 \ue000")
-    )
+    text = text.replace("\ue001\ue000", "\ue001 \ue000")  # two formulas side by side would read as an opening $$
+    return _HELD.sub(lambda held: f"${_HELD.sub('', formulas[int(held[1])])}$", text)
 
 
 def _html_text(text: str) -> str:
