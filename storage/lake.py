@@ -20,6 +20,8 @@ CATALOG_NAME = "catalog.duckdb"
 
 
 class Lake:
+    """The folder that holds the published tables, and all that is kept to make the next ones."""
+
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).expanduser().resolve()
         self.manifest_path = self.root / "manifest.json"

@@ -12,6 +12,8 @@ TableFiles = dict[str, str]
 
 
 class StoredModel(BaseModel):
+    """A fitted model's name, and its checkpoint in the lake."""
+
     name: str
     path: str
     record: str | None = None
@@ -37,6 +39,8 @@ class _Reading(BaseModel):
 
 
 class Manifest(BaseModel):
+    """One snapshot: its files, and the sources, settings and model that they came from."""
+
     format_version: int = FORMAT_VERSION
     snapshot_id: str = ""
     previous_id: str | None = None

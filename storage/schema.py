@@ -7,6 +7,8 @@ import pyarrow as pa
 
 @dataclass(frozen=True)
 class Column:
+    """A column's type and meaning, and the values that it may hold."""
+
     name: str
     type: pa.DataType
     comment: str
@@ -26,6 +28,8 @@ class Reference:
 
 @dataclass(frozen=True)
 class Table:
+    """The one declaration behind a table's Arrow schema, its checks and its comments."""
+
     name: str
     comment: str
     columns: tuple[Column, ...]

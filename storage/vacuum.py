@@ -17,6 +17,8 @@ CONTENT_NAME = re.compile(r"[0-9a-f]{64}")
 
 
 class Vacuumed(NamedTuple):
+    """What a vacuum kept and removed, or would have in a dry run."""
+
     kept_snapshots: int
     removed_snapshots: int
     removed_files: int

@@ -9,6 +9,8 @@ _STRONG_SCORE = 0.5
 
 @dataclass(frozen=True)
 class View:
+    """A named query over the tables, with the columns that it offers."""
+
     name: str
     comment: str
     query: str

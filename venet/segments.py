@@ -14,6 +14,8 @@ TextSplitter = Callable[[Sequence[str], Sequence[int], int], list[int]]
 
 
 class Segment(NamedTuple):
+    """A part of a video with one scene and one subject. `boundary` says why it starts where it does."""
+
     start_seconds: float
     end_seconds: float
     boundary: str
@@ -22,6 +24,8 @@ class Segment(NamedTuple):
 
 
 class _Word(NamedTuple):
+    """One word of the captions, and about when it is said."""
+
     start_seconds: float
     middle_seconds: float
     text: str

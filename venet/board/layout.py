@@ -8,6 +8,8 @@ GUTTER_LINE_HEIGHTS = 1.5
 
 
 class Piece(NamedTuple):
+    """A box on a picture, in pixels, and the text in it."""
+
     left: float
     top: float
     right: float

@@ -21,6 +21,8 @@ SOUND_LABEL = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 
 
 class Cue(NamedTuple):
+    """One caption, and when it is shown."""
+
     start_seconds: float
     end_seconds: float
     text: str

@@ -24,6 +24,8 @@ _FORMATS = "WebVTT, SRT, SBV, TTML, json3 or srv captions"
 
 
 class Captions(NamedTuple):
+    """What a caption file holds: cues or, in a plain transcript, text without times."""
+
     cues: Sequence[Cue] = ()
     untimed_text: str = ""
     damage: str | None = None

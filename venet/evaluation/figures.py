@@ -10,6 +10,8 @@ RESAMPLES = 1000
 
 
 class Figure(NamedTuple):
+    """One measured value, with the ends of its 95% interval."""
+
     metric: str
     value: float
     low: float

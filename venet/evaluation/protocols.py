@@ -33,6 +33,8 @@ class GradedVideo(NamedTuple):
 
 
 class Miss(NamedTuple):
+    """A video whose linked exercise was not ranked first, and the exercise that was."""
+
     video: int
     linked_exercise: int
     rank: int

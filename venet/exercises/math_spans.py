@@ -10,6 +10,8 @@ _CLOSERS = {"$$": "$$", "\\(": "\\)", "\\[": "\\]"}
 
 
 class Span(NamedTuple):
+    """A stretch of prose, or one formula without its delimiters."""
+
     text: str
     is_math: bool
 

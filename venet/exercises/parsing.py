@@ -9,6 +9,8 @@ from venet.exercises.tokens import tokenise
 
 
 class ParsedExercise(NamedTuple):
+    """A question and its hints as readable text, and the question as tokens."""
+
     text: str
     hints: list[str]
     tokens: list[str]

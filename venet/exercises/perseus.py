@@ -58,6 +58,8 @@ def _unwrap(item: Any) -> dict[str, Any]:
 
 
 class _Renderer:
+    """Turns the parts of one item into Markdown, within limits of size and nesting."""
+
     def __init__(self, drawing_labels: Mapping[str, str]) -> None:
         self.asides: list[str] = []
         """Help that shows only on a click. It counts as hints."""

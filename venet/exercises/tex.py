@@ -44,6 +44,8 @@ def spell_as_tex(text: str) -> str:
 
 
 class _Scanner:
+    """Reads one formula from left to right, and gives its tokens."""
+
     def __init__(self, tex: str, tokenise_prose: ProseTokeniser) -> None:
         self._ahead = _LEXEME.findall(tex)[::-1]
         self._tokenise_prose = tokenise_prose

@@ -21,6 +21,8 @@ Encoding = Any
 
 @dataclass(frozen=True)
 class ModelSettings:
+    """What any model may be fitted with. Each uses those that it needs."""
+
     encoder: str = DEFAULT_ENCODER
     glove_path: Path | None = None
     max_epochs: int = 30
@@ -43,6 +45,8 @@ class _WordMatches(NamedTuple):
 
 
 class Model(ABC):
+    """Encodes videos and exercises apart, and scores their pairs from the encodings."""
+
     version: ClassVar[int] = 1
     """Raised when the code would give other results, so that cached work is done again."""
     fitted_with: ClassVar[tuple[str, ...]] = ()

@@ -7,6 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class SegmentContent:
+    """What is said and shown in one segment of a video."""
+
     text: str = ""
     keyframe: Path | None = None
     board_text: str = ""
@@ -16,6 +18,8 @@ class SegmentContent:
 
 @dataclass(frozen=True)
 class VideoContent:
+    """A video as a model reads it."""
+
     segments: Sequence[SegmentContent]
     title: str = ""
     description: str = ""
@@ -46,6 +50,8 @@ class _Restatement:
 
 @dataclass(frozen=True)
 class ExerciseContent:
+    """A question as a model reads it."""
+
     text: str = ""
     tokens: Sequence[str] = ()
     title: str = ""
@@ -74,6 +80,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class Corpus:
+    """The videos, exercises and labels that a model is fitted on."""
+
     videos: Sequence[VideoContent]
     exercises: Sequence[ExerciseContent]
     labels: Labels = field(default_factory=Labels)

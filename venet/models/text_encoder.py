@@ -23,6 +23,8 @@ MAX_CHARACTERS = 5000
 
 
 class ArrayCache(Protocol):
+    """A store of arrays that outlasts a run, such as a lake's work cache."""
+
     def get_array(self, stage: str, key: str) -> np.ndarray | None: ...
 
     def put_array(self, stage: str, key: str, array: np.ndarray) -> None: ...
@@ -31,6 +33,8 @@ class ArrayCache(Protocol):
 
 
 class TextEncoder:
+    """A pretrained sentence encoder, which is loaded only when a text is not in the cache."""
+
     def __init__(self, name: str, device: str, cache: ArrayCache | None = None) -> None:
         self.name = str(Path(name).resolve()) if Path(name).is_dir() else name
         self._device, self.cache = device, cache

@@ -26,6 +26,8 @@ class Recommendations(NamedTuple):
 
 
 class Recommender(ABC):
+    """Ranks the candidate lectures to watch after each query lecture."""
+
     def __init__(self) -> None:
         self.notes: list[str] = []
         """What it had to leave out."""

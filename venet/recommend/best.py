@@ -23,6 +23,8 @@ _DIRECTIONS = {"other_language": -1, "query_popularity": 0}
 
 
 class Best(Recommender):
+    """Shortlists candidates by a cheap sum, then scores each by its chance of being watched with the query."""
+
     def __init__(self, library: Library) -> None:
         super().__init__()
         profiles, self._coviews = Profiles(library), library.coviews

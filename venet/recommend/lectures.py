@@ -10,6 +10,8 @@ from scipy import sparse
 
 @dataclass(frozen=True, slots=True)
 class Lecture:
+    """A video as a recommender reads it."""
+
     text: str = ""
     """The title, description and slide titles, then what is said and written."""
     language: str | None = None
@@ -21,12 +23,16 @@ class Lecture:
 
 @dataclass(frozen=True)
 class Topic:
+    """A category or an event that lectures are filed under."""
+
     parent_id: str | None = None
     kind: str | None = None
 
 
 @dataclass(frozen=True)
 class Library:
+    """All of a site's lectures, with their topics and how often they are watched together."""
+
     lectures: Sequence[Lecture]
     coviews: sparse.csr_matrix
     """Symmetric counts."""

@@ -16,6 +16,8 @@ MAX_TOPIC_DEPTH = 20
 
 
 class Profiles:
+    """Each lecture's terms, concepts, meaning and language, with a row a lecture."""
+
     def __init__(self, library: Library) -> None:
         lectures = library.lectures
         kinds = {

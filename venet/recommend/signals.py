@@ -10,6 +10,8 @@ CONTENT_IN_SHORTLIST = 0.03
 
 
 class Signals:
+    """Measures in several ways how alike queries and candidates are."""
+
     def __init__(self, profiles: Profiles, audiences: Audiences | None) -> None:
         self._profiles, self._audiences = profiles, audiences
         self._candidates, self._candidate_rows = np.empty(0), np.empty(0)

@@ -13,6 +13,8 @@ GUESS_LOG_PROBABILITY = -1.5
 
 
 class Phrase(NamedTuple):
+    """A few words that Whisper heard, with its own measures of doubt."""
+
     start_seconds: float
     end_seconds: float
     text: str

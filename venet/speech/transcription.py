@@ -15,6 +15,8 @@ ENGINES = {"faster-whisper": faster_engine.hear, "openai-whisper": openai_engine
 
 
 class Transcript(NamedTuple):
+    """What was heard in a file, and in which language."""
+
     cues: list[Cue]
     language: str | None
 

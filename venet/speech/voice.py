@@ -21,6 +21,8 @@ LOUDEST_GAIN = 30
 
 
 class Span(NamedTuple):
+    """A stretch of sound in which someone speaks."""
+
     start_seconds: float
     end_seconds: float
 

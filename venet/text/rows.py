@@ -28,6 +28,8 @@ class MissingHeaderError(InputError):
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a user's table, by column name, or why it cannot be read."""
+
     place: str
     """Such as 'line 7'."""
     fields: dict[str, Any]

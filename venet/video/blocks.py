@@ -29,6 +29,8 @@ Offset = tuple[int, int]
 
 
 class Board:
+    """A grey picture with its ink, ready to be compared cell by cell."""
+
     def __init__(self, grey: np.ndarray) -> None:
         self.grey = grey
         self.relief = relief(grey)
@@ -44,6 +46,8 @@ class Board:
 
 
 class Matcher:
+    """Compares two boards of one video. It remembers the last scroll, since the next is often the same."""
+
     def __init__(self, furniture: np.ndarray, settings: AbmSettings) -> None:
         self._furniture, self._settings = furniture, settings
         self._last_offsets: list[Offset] = []

@@ -23,6 +23,8 @@ FILMED_TIME_SHARE = 0.4
 
 
 class Motion:
+    """For each tick of a video, how much ink it shows and how much moved."""
+
     def __init__(self, samples: Samples) -> None:
         changes = samples.changes
         self._ignored = list(_cells_to_ignore(changes))

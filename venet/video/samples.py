@@ -37,6 +37,8 @@ class Picture(NamedTuple):
 
 
 class Samples:
+    """A video's small grey pictures, one for each tick."""
+
     def __init__(self, spool: IO[bytes]) -> None:
         self.pictures: list[Picture] = []
         """One entry a tick. A picture that stays is the same object again."""

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 
 class Scene(NamedTuple):
+    """A stretch of video with one board or slide. It lasts until the next one starts."""
+
     start_seconds: float
     keyframe_path: str | None
 
 
 @dataclass(frozen=True)
 class AbmSettings:
+    """The thresholds of Adaptive Block Matching, which finds scenes."""
+
     match_score: float = 0.8
     """A block is in the keyframe when its normalised correlation with some place there reaches this."""
     missing_share: float = 0.3
@@ -20,6 +24,8 @@ class AbmSettings:
 
 
 class MediaScan(NamedTuple):
+    """What decoding a whole media file found."""
+
     duration_seconds: float
     has_audio: bool
     scenes: list[Scene]

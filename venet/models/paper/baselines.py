@@ -11,6 +11,8 @@ PAIR_UNITS = 32
 
 
 class MaLstm(Network):
+    """One LSTM reads both texts, and the score falls with the Manhattan distance between them."""
+
     knows_segments = False
 
     def __init__(self, dimensions: Dimensions) -> None:
@@ -106,6 +108,8 @@ class Abcnn(Network):
 
 
 class _SeeingNetwork(Network):
+    """A baseline that reads each segment as its caption beside its keyframe."""
+
     def __init__(self, dimensions: Dimensions) -> None:
         super().__init__(dimensions)
         self.text, self.cnn = LstmText(dimensions), keyframe_cnn(dimensions)

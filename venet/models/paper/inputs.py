@@ -19,6 +19,8 @@ MAX_TOKENS = 200
 
 
 class PreparedSegment(NamedTuple):
+    """A segment's words as numbers, and its keyframe as pixels."""
+
     words: Tensor
     keyframe: Tensor | None
 
@@ -27,6 +29,8 @@ PreparedVideo = list[PreparedSegment]
 
 
 class Inputs:
+    """Prepares videos and exercises one by one, and joins them into batches."""
+
     def __init__(self, vocabulary: Sequence[str], dimensions: Dimensions, device: torch.device) -> None:
         self._numbers = {word: number for number, word in enumerate(vocabulary)}
         self._size = (dimensions.keyframe_width, dimensions.keyframe_height)

@@ -13,6 +13,8 @@ QUICK_DRAWS = 64
 
 
 class Sampler:
+    """Draws similar and dissimilar exercises for a video."""
+
     def __init__(self, labels: Labels, random: np.random.Generator) -> None:
         self._labels, self._random = labels, random
         # An exercise that no video links to would only ever be a negative, which teaches that new content is bad.

@@ -10,6 +10,8 @@ ROWS_PER_BLOCK = 8
 
 
 class BlockScorer:
+    """Scores encoded pairs in blocks, which it halves when the device runs out of memory."""
+
     def __init__(self, head: nn.Module) -> None:
         self._head, self._device = head, next(head.parameters()).device
         threads = torch.get_num_threads() if self._device.type == "cpu" else 1

@@ -23,6 +23,8 @@ from venet.progress import Progress
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long a network is trained, and in what steps."""
+
     max_epochs: int
     learning_rate: float
     decay: float = 0.99
@@ -36,6 +38,8 @@ class Schedule:
 
 
 class Trainer:
+    """Trains one network on a corpus's links."""
+
     def __init__(self, network: Network, inputs: Inputs, corpus: Corpus, schedule: Schedule, seed: int) -> None:
         self._network, self._inputs, self._schedule = network, inputs, schedule
         self._labels = corpus.labels

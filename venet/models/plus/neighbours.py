@@ -15,6 +15,8 @@ SAME_COSINE = 0.999
 
 @dataclass(frozen=True)
 class Neighbours:
+    """The places and wording of the videos among which an item's nearest are found."""
+
     videos: np.ndarray
     hubness: np.ndarray
     """It has no effect. Older programs give it."""
