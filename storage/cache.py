@@ -26,7 +26,7 @@ def encodings_stage(model_path: str) -> str:
 
 
 class WorkCache:
-    """Entries carry zlib's checksum. A damaged one reads as missing, so the work is simply done again."""
+    """Results of work, as files with zlib's checksum. A damaged one reads as missing, so the work is done again."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -29,7 +29,7 @@ def rounded(scores: np.ndarray) -> np.ndarray:
 
 
 class Ranking:
-    """Takes the matrix some rows at a time, and spools it to a file at 4 bytes a pair.
+    """Ranks a score matrix that comes some rows at a time, and spools it to a file at 4 bytes a pair.
 
     Ranks follow the rounded scores, which are the ones that users see. A tie goes to the lower index.
     A score is held as a whole number of steps, and is ordered by its key: see `_steps` and `_keys`.

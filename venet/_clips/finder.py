@@ -48,7 +48,7 @@ class _Unread(NamedTuple):
 
 
 class ClipFinder:
-    """Works on many questions at once, so that each video is read once for all of them."""
+    """Finds clips for many questions at once, so that each video is read once for all of them."""
 
     def __init__(
         self, scripts: Sequence[Script], index: WordIndex, meanings: Meanings | None, rerank_all: RerankAll

@@ -26,7 +26,7 @@ CELLS_PER_BLOCK = 8_000_000
 
 @dataclass(frozen=True)
 class WordIndex:
-    """A term is a stem or a pair of stems, and is known by its checksum. Both matrices have a row for each term."""
+    """The BM25 weights of a course, with a row for each term: the checksum of a stem or of a pair of stems."""
 
     terms: np.ndarray
     passage_weights: sparse.csr_matrix

@@ -42,7 +42,7 @@ class Miss(NamedTuple):
 
 
 class Evaluation:
-    """`corpus` has all links, the held-out ones too. The model must not have been trained on those."""
+    """Measures a model on held-out links, which `corpus` has too. It must not have been trained on those."""
 
     def __init__(
         self, model: Model, corpus: Corpus, held_out: Links, progress: Progress, words: WordMatcher | None = None

@@ -62,7 +62,7 @@ class ExerciseContent:
 
 @dataclass(frozen=True)
 class Labels:
-    """For training only. Videos and exercises are named by their position in the corpus."""
+    """What is known to match, for training only. Videos and exercises are named by their position in the corpus."""
 
     similar: dict[int, list[int]] = field(default_factory=dict)
     """The exercises linked to each video that has any."""

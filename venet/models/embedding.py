@@ -16,7 +16,7 @@ from venet.vectors import unit
 
 
 class EmbeddingModel(Model):
-    """A video's encoding is one row for the whole video, then one row a segment."""
+    """The cosine of sentence vectors. A video's encoding is one row for the whole video, then one row a segment."""
 
     version = 2
     fitted_with = ("encoder",)

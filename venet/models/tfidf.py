@@ -18,7 +18,7 @@ from venet.progress import Progress, ignore_progress
 
 
 class TfidfModel(Model):
-    """A video's encoding is one sparse row for the whole video, then one row a segment."""
+    """The cosine of TF-IDF vectors. A video's encoding is one sparse row for all of it, then one row a segment."""
 
     def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
         self._vectoriser = TfidfVectorizer(analyzer=list, vocabulary=terms, sublinear_tf=True, dtype=np.float32)

@@ -15,7 +15,7 @@ MEANING_WEIGHT, PENALTY = 0.4, 3.0
 
 
 class Audiences:
-    """The dot product of a query's row and a candidate's `draws` says how much the two are watched together."""
+    """Who watches each lecture. A query's row times a candidate's `draws` says how much they are watched together."""
 
     def __init__(self, profiles: Profiles, coviews: sparse.csr_matrix) -> None:
         strengths = coviews.copy()

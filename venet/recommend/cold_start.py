@@ -15,7 +15,7 @@ MAX_QUERIES = 2000
 
 
 class ColdStart:
-    """The newest watched lectures count as new. Where dates are missing or equal, the seed chooses."""
+    """A trial in which the newest watched lectures count as new. Among missing or equal dates, the seed chooses."""
 
     def __init__(self, library: Library, seed: int) -> None:
         random, self._coviews = np.random.default_rng(seed), library.coviews

@@ -22,7 +22,7 @@ Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Distances:
-    """Each method raises MissingFieldsError when no lecture has its fields."""
+    """Makes a library's distances. Each method raises MissingFieldsError when no lecture has its fields."""
 
     def __init__(self, library: Library) -> None:
         self._library, self._lectures = library, library.lectures

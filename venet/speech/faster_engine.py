@@ -27,7 +27,7 @@ UNHEARD_SECONDS = 2.5
 
 
 class _Model(WhisperModel):
-    """It keeps its last encoding, since encoding is most of the cost and finding the language needs one too."""
+    """Whisper, keeping its last encoding: that is most of the cost, and finding the language needs one too."""
 
     def encode(self, features: np.ndarray) -> Any:
         self.last_encoding = super().encode(features)

@@ -15,7 +15,7 @@ MAX_VIDEO_TOKENS = 600
 
 @dataclass(frozen=True)
 class Dimensions:
-    """The defaults are those of section 5.1.3. It gives neither the channels nor the keyframe's size."""
+    """A network's sizes, by default as in section 5.1.3. That gives neither the channels nor the keyframe's size."""
 
     vocabulary: int
     word: int = 300  # d0

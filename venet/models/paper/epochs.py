@@ -13,7 +13,7 @@ CACHE_STAGE = "epochs"
 
 
 class EpochStore:
-    """Without a cache and a key it keeps nothing. A damaged entry reads as missing, and training starts anew."""
+    """Keeps a training's state, if it has a cache and a key. With a damaged entry, training starts anew."""
 
     def __init__(self, cache: ArrayCache | None = None, key: str | None = None) -> None:
         self._cache, self._key = cache if key else None, key or ""

@@ -27,7 +27,7 @@ VIDEOS_PER_BATCH = 16
 
 
 class VenetModel(Model):
-    """A video's encoding has a row for each segment. Where the network knows no segments, the rows are the same."""
+    """A network of the paper, with its vocabulary. A video is a row a segment, all alike if it knows no segments."""
 
     version = 2
     fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed")

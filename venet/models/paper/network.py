@@ -37,7 +37,7 @@ class KeyframeNetwork(nn.Module):
 
 
 class Venet(Network):
-    """`without` names what an ablation leaves out: frames, captions, f2c, hvlstm, s2e or mpf."""
+    """VENet. `without` names what an ablation leaves out: frames, captions, f2c, hvlstm, s2e or mpf."""
 
     def __init__(self, dimensions: Dimensions, without: Collection[str] = ()) -> None:
         super().__init__(dimensions)

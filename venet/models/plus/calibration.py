@@ -12,7 +12,7 @@ SLOPE_RANGE = (4.0, 20.0)
 
 
 class Calibration(NamedTuple):
-    """The default serves a course with too few links to measure its own."""
+    """A logistic curve from similarity to chance. The default serves a course with too few links to fit its own."""
 
     slope: float = 10.0
     midpoint: float = 0.45

@@ -28,7 +28,7 @@ PRIOR_TEXTS = 10
 
 
 class Learner:
-    """A document is a video, or all questions with one title. Videos come first."""
+    """Learns a space from documents. A document is a video, or all questions with one title. Videos come first."""
 
     def __init__(self, videos: Sequence[Item], exercises: Sequence[Item], recipe: Recipe, seed: int) -> None:
         by_title = defaultdict(list)

@@ -31,7 +31,7 @@ _SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled")
 
 
 class PlusModel(Model):
-    """A video's encoding is one row for the whole video, then one row a segment."""
+    """Nearness in a course's own space. A video's encoding is one row for the whole video, then one row a segment."""
 
     version = 2
     fitted_with = ("encoder", "seed")

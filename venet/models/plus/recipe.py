@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    """Chosen by the mean over all the courses of docs/benchmarks.md."""
+    """The model's weights, chosen by the mean over all the courses of docs/benchmarks.md."""
 
     speaks_tex: bool = True
     whitening: float = 0.45

@@ -63,7 +63,7 @@ class _Reader:
 
 @dataclass
 class Space(_Reader):
-    """A place is the learned vector, then the plain encoder's. The dot product of two is their similarity."""
+    """Gives each item a place: its learned vector, then the plain encoder's. A dot product is a similarity."""
 
     documents: sparse.csr_matrix
     coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
