@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from tests.support.media import HEIGHT, WIDTH, board, held, near, scan, shows, write_media
+from venet.video.abm import scan_media
+from venet.video.scenes import AbmSettings
 
 
 @pytest.mark.parametrize("is_dark", [True, False])
@@ -114,3 +116,10 @@ def test_real_videos(shared_data, name):
     with (shared_data / "videos" / "boundaries.csv").open() as file:
         labelled = [float(row["time_s"]) for row in csv.DictReader(file) if row["file"] == name and row["time_s"]]
     assert scan(shared_data / "videos" / name)[1] == pytest.approx([0, *labelled], abs=0.5)
+
+
+def test_the_finest_settings_leave_no_scene_empty(shared_data):
+    settings = AbmSettings(missing_share=0.03, min_scene_seconds=0.01)
+    scenes = scan_media(shared_data / "videos" / "chalkboard_linear_algebra.mp4", settings).scenes
+    starts = [scene.start_seconds for scene in scenes]
+    assert starts == sorted(set(starts))

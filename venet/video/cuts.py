@@ -133,7 +133,7 @@ class _Finder:
         """A scene that is too short joins the next one or, at the video's end, the one before it."""
         shortest = self._settings.min_scene_seconds
         ends = [each.stop for each in scenes if self._seconds(each.stop) - self._seconds(each.start) >= shortest]
-        return _divided(self._all_ticks, ends)
+        return [each for each in _divided(self._all_ticks, ends) if each]  # stretches may overlap, leaving one empty
 
     def _without_camera_cuts(self, scenes: list[range]) -> list[range]:
         """A camera moves and a lecturer covers the board all the time, which says little about the lesson."""
