@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import ndcg_score
+from sklearn.metrics import roc_auc_score
 
 from venet.evaluation.figures import mean_figure
 from venet.evaluation.split import held_out_links, without
-from venet.metrics import ndcg, ranking_quality
+from venet.metrics import auc, ndcg, ranking_quality
 from venet.models.content import Labels
 
 
@@ -27,10 +27,18 @@ def test_small_lessons_are_held_out_whole():
     assert len(held) + len(without(labels, held).similar) == 64
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=1, max_size=15))
-def test_ndcg_equals_scikit_learn_s(pairs):
-    scores, grades = np.array([*pairs, (1, 2)], float).T
-    assert ndcg(scores, grades) == pytest.approx(ndcg_score([2**grades - 1], [scores], k=10))
+@given(*[st.lists(st.integers(0, 3), min_size=1)] * 2)
+def test_auc_equals_scikit_learn_s(similar, dissimilar):
+    expected = roc_auc_score([1] * len(similar) + [0] * len(dissimilar), similar + dissimilar)
+    assert auc(np.array(similar), np.array(dissimilar)) == pytest.approx(expected)
+
+
+def test_ndcg_on_worked_examples():
+    grades, second = np.array([2.0, 1.0]), 1 / np.log2(3)
+    wrong, tied = (1 + 3 * second) / (3 + second), (2 + 2 * second) / (3 + second)
+    assert ndcg(np.array([0.1, 0.9]), grades) == pytest.approx(wrong)
+    assert ndcg(np.array([[0.9, 0.1], [0.5, 0.5]]), grades) == pytest.approx((1 + tied) / 2)
+    assert ndcg(np.array([0.3]), grades[:1]) == 1
 
 
 def test_ranking_quality_on_a_worked_example():

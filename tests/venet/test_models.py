@@ -100,6 +100,12 @@ def test_empty_content_still_gets_a_score_for_every_segment(model):
     assert scores.shape == (2, 1) and np.isfinite(scores).all()
 
 
+def test_tfidf_takes_a_course_without_a_word(tmp_path):
+    corpus = Corpus([video("48")], [exercise("48")])
+    model_class("tfidf").fit(corpus, ModelSettings())[0].save(tmp_path / "model")
+    assert scores_of(model_class("tfidf").load(tmp_path / "model"), corpus.videos, corpus.exercises).tolist() == [[0]]
+
+
 @pytest.mark.parametrize("name", ["venet-plus", "tfidf", "embedding"])
 def test_the_fitting_segment_scores_best(name):
     model = model_class(name).fit(CORPUS, ModelSettings())[0]
