@@ -20,6 +20,8 @@ CATALOG_NAME = "catalog.duckdb"
 
 
 class Lake:
+    """The folder that holds the published tables, and all that is kept to make the next ones."""
+
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).expanduser().resolve()
         self.manifest_path = self.root / "manifest.json"
@@ -106,7 +108,8 @@ class Lake:
 
     def add_file(self, content: bytes, folder: str, suffix: str) -> str:
         with self.scratch() as scratch:
-            (file := scratch / f"file{suffix}").write_bytes(content)
+            file = scratch / f"file{suffix}"
+            file.write_bytes(content)
             return self.adopt(file, folder)
 
     def add_keyframe(self, jpeg: bytes) -> str:

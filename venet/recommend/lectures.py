@@ -10,6 +10,8 @@ from scipy import sparse
 
 @dataclass(frozen=True, slots=True)
 class Lecture:
+    """A video as a recommender reads it."""
+
     text: str = ""
     """The title, description and slide titles, then what is said and written."""
     language: str | None = None
@@ -21,12 +23,16 @@ class Lecture:
 
 @dataclass(frozen=True)
 class Topic:
+    """A category or an event that lectures are filed under."""
+
     parent_id: str | None = None
     kind: str | None = None
 
 
 @dataclass(frozen=True)
 class Library:
+    """All of a site's lectures, with their topics and how often they are watched together."""
+
     lectures: Sequence[Lecture]
     coviews: sparse.csr_matrix
     """Symmetric counts."""
@@ -46,6 +52,11 @@ def without_coviews_of(coviews: sparse.csr_matrix, lectures: np.ndarray) -> spar
     left = (kept @ coviews @ kept).tocsr()
     left.eliminate_zeros()
     return left
+
+
+def _watched_with(coviews: sparse.csr_matrix, lectures: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Those of the lectures that have a co-view with one of the others."""
+    return lectures[coviews[lectures][:, others].getnnz(axis=1) > 0]
 
 
 def days_of(lectures: Sequence[Lecture]) -> np.ndarray | None:

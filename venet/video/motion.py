@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from more_itertools import chunked
 
 from venet.video.ink import grown
 from venet.video.samples import TICK_SECONDS, Samples
@@ -22,6 +23,8 @@ FILMED_TIME_SHARE = 0.4
 
 
 class Motion:
+    """For each tick of a video, how much ink it shows and how much moved."""
+
     def __init__(self, samples: Samples) -> None:
         changes = samples.changes
         self._ignored = list(_cells_to_ignore(changes))
@@ -52,7 +55,7 @@ class Motion:
 
 def _cells_to_ignore(changes: list[np.ndarray]) -> Iterator[np.ndarray]:
     """One mask a window. Its neighbours count too, since a speaker may sit still for a while."""
-    windows = [changes[first : first + WINDOW_TICKS] for first in range(0, len(changes), WINDOW_TICKS)]
+    windows = list(chunked(changes, WINDOW_TICKS))
     restless = np.array([_restless_ticks(window) for window in windows])
     always = _subtitle_cells(changes)
     for time_share, area_share in ((INSET_TIME_SHARE / 2, INSET_AREA_SHARE), (PANEL_TIME_SHARE, PANEL_AREA_SHARE)):
