@@ -17,7 +17,7 @@ from tasks.evaluation.label_files import LabelFiles
 from tasks.training.contents import load_contents
 from venet.evaluation.protocols import Evaluation
 from venet.models.base import DEFAULT_ENCODER
-from venet.models.content import Corpus, Labels
+from venet.models.content import Labels, TrainingCorpus
 from venet.models.embedding import EmbeddingModel
 from venet.models.encoder import load_encoder
 from venet.models.text_encoder import TextEncoder
@@ -35,7 +35,7 @@ def main(lake: Lake, file: Path) -> None:
         dict(enumerate(links.values())),
         skills=np.unique([*contents.skill_of.values()], return_inverse=True)[1].tolist(),
     )
-    corpus = Corpus([videos[video] for video in links], list(contents.exercises.values()), labels)
+    corpus = TrainingCorpus([videos[video] for video in links], list(contents.exercises.values()), labels)
     TextEncoder(DEFAULT_ENCODER, "cpu").vectors(["warm"])
     for name, vectors in (("ours", TextEncoder.vectors), ("plain", plain_vectors)):
         with patch.object(TextEncoder, "vectors", vectors):

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -118,4 +119,15 @@ class Lake:
     def is_intact(self, relative: str) -> bool:
         """Whether a content-named file is there and still matches its name."""
         path = self.root / relative
-        return path.is_file() and file_digest(path) == path.stem
+        return path.is_file() and _digest_once(path) == path.stem
+
+
+def _digest_once(path: Path) -> str:
+    """Several stages of a run check the same model and tables. A file that was touched since is read again."""
+    status = path.stat()
+    return _digest(path, status.st_size, status.st_ino, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=256)
+def _digest(path: Path, *state: int) -> str:
+    return file_digest(path)

@@ -153,6 +153,7 @@ VIEWS = (
         WHERE pair.video_id = video::TEXT ORDER BY rank""",
         ("rank", "related_video_id", "title", "score", "url"),
         parameter="video",
+        own_comments=(("score", "From 0 to 1, by the recommender. Co-views count in it."),),
     ),
     View(
         "score_levels",

@@ -44,7 +44,8 @@ def build_app(only: str | None = None) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Which exercise goes with which video, and with which minute of it.")(lambda: None)
     commands = [(panel, command) for panel, group in COMMANDS.items() for command in group]
-    for panel, command in [each for each in commands if each[1].__name__ == only] or commands:
+    asked_for = [(panel, command) for panel, command in commands if command.__name__ == only]
+    for panel, command in asked_for or commands:
         app.command(rich_help_panel=panel, context_settings={"ignore_unknown_options": command in TAKE_ANY_ARGUMENT})(
             command
         )

@@ -72,6 +72,8 @@ def evaluate(
 
 
 class _Comparison:
+    """The results of all that was measured, and a line for each that could not be."""
+
     def __init__(self) -> None:
         self.results: list[Result] = []
         self.failures: list[str] = []

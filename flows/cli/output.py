@@ -18,12 +18,15 @@ MAX_TABLE_ROWS = 2000
 # Where a semicolon or a tab parts the cells, a formula can also start after one.
 FORMULA_START = re.compile(r"(^|(?<=[;\t\r\n]))(?=[ \"]*[-=+@＝＋－＠])")
 
+_LEAST_FOLDED_WIDTH = 14
 _LINK_STARTS = ("http://", "https://", "file://")
 
 Rows = Iterable[Sequence[Any]]
 
 
 class Format(StrEnum):
+    """The values of `--format`."""
+
     table = "table"
     csv = "csv"
     json = "json"
@@ -49,21 +52,29 @@ def print_parquet(batches: Any, names: Sequence[str]) -> None:
 
 
 def table_lines(rows: list[list[str]]) -> list[str]:
-    """The first row is the header. At a terminal the widest columns are folded, but a link stays whole."""
+    """The first row is the header. At a terminal, Rich folds the widest columns, but a link stays whole."""
+    header, *body = rows
+    columns = list(zip(*rows, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    if not sys.stdout.isatty():  # nothing is folded, and Rich would take longer than the query
+        ruled = [header, ["─" * width for width in widths], *body]
+        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in ruled]
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, *cells in zip(*rows, strict=True):
+    for (name, *cells), width in zip(columns, widths, strict=True):
         has_links = any(cell.startswith(_LINK_STARTS) for cell in cells)
         table.add_column(
-            name, overflow="fold", no_wrap=has_links, min_width=max(map(len, cells)) if has_links else None
+            name, overflow="fold", no_wrap=has_links, min_width=width if has_links else min(width, _LEAST_FOLDED_WIDTH)
         )
-    for row in rows[1:]:
+    for row in body:
         table.add_row(*row)
-    console = Console(width=None if sys.stdout.isatty() else sys.maxsize, markup=False, emoji=False, highlight=False)
-    return ["".join(part.text for part in line).rstrip() for line in console.render_lines(table, pad=False)]
+    console = Console(markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(table, crop=False)  # a table that cannot fit loses no column
+    return [line.rstrip() for line in captured.get().splitlines()]
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:

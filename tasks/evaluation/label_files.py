@@ -84,7 +84,8 @@ class LabelFiles:
         grade = parse_number(fields.get(column)) if column else TOP_GRADE
         if grade is None or not 0 <= grade <= TOP_GRADE:
             raise ValueError(f"its grade must be from 0 to {TOP_GRADE}")
-        starts, ends = self._times[pair[0]].T
+        video, _ = pair
+        starts, ends = self._times[video].T
         start, end = parse_seconds(fields.get("start_seconds")), parse_seconds(fields.get("end_seconds"))
         if start is not None and end is not None:
             shares = (np.minimum(end, ends) - np.maximum(start, starts)).clip(0) / np.maximum(ends - starts, 1e-9)

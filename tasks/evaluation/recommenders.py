@@ -2,7 +2,7 @@
 
 from storage.lake import Lake
 from tasks.evaluation.models import Result
-from tasks.scoring.library import encoder_for, load_library, with_sentence_vectors
+from tasks.scoring.library import _with_vectors_if_possible, encoder_for, load_library
 from venet.models.base import ModelSettings
 from venet.progress import Progress
 from venet.recommend.cold_start import ColdStart
@@ -10,9 +10,12 @@ from venet.recommend.methods import recommender
 
 
 class RelatedEvaluator:
+    """One split of a lake's co-views, on which each recommender is measured."""
+
     def __init__(self, lake: Lake, settings: ModelSettings) -> None:
         self._lake, self._manifest, self._settings = lake, lake.manifest(), settings
-        self._split = ColdStart(load_library(lake, self._manifest.tables)[1], settings.seed)
+        _, library = load_library(lake, self._manifest.tables)
+        self._split = ColdStart(library, settings.seed)
 
     def describe(self) -> str:
         new, asked = len(self._split.new), len(self._split.queries)
@@ -20,6 +23,8 @@ class RelatedEvaluator:
 
     def measure(self, method: str, progress: Progress) -> Result:
         encoder = encoder_for(method, self._manifest, self._settings.encoder)
-        library = with_sentence_vectors(self._lake, self._split.training, encoder, self._settings.device, progress)
+        library, notes = _with_vectors_if_possible(
+            self._lake, self._split.training, encoder, self._settings.device, progress
+        )
         ranking = recommender(method, library)
-        return Result(method, [self._split.marp(ranking)], [], ranking.notes)
+        return Result(method, [self._split.marp(ranking)], [], [*notes, *ranking.notes])

@@ -81,6 +81,8 @@ def carry_over(lake: Lake, listing: Listing, earlier: TableFiles, fresh: TableFi
 
 
 class _Carrier:
+    """Writes a source's fresh rows, with the earlier rows of the items that were missed."""
+
     def __init__(
         self,
         lake: Lake,

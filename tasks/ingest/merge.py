@@ -38,6 +38,8 @@ def merge_sources(lake: Lake, sources: Mapping[str, TableFiles], crawled: Collec
 
 
 class _Merger:
+    """Knows which source owns each id, and writes every row once."""
+
     def __init__(self, lake: Lake, writers: Mapping[str, TableWriter], crawled: Collection[str]) -> None:
         self._lake, self._writers, self._crawled = lake, writers, crawled
         self.failures: list[dict[str, Any]] = []

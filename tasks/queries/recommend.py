@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from storage.lake import Lake
-from tasks.scoring.library import encoder_for, load_library, with_sentence_vectors
+from tasks.scoring.library import _with_vectors_if_possible, encoder_for, load_library
 from venet.progress import Progress
 from venet.recommend.methods import check_method, recommender
 
@@ -17,12 +17,15 @@ Places = Mapping[str, str]
 
 
 class Recommending:
+    """A recommender that is fitted to the current snapshot."""
+
     def __init__(self, lake: Lake, method: str, encoder: str, device: str, progress: Progress) -> None:
         manifest = lake.manifest()
         used_encoder = encoder_for(check_method(method), manifest, encoder)
         self._ids, library = load_library(lake, manifest.tables)
-        self._recommender = recommender(method, with_sentence_vectors(lake, library, used_encoder, device, progress))
-        self.notes = self._recommender.notes
+        library, notes = _with_vectors_if_possible(lake, library, used_encoder, device, progress)
+        self._recommender = recommender(method, library)
+        self.notes = [*notes, *self._recommender.notes]
         self.problems: list[str] = []
 
     def rows(self, queries: Places | None, candidates: Places | None, top: int) -> Iterator[tuple[Any, ...]]:

@@ -57,6 +57,8 @@ def rows(database: duckdb.DuckDBPyConnection, query: str) -> Iterator[Row]:
 
 
 class Items:
+    """A snapshot's videos and exercises, with their matches."""
+
     def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
         def grouped(query: str, column: str) -> dict[str, list[Row]]:
             groups = defaultdict(list)

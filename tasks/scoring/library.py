@@ -11,9 +11,10 @@ from storage.cache import WorkCache
 from storage.lake import Lake
 from storage.manifest import Manifest, TableFiles
 from storage.parquet import read_rows, read_table
+from venet.models.encoder import EncoderError
 from venet.models.text_encoder import TextEncoder
 from venet.progress import Progress
-from venet.recommend.lectures import Lecture, Library, Topic, coview_matrix
+from venet.recommend.lectures import Lecture, LectureLibrary, Topic, coview_matrix
 
 TABLES_READ = ("videos", "segments", "topics", "coviews")
 ENCODED_WORDS = 80
@@ -21,7 +22,7 @@ ENCODED_WORDS = 80
 _FIELDS = ("language", "published", "authors", "views", "topic_ids")
 
 
-def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], Library]:
+def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], LectureLibrary]:
     """The ids in order, which is how ties are broken, and the lectures in that order."""
     said: dict[str, list[str | None]] = defaultdict(list)
     for row in read_rows(lake, tables["segments"], ["video_id", "text", "board_text"]):
@@ -35,7 +36,9 @@ def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], Library]:
     pairs = read_table(lake, tables["coviews"])
     first, second = (pc.index_in(pairs[name], ids).to_numpy() for name in ("video_id", "other_video_id"))
     topics = {row["topic_id"]: Topic(row["parent_id"], row["kind"]) for row in read_rows(lake, tables["topics"])}
-    return ids.to_pylist(), Library(lectures, coview_matrix(len(ids), first, second, pairs["count"].to_numpy()), topics)
+    return ids.to_pylist(), LectureLibrary(
+        lectures, coview_matrix(len(ids), first, second, pairs["count"].to_numpy()), topics
+    )
 
 
 def encoder_for(method: str, manifest: Manifest, encoder: str) -> str | None:
@@ -44,8 +47,8 @@ def encoder_for(method: str, manifest: Manifest, encoder: str) -> str | None:
 
 
 def with_sentence_vectors(
-    lake: Lake, library: Library, encoder: str | None, device: str, progress: Progress
-) -> Library:
+    lake: Lake, library: LectureLibrary, encoder: str | None, device: str, progress: Progress
+) -> LectureLibrary:
     if encoder is None or not library.lectures:
         return library
     openings = [[" ".join(each.text.split(maxsplit=ENCODED_WORDS)[:ENCODED_WORDS])] for each in library.lectures]
@@ -53,3 +56,13 @@ def with_sentence_vectors(
         openings, progress, "reading lectures"
     )
     return replace(library, sentence_vectors=np.vstack(vectors))
+
+
+def _with_vectors_if_possible(
+    lake: Lake, library: LectureLibrary, encoder: str | None, device: str, progress: Progress
+) -> tuple[LectureLibrary, list[str]]:
+    """With a note, if the encoder cannot be loaded. The recommender then does without."""
+    try:
+        return with_sentence_vectors(lake, library, encoder, device, progress), []
+    except EncoderError as error:
+        return library, [f"Related videos were found without sentence vectors. {error}"]

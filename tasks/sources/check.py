@@ -27,13 +27,15 @@ def check_source(name: str, crawl: Crawl) -> list[Step]:
             crawl.steps.append(Step("listing", "failed", str(error)))
     else:
         _Check(crawl).try_items(listing)
-    return [
-        step._replace(result="warning") if step[:2] == (EXPORT_STEP, "failed") else step  # a refresh goes on without it
+    return [  # a refresh goes on without the export
+        step._replace(result="warning") if (step.step, step.result) == (EXPORT_STEP, "failed") else step
         for step in crawl.steps
     ]
 
 
 class _Check:
+    """Tries one video and one exercise of a listing, and notes each step in the crawl."""
+
     def __init__(self, crawl: Crawl) -> None:
         self._crawl, self._video = crawl, VideoRecord("")
 

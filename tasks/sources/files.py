@@ -8,6 +8,8 @@ from venet.errors import InputError
 
 
 class SourceFile(ABC):
+    """One of an item's files, wherever it is."""
+
     name: str
     """How messages and tables name it: a relative path or an address."""
     suffix: str
@@ -25,6 +27,8 @@ class SourceFile(ABC):
 
 
 class LocalFile(SourceFile):
+    """A file in the source's folder."""
+
     def __init__(self, folder: Path, name: str, cache: WorkCache) -> None:
         self.name, self.suffix = name, PurePosixPath(name).suffix.lower()
         self._folder, self._cache = folder, cache

@@ -23,6 +23,8 @@ def fitting_tracks(tracks: Iterable[tuple[str, Track]], wanted: str | None) -> l
         languages = [primary_language(tag) for tag, _ in tagged]
         wanted = "en" if "en" in languages or not languages else languages[0]
     exact, primary = wanted.lower().replace("_", "-"), primary_language(wanted)
-    fitting = [each for each in tagged if primary_language(each[0]) in (primary, *UNSTATED)]
-    fitting.sort(key=lambda each: (each[0].lower() != exact, primary_language(each[0]) != primary))
-    return [track for _, track in fitting]
+    of_the_variant = [track for tag, track in tagged if tag.lower() == exact]
+    others = [(primary_language(tag), track) for tag, track in tagged if tag.lower() != exact]
+    of_the_language = [track for language, track in others if language == primary]
+    unstated = [track for language, track in others if language in UNSTATED and language != primary]
+    return [*of_the_variant, *of_the_language, *unstated]

@@ -9,12 +9,16 @@ from tasks.sources.records import Listing
 
 
 class Files(NamedTuple):
+    """How many files there are, and how large."""
+
     file_count: int
     known_bytes: int
     unsized_count: int
 
 
 class Preview(NamedTuple):
+    """What `--dry-run` shows of one source."""
+
     counts: dict[str, int]
     listed: dict[str, Files]
     """Remote files, by kind."""

@@ -10,6 +10,8 @@ from tasks.sources.files import SourceFile
 
 
 class KeyMoment(NamedTuple):
+    """A chapter that the publisher has marked."""
+
     start_seconds: float
     end_seconds: float
     title: str
@@ -17,6 +19,8 @@ class KeyMoment(NamedTuple):
 
 @dataclass
 class VideoRecord:
+    """A video as its source lists it."""
+
     video_id: str
     title: str = ""
     description: str = ""
@@ -48,6 +52,8 @@ class VideoRecord:
 
 @dataclass
 class ExerciseRecord:
+    """A question as its source has it, not yet parsed."""
+
     exercise_id: str
     place: str
     skill_id: str | None = None

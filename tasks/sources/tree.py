@@ -20,6 +20,8 @@ CHOICES_SHOWN = 60
 
 @dataclass(slots=True)
 class Node:
+    """A topic, a video or a skill in the tree of a course."""
+
     node_id: str
     content_id: str
     """The same wherever the content is placed."""

@@ -16,7 +16,7 @@ from tasks.training.contents import load_contents
 from tasks.training.record import TrainingRecord
 from venet.models import DEFAULT_MODEL, PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
-from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 
 VECTORS = Stage[None]("vectors", version=1)
 VIDEOS_PER_JOB, EXERCISES_PER_JOB = 100, 1000
@@ -57,10 +57,10 @@ def _encode_new_items(tools: Tools, manifest: Manifest, name: str, settings: Mod
 
 
 def _encode_videos(name: str, settings: ModelSettings, videos: Sequence[VideoContent]) -> int:
-    model_class(name).prepare(Corpus(videos, []), settings)
+    model_class(name).prepare(TrainingCorpus(videos, []), settings)
     return len(videos)
 
 
 def _encode_exercises(name: str, settings: ModelSettings, exercises: Sequence[ExerciseContent]) -> int:
-    model_class(name).prepare(Corpus([], exercises), settings)
+    model_class(name).prepare(TrainingCorpus([], exercises), settings)
     return len(exercises)

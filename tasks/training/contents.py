@@ -16,7 +16,7 @@ from storage.manifest import TableFiles
 from storage.parquet import read_rows, read_table, rows_with, rows_without
 from tasks.training._stored_texts import Readings, sentences_by_video
 from venet.captions._sentences import Sentence
-from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.vectors import averaging
 
 ROWS_PER_BATCH = 5000
@@ -79,14 +79,14 @@ def _segments(lake: Lake, rows: list[dict[str, Any]], sentences: list[Sentence])
     return segments
 
 
-def load_corpus(lake: Lake, tables: TableFiles, unlinked: Collection[str] = ()) -> Corpus:
+def load_corpus(lake: Lake, tables: TableFiles, unlinked: Collection[str] = ()) -> TrainingCorpus:
     return corpus_of(lake, tables, load_contents(lake, tables), unlinked)
 
 
-def corpus_of(lake: Lake, tables: TableFiles, contents: ItemContents, unlinked: Collection[str] = ()) -> Corpus:
+def corpus_of(lake: Lake, tables: TableFiles, contents: ItemContents, unlinked: Collection[str] = ()) -> TrainingCorpus:
     """The links of the videos in `unlinked` are left out."""
     labels = _labels(lake, tables, contents, unlinked)
-    return Corpus(list(contents.videos.values()), list(contents.exercises.values()), labels)
+    return TrainingCorpus(list(contents.videos.values()), list(contents.exercises.values()), labels)
 
 
 def content_key(content: VideoContent | ExerciseContent) -> str:
@@ -101,18 +101,20 @@ def content_key(content: VideoContent | ExerciseContent) -> str:
     return work_key(content.title, content.description, segments, content.language)
 
 
-def corpus_key(corpus: Corpus) -> str:
+def corpus_key(corpus: TrainingCorpus) -> str:
     labels = corpus.labels
     groups = [sorted(each) for each in (*labels.video_groups, *labels.exercise_groups)]
     contents = [[*map(content_key, side)] for side in (corpus.videos, corpus.exercises)]
     return work_key(contents, labels.similar, labels.dissimilar, groups)
 
 
-def _rows(lake: Lake, file: str, ids: Collection[str] | None, *order: str) -> Iterator[dict[str, Any]]:
+def _rows(
+    lake: Lake, file: str, ids: Collection[str] | None, id_column: str, *then_by: str
+) -> Iterator[dict[str, Any]]:
     table = read_table(lake, file)
     if ids is not None:
-        table = rows_with(table, order[0], ids)
-    for batch in table.sort_by([(column, "ascending") for column in order]).to_batches(ROWS_PER_BATCH):
+        table = rows_with(table, id_column, ids)
+    for batch in table.sort_by([(column, "ascending") for column in (id_column, *then_by)]).to_batches(ROWS_PER_BATCH):
         yield from batch.to_pylist()
 
 

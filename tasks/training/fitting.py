@@ -14,7 +14,7 @@ from tasks.training.contents import load_corpus
 from tasks.training.record import CourseLinks, TrainingRecord, _ModelInputs
 from venet.models import model_class
 from venet.models.base import ModelSettings
-from venet.models.content import Corpus
+from venet.models.content import TrainingCorpus
 from venet.progress import Progress
 
 
@@ -57,7 +57,7 @@ class Fitter:
         key = [*inputs, used, sorted(held_out) if kind.learns_from_links else []]
 
         def compute() -> _Fitted:
-            corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else Corpus([], [])
+            corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else TrainingCorpus([], [])
             model, figures = kind.fit(corpus, replace(self._settings, resume_key=work_key(key)), self._progress)
             record = TrainingRecord(inputs=inputs, figures=figures)
             if kind.learns_from_links:

@@ -14,8 +14,21 @@ from filelock import FileLock
 
 from tests.support.processes import wait_until
 
-# These poll the database all the time, and no test needs them.
-IDLE_SERVICES = ("SCHEDULER", "LATE_RUNS", "PAUSE_EXPIRATIONS", "TRIGGERS", "REPOSSESSOR", "CANCELLATION_CLEANUP")
+# These keep the database busy, and no test needs them.
+IDLE_SERVICES = (
+    "SCHEDULER",
+    "LATE_RUNS",
+    "PAUSE_EXPIRATIONS",
+    "TRIGGERS",
+    "REPOSSESSOR",
+    "CANCELLATION_CLEANUP",
+    "EVENT_PERSISTER",
+)
+# By default each state of each task is a transaction of its own, which costs more than the tasks do.
+IN_BATCHES = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+}
 
 
 @cache
@@ -36,7 +49,9 @@ def start_server():
             ]
             quiet = {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in IDLE_SERVICES}
             with (home / "log").open("w") as log:
-                server = subprocess.Popen(command, env=os.environ | quiet, stdout=log, stderr=log, cwd=home)
+                server = subprocess.Popen(
+                    command, env=os.environ | quiet | IN_BATCHES, stdout=log, stderr=log, cwd=home
+                )
             (home / "pid").write_text(str(server.pid))
     wait_until(lambda: _is_healthy(url), pause=0.3)
     return url

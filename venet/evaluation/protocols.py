@@ -12,7 +12,7 @@ from venet.evaluation.figures import Figure, bootstrap, mean_figure
 from venet.evaluation.split import Links
 from venet.metrics import auc, ndcg, ranking_quality
 from venet.models.base import Encoding, Model
-from venet.models.content import Corpus
+from venet.models.content import TrainingCorpus
 from venet.progress import Progress
 from venet.vectors import averaging, stacked
 
@@ -45,7 +45,12 @@ class Evaluation:
     """Measures a model on held-out links, which `corpus` has too. It must not have been trained on those."""
 
     def __init__(
-        self, model: Model, corpus: Corpus, held_out: Links, progress: Progress, words: WordMatcher | None = None
+        self,
+        model: Model,
+        corpus: TrainingCorpus,
+        held_out: Links,
+        progress: Progress,
+        words: WordMatcher | None = None,
     ) -> None:
         self._words = words
         self._model, self._labels, self._random = model, corpus.labels, np.random.default_rng(0)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from venet._pretrained import ENCODER
-from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.text_encoder import ArrayCache
 from venet.progress import Progress, ignore_progress
 
@@ -58,13 +58,13 @@ class Model(ABC):
     """If so, a lake's scores of videos are those of `_with_words`."""
 
     @classmethod  # noqa: B027
-    def prepare(cls, part: Corpus, settings: ModelSettings) -> None:
+    def prepare(cls, part: TrainingCorpus, settings: ModelSettings) -> None:
         """Do, into the cache, what fitting needs of these items. Parts may run on different machines."""
 
     @classmethod
     @abstractmethod
     def fit(
-        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         """The model, and the figures measured while fitting it."""
 

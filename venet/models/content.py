@@ -79,9 +79,12 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TrainingCorpus:
     """The videos, exercises and labels that a model is fitted on."""
 
     videos: Sequence[VideoContent]
     exercises: Sequence[ExerciseContent]
     labels: Labels = field(default_factory=Labels)
+
+
+Corpus = TrainingCorpus  # its name in earlier releases

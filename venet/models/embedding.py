@@ -9,7 +9,7 @@ import numpy as np
 from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
-from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.text_encoder import ArrayCache, TextEncoder
 from venet.progress import Progress, ignore_progress
 from venet.vectors import unit
@@ -27,7 +27,7 @@ class EmbeddingModel(Model):
 
     @classmethod
     def fit(
-        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         return cls(settings.encoder, settings.device), {}
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from venet.exercises.tokens import tokenise, tokenise_prose
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
-from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.progress import Progress, ignore_progress
 
 
@@ -26,7 +26,7 @@ class TfidfModel(Model):
 
     @classmethod
     def fit(
-        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         video_texts = (" ".join([video.title, video.description, *video.segment_texts]) for video in corpus.videos)
         exercise_tokens = (tokenise_prose(exercise.title) + _body_tokens(exercise) for exercise in corpus.exercises)

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 from venet.recommend.base import MissingFieldsError, Recommender
 from venet.recommend.distances import Distance, Distances
-from venet.recommend.lectures import Library
+from venet.recommend.lectures import LectureLibrary
 from venet.recommend.ridge import fit_by_sgd
 
 _HYBRID = ("content", "category", "event", "author")
@@ -28,7 +28,7 @@ MAX_TRAINING_QUERIES, QUERIES_PER_BLOCK = 2000, 50
 class Baseline(Recommender):
     """The Manhattan distance over its features, each in units of its own standard deviation."""
 
-    def __init__(self, method: str, library: Library) -> None:
+    def __init__(self, method: str, library: LectureLibrary) -> None:
         super().__init__()
         self.distances: dict[str, Distance] = {}
         offered, needs = Distances(library), {}
@@ -59,13 +59,13 @@ class Baseline(Recommender):
 class Weighted(Baseline):
     """A weighted sum of the distances predicts the logarithm of a pair's rank by co-views."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: LectureLibrary) -> None:
         if not library.coviews.nnz:
             raise MissingFieldsError("The method weighted needs a coviews table to learn from. The lake has none.")
         super().__init__("weighted", library)
         self.weights, self.intercept = fit_by_sgd(*self.examples(library), PENALTY)
 
-    def examples(self, library: Library) -> tuple[np.ndarray, np.ndarray]:
+    def examples(self, library: LectureLibrary) -> tuple[np.ndarray, np.ndarray]:
         """A query's co-viewed lectures, and as many of the others, which all tie for the last rank."""
         random, watched = np.random.default_rng(0), np.flatnonzero(library.coviews.getnnz(axis=1))
         chosen = random.permutation(watched)[:MAX_TRAINING_QUERIES]

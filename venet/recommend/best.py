@@ -6,7 +6,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from venet.recommend.audiences import Audiences
 from venet.recommend.base import Recommender
-from venet.recommend.lectures import Library, _watched_with, days_of, without_coviews_of
+from venet.recommend.lectures import LectureLibrary, _watched_with, days_of, without_coviews_of
 from venet.recommend.profiles import Profiles
 from venet.recommend.signals import Signals
 
@@ -25,7 +25,7 @@ _DIRECTIONS = {"other_language": -1, "query_popularity": 0}
 class Best(Recommender):
     """Shortlists candidates by a cheap sum, then scores each by its chance of being watched with the query."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: LectureLibrary) -> None:
         super().__init__()
         profiles, self._coviews = Profiles(library), library.coviews
         self._ranker = _trained_ranker(profiles, library.coviews)

@@ -8,7 +8,7 @@ from venet.errors import CallError
 from venet.evaluation.figures import Figure, mean_figure
 from venet.metrics import MARP_CUTOFFS, average_r_precision
 from venet.recommend.base import Recommender
-from venet.recommend.lectures import Library, _watched_with, without_coviews_of
+from venet.recommend.lectures import LectureLibrary, _watched_with, without_coviews_of
 
 NEW_SHARE = 0.15
 MAX_QUERIES = 2000
@@ -17,7 +17,7 @@ MAX_QUERIES = 2000
 class ColdStart:
     """A trial in which the newest watched lectures count as new. Among missing or equal dates, the seed chooses."""
 
-    def __init__(self, library: Library, seed: int) -> None:
+    def __init__(self, library: LectureLibrary, seed: int) -> None:
         random, self._coviews = np.random.default_rng(seed), library.coviews
         watched = random.permutation(np.flatnonzero(library.coviews.getnnz(axis=1)))
         if not len(watched):

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from venet.recommend.base import MissingFieldsError
-from venet.recommend.lectures import Library, days_of
+from venet.recommend.lectures import LectureLibrary, days_of
 from venet.recommend.words import concepts, word_rows
 from venet.vectors import unit
 
@@ -24,7 +24,7 @@ Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Distances:
     """Makes a library's distances. Each method raises MissingFieldsError when no lecture has its fields."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: LectureLibrary) -> None:
         self._library, self._lectures = library, library.lectures
 
     def content(self) -> Distance:

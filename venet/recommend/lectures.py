@@ -30,7 +30,7 @@ class Topic:
 
 
 @dataclass(frozen=True)
-class Library:
+class LectureLibrary:
     """All of a site's lectures, with their topics and how often they are watched together."""
 
     lectures: Sequence[Lecture]
@@ -38,6 +38,9 @@ class Library:
     """Symmetric counts."""
     topics: Mapping[str, Topic] = field(default_factory=dict)
     sentence_vectors: np.ndarray | None = None
+
+
+Library = LectureLibrary  # its name in earlier releases
 
 
 def coview_matrix(count: int, first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> sparse.csr_matrix:

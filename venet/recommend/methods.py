@@ -5,7 +5,7 @@ from venet.recommend import METHODS
 from venet.recommend.base import Recommender
 from venet.recommend.baselines import Baseline, Weighted
 from venet.recommend.best import Best
-from venet.recommend.lectures import Library
+from venet.recommend.lectures import LectureLibrary
 
 
 def check_method(name: str) -> str:
@@ -14,7 +14,7 @@ def check_method(name: str) -> str:
     return name
 
 
-def recommender(method: str, library: Library) -> Recommender:
+def recommender(method: str, library: LectureLibrary) -> Recommender:
     """Raises MissingFieldsError when the library has nothing that the method ranks by."""
     if check_method(method) == "best":
         return Best(library)

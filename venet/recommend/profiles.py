@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from venet.recommend.base import MissingFieldsError
-from venet.recommend.lectures import Library, Topic
+from venet.recommend.lectures import LectureLibrary, Topic
 from venet.recommend.words import concepts, tfidf, word_rows
 from venet.vectors import unit
 
@@ -18,7 +18,7 @@ MAX_TOPIC_DEPTH = 20
 class Profiles:
     """Each lecture's terms, concepts, meaning and language, with a row a lecture."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: LectureLibrary) -> None:
         lectures = library.lectures
         kinds = {
             "words": word_rows(lectures),

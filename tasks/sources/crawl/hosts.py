@@ -13,6 +13,8 @@ CHALLENGED_FILES_TO_STOP = 5
 
 
 class Host:
+    """One origin that a crawl sends requests to."""
+
     def __init__(self, origin: str, stopping: threading.Event) -> None:
         self.origin = origin
         self.crawl_delay_seconds = 0.0

@@ -16,6 +16,8 @@ MAX_CRAWL_DELAY_SECONDS = 600
 
 
 class Page(NamedTuple):
+    """What an address has answered."""
+
     url: str
     """After redirects."""
     content_type: str
@@ -25,6 +27,8 @@ class Page(NamedTuple):
 
 
 class Pages:
+    """Fetches pages, and remembers each site's robots.txt."""
+
     def __init__(self, client: HttpClient) -> None:
         self._client = client
         self._rules: dict[str, Protego] = {}

@@ -27,6 +27,8 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """A file on a server, and what it has to be like."""
+
     url: str
     max_bytes: int
     md5: str | None = None
@@ -54,6 +56,8 @@ def transfer(client: HttpClient, remote: Remote, partial: Path, known: Version |
 
 
 class _Transfer:
+    """The tries at one download. Each goes on where the one before it stopped."""
+
     def __init__(self, client: HttpClient, remote: Remote, partial: Path, known: Version | None) -> None:
         self._client, self._remote, self._partial, self._known = client, remote, partial, known
         self.tag_path = partial.with_name(f"{partial.name}.tag")

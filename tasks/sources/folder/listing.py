@@ -88,7 +88,9 @@ def _coviews(pairs: PlacedRows, clicks: PlacedRows) -> list[dict[str, Any]]:
     for row in rows if counted else ():
         first, other = sorted((row["video_id"], row["other_video_id"]))
         row["count"] += counted.pop((first, other), 0)
-    return rows + [{"video_id": pair[0], "other_video_id": pair[1], "count": n} for pair, n in sorted(counted.items())]
+    for (first, other), count in sorted(counted.items()):
+        rows.append({"video_id": first, "other_video_id": other, "count": count})
+    return rows
 
 
 def _find_videos(listing: Listing, rows: PlacedRows, files: MediaFiles, chosen: set[str]) -> list[dict[str, Any]]:

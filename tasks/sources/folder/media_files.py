@@ -69,6 +69,8 @@ def info_fields(info: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class MediaFiles:
+    """A folder's media, with the captions, pictures and details that belong to each."""
+
     def __init__(self, folder: Path, files: Iterable[PurePosixPath]) -> None:
         self._folder = folder
         self.media: dict[str, list[str]] = defaultdict(list)

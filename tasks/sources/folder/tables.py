@@ -18,6 +18,8 @@ Parser = Callable[[Any], Any]
 
 
 class SourceTable(NamedTuple):
+    """The columns that one table of a course folder may have."""
+
     required: tuple[str, ...]
     columns: Mapping[str, Parser]
     has_unique_keys: bool = True

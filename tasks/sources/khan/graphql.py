@@ -42,6 +42,8 @@ def list_course(source: str, path: str, language: str, crawl: Crawl) -> Listing:
 
 
 class _Course:
+    """Makes the records of a course's videos and skills, whose details are asked for later."""
+
     def __init__(self, api: KhanApi, crawl: Crawl, export: Mapping[str, Entry], language: str) -> None:
         self._api, self._crawl, self._export, self._language = api, crawl, export, language
 

@@ -19,6 +19,8 @@ NODE_COLUMNS = (
 
 
 class ChannelFile(NamedTuple):
+    """A file that a node of the channel names."""
+
     preset: str
     language: str
     md5: str
@@ -27,6 +29,8 @@ class ChannelFile(NamedTuple):
 
 
 class Details(NamedTuple):
+    """What the channel says of a video or a skill."""
+
     description: str
     language: str | None
     duration_seconds: float | None
@@ -48,6 +52,8 @@ def read_channel(path: Path) -> Node:
 
 
 class _Tables:
+    """A channel's SQLite database."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         # Not views: the file comes from elsewhere, and a view can compute without end.

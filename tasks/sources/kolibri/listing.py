@@ -45,6 +45,8 @@ def list_content_folder(source: str, content: Path, crawl: Crawl) -> Listing:
 
 
 class _Channel:
+    """Turns a channel's nodes into the records of a listing."""
+
     def __init__(self, listing: Listing, storage: Storage, crawl: Crawl) -> None:
         self._listing, self._storage, self._crawl = listing, storage, crawl
 

@@ -36,6 +36,8 @@ def _storage_name(file: ChannelFile) -> str:
 
 
 class ChannelServer:
+    """Kolibri Studio, or any Kolibri server."""
+
     def __init__(self, url: str, crawl: Crawl) -> None:
         self._content_url, self._crawl = f"{url.rstrip('/')}/content", crawl
 
@@ -96,6 +98,8 @@ class ChannelFolder:
 
 
 class _CheckedFile(LocalFile):
+    """A file in a content folder, which has to match the MD5 in its name."""
+
     def __init__(self, content: Path, file: ChannelFile, cache: WorkCache) -> None:
         super().__init__(content, _storage_name(file), cache)
         self._md5 = file.md5

@@ -19,6 +19,8 @@ EMPTY_TITLES = {"", "video", "watch", "download", "mp4", "here", "link", "youtub
 
 @dataclass
 class Embedded:
+    """A video or a player that a page holds or links to."""
+
     url: str
     tag: str
     title: str
@@ -27,6 +29,8 @@ class Embedded:
 
 
 class CoursePage(NamedTuple):
+    """What a page says of itself, and its videos."""
+
     title: str
     language: str | None
     license: str | None

@@ -38,6 +38,8 @@ def list_url(url: str, crawl: Crawl) -> Listing:
 
 
 class _Lister:
+    """Follows a URL to the videos behind it."""
+
     def __init__(self, listing: Listing, crawl: Crawl) -> None:
         self.listing, self._crawl = listing, crawl
         listing.is_crawled = True

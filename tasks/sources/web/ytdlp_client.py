@@ -43,6 +43,8 @@ class _Silent:
 
 
 class _PacedYoutubeDL(YoutubeDL):
+    """yt-dlp with our rate limits, retries and limits of size."""
+
     def __init__(self, client: HttpClient, options: dict[str, Any]) -> None:
         self._client = client
         self.max_download_bytes: int | None = None

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from more_itertools import first, nth
+
 from tasks.sources.crawl.context import Crawl
 from tasks.sources.crawl.downloads import Download
 from tasks.sources.crawl.errors import FetchError
@@ -30,6 +32,8 @@ Info = dict[str, Any]
 
 
 class YtdlpVideos:
+    """Completes a video's record from its own site."""
+
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
         self.ytdlp = Ytdlp(crawl.client, crawl.work.lake.cache_path / "yt-dlp")
@@ -46,7 +50,7 @@ class YtdlpVideos:
         details, asked_at = self._crawl.remembered(
             [identity, language, settings.video_quality], lambda: _details(info(), language)
         )
-        found = parse_fields(details["fields"], VIDEO_COLUMNS)[0]
+        found, _ = parse_fields(details["fields"], VIDEO_COLUMNS)
         video = replace(video, **{name: value for name, value in found.items() if not getattr(video, name)})
         video.key_moments = video.key_moments or key_moments(details["chapters"])
         name = video.url or identity
@@ -60,7 +64,7 @@ class YtdlpVideos:
                 self._file(name, [identity, settings.video_quality, index], f".{suffix}", partial(_stream, info, index))
                 for index, suffix in enumerate(details["streams"])
             ]
-            video.media, video.sound = streams[0], streams[1] if len(streams) > 1 else None
+            video.media, video.sound = first(streams), nth(streams, 1)  # a second stream is the sound
         return video
 
     def _extract(self, entry: Info) -> Info:

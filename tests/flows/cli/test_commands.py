@@ -9,8 +9,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from flows.cli.app import build_app
 from flows.cli.demo import COURSE
+from flows.cli.output import table_lines
+from flows.cli.sql import FLAGS
 from flows.settings import load_settings
 from tests.support.courses import query, run, small_course, venet, write_files
 from venet.errors import CallError
@@ -143,7 +147,6 @@ def test_sql_imports_neither_prefect_nor_torch(demo):
     result = venet(
         "sql",
         "SELECT 1",
-        "--format=csv",
         env={**os.environ, "VENET_LAKE": str(demo[0]), "PYTHONPROFILEIMPORTTIME": "1"},
     )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
@@ -211,3 +214,18 @@ def test_flags_beat_variables_which_beat_the_file(monkeypatch):
     Path("venet.toml").write_text("sede = 3\n")
     with pytest.raises(CallError, match="no setting 'sede'"):
         load_settings()
+
+
+def test_the_quick_start_of_sql_knows_the_same_flags_as_its_help():
+    parameters = get_command(build_app("sql")).commands["sql"].params
+    declared = {next(iter(each.opts)): each.name for each in parameters if each.param_type_name == "option"}
+    assert declared == {flag: name for flag, (name, _) in FLAGS.items()}
+
+
+def test_a_terminal_gets_folded_text_that_stays_text_and_whole_links(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    link = f"https://example.org/{'x' * 30}"
+    lines = table_lines([["title", "url"], ["[bold]:smile: " + "word " * 30, link]])
+    assert "[bold]:smile:" in lines[2] and link in lines[2] and len(lines) > 4
+    assert max(map(len, lines[2:])) <= 80 and "".join(lines).count("word") == 30

@@ -9,22 +9,30 @@ import pytest
 
 from storage.lake import Lake
 from storage.snapshots import damaged_files, read_snapshot, snapshot_ids
-from tests.support.courses import content, last_run_work, query, run, venet, write_files
+from tests.support.courses import content, last_run_work, query, run, small_course, venet, write_files
 from tests.support.media import board, held, write_media
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "lake-format-1.zip"
 
 
-@pytest.fixture
-def history(lake, course):
+@pytest.fixture(scope="module")
+def past_nights(tmp_path_factory):
     """Three states, each by its snapshot, and then a night on which nothing changed."""
-    states = {}
+    folder, states = tmp_path_factory.mktemp("history"), {}
+    lake, course = folder / "lake", small_course(folder / "course")
     for number, model in enumerate(("embedding", "tfidf", "tfidf")):
         write_media(course / "circles.mp4", held((board(number), 3)))
         write_files(course, {"chance.txt": f"Probability, take {number}. " + "Heads " * number})
         snapshot_id = run(lake, course, model=model, read_board=False).snapshot_id
         states[snapshot_id] = content(lake)
     run(lake, read_board=False)
+    return lake, states
+
+
+@pytest.fixture
+def history(lake, past_nights):
+    original, states = past_nights
+    shutil.copytree(original, lake)
     return states
 
 

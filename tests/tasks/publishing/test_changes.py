@@ -11,7 +11,16 @@ from hypothesis import strategies as st
 from storage.lake import Lake
 from storage.tables import TABLES
 from tasks.training.record import propose
-from tests.support.courses import content, keep_lines, last_run_work, linked_course, query, run, write_files
+from tests.support.courses import (
+    content,
+    keep_lines,
+    last_run_work,
+    linked_course,
+    query,
+    run,
+    run_directly,
+    write_files,
+)
 from tests.support.media import board, held, write_media
 
 WORDS = st.lists(st.sampled_from(["sum", "area", "angle", "ratio", "prime", "slope", "root"]), max_size=25).map(
@@ -47,11 +56,11 @@ def test_any_edits_and_refreshes_end_in_the_tables_of_one_fresh_refresh(tmp_path
     how = {"model": model, "segment_words": 10}
     for edits in [[], *nights]:
         state |= {(kind, key): value for kind, key, value in edits}
-        run(folder / "nightly", write_state(folder / "course", state), allow_loss=True, **how)
+        run_directly(folder / "nightly", write_state(folder / "course", state), allow_loss=True, **how)
     if model == "venet-plus" and (kept := Lake(folder / "nightly").manifest().model):
         shutil.copytree(folder / "nightly/models", folder / "fresh/models")
         propose(Lake(folder / "fresh"), kept)
-    run(folder / "fresh", folder / "course", **how)
+    run_directly(folder / "fresh", folder / "course", **how)
     assert content(folder / "nightly") == content(folder / "fresh")
 
 

@@ -8,9 +8,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from storage.lake import Lake
 from storage.views import URL_MACRO
+from tasks.queries.recommend import Recommending
 from tasks.queries.search import Search
 from tests.support.courses import linked_course, query, run, venet, write_files
+from venet.progress import ignore_progress
 
 
 @pytest.fixture
@@ -36,6 +39,8 @@ def test_related_videos_do_without_an_encoder_that_cannot_be_loaded(lake, tmp_pa
     course = write_files(tmp_path / "course", {"videos.csv": "video_id,title\na,Roman law\nb,Roman history\n"})
     summary = run(lake, course, model=None, encoder=str(course))
     assert "without sentence vectors" in summary.notices[0] and len(query(lake, "FROM related_videos")) == 2
+    asked = Recommending(Lake(lake), "best", str(course), "cpu", ignore_progress)
+    assert "without sentence vectors" in asked.notes[0] and len([*asked.rows(None, None, 5)]) == 2
 
 
 def test_recommend_answers_the_known_ids_and_names_the_others(lectures):
@@ -81,7 +86,7 @@ def test_search_finds_the_moment_and_the_exercise_and_encodes_only_the_query(lak
         max_epochs=1,
     )
     before = set(lake.rglob("*"))
-    monkeypatch.setattr("tasks.training.encoder._encode", None)
+    monkeypatch.setattr("tasks.training.encoder._encode_batch", None)
     search = Search(lake)
     moments, exercises = search.moments(r"what is the root \sqrt{49}"), search.exercises("area of a circle", top=1)
     assert [each.score for each in moments] == sorted((each.score for each in moments), reverse=True)

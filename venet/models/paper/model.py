@@ -12,7 +12,7 @@ from more_itertools import sliced
 from venet.devices import choose_device
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
-from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.paper.blocks import Dimensions, Network
 from venet.models.paper.epochs import EpochStore
 from venet.models.paper.inputs import Inputs
@@ -47,7 +47,7 @@ class VenetModel(Model):
 
     @classmethod
     def fit(
-        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         vocabulary = build_vocabulary(corpus)
         if settings.glove_path:

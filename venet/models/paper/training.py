@@ -12,7 +12,7 @@ from torch import Tensor
 
 from venet.devices import mixed_precision
 from venet.metrics import auc
-from venet.models.content import Corpus
+from venet.models.content import TrainingCorpus
 from venet.models.paper.blocks import Network
 from venet.models.paper.epochs import EpochStore
 from venet.models.paper.inputs import Inputs
@@ -40,7 +40,7 @@ class Schedule:
 class Trainer:
     """Trains one network on a corpus's links."""
 
-    def __init__(self, network: Network, inputs: Inputs, corpus: Corpus, schedule: Schedule, seed: int) -> None:
+    def __init__(self, network: Network, inputs: Inputs, corpus: TrainingCorpus, schedule: Schedule, seed: int) -> None:
         self._network, self._inputs, self._schedule = network, inputs, schedule
         self._labels = corpus.labels
         self._random = np.random.default_rng(seed)

@@ -9,14 +9,14 @@ import numpy as np
 
 from venet.errors import InputError
 from venet.exercises.tokens import tokenise_prose, without_tex
-from venet.models.content import Corpus
+from venet.models.content import TrainingCorpus
 from venet.models.encoder import load_encoder
 
 MAX_WORDS = 50_000
 RESERVED = ("<padding>", "<unknown>")
 
 
-def build_vocabulary(corpus: Corpus) -> list[str]:
+def build_vocabulary(corpus: TrainingCorpus) -> list[str]:
     texts = (text for video in corpus.videos for text in video.segment_texts)
     titles = (exercise.title for exercise in corpus.exercises)
     tokens = chain(map(tokenise_prose, chain(texts, titles)), (exercise.tokens for exercise in corpus.exercises))

@@ -13,7 +13,7 @@ from venet.metrics import auc
 from venet.models._blend import blend
 from venet.models.base import Model, ModelSettings, _WordMatches
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
-from venet.models.content import Corpus, ExerciseContent, VideoContent
+from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.plus._first_version import FirstTerms, without_sentences
 from venet.models.plus.calibration import MIN_VIDEOS, Calibration
 from venet.models.plus.learning import Learner
@@ -43,14 +43,14 @@ class PlusModel(Model):
         self._encoder, self._space, self._calibration = encoder, space, calibration
 
     @classmethod
-    def prepare(cls, part: Corpus, settings: ModelSettings) -> None:
+    def prepare(cls, part: TrainingCorpus, settings: ModelSettings) -> None:
         encoder = TextEncoder(settings.encoder, settings.device, settings.cache)
         read_videos(encoder, part.videos)
         read_exercises(encoder, part.exercises, cls.recipe.speaks_tex)
 
     @classmethod
     def fit(
-        cls, corpus: Corpus, settings: ModelSettings, progress: Progress = ignore_progress
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         encoder, labels = TextEncoder(settings.encoder, settings.device, settings.cache), corpus.labels
         videos = read_videos(encoder, corpus.videos, progress)
@@ -132,7 +132,7 @@ def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.nda
 
 
 def _trial(
-    space: Space, corpus: Corpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
+    space: Space, corpus: TrainingCorpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The similarity of linked videos to one question of each skill, and which of those pairs are linked."""
     labels, random = corpus.labels, np.random.default_rng(seed)

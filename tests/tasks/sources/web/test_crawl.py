@@ -90,7 +90,7 @@ def test_a_channel_takes_manual_captions_then_automatic_ones_then_whisper(server
 
 def test_captions_that_stay_rationed_mean_whisper_until_they_come(server, lake, run, publish, clips):
     source = server.url + publish("talk", None, ROLLING, {"only": (clips["spoken"], {})})
-    server.fail("/talk-auto.vtt", *[429] * 3)
+    server.fail("/talk-auto.vtt", *[429] * 5)
     assert "429" in run(source).first_failures[0]
     assert query(lake, "SELECT caption_origin FROM videos") == [("whisper",)]
     assert run().failure_count == 0 and dict(query(lake, TEXTS)) == {"talk": "one two three four"}

@@ -7,7 +7,7 @@ from tests.support.courses import LESSONS, QUESTIONS
 from venet.exercises.spoken import spoken
 from venet.models import text_encoder
 from venet.models.base import DEFAULT_ENCODER, ModelSettings
-from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.models.encoder import load_encoder
 from venet.models.plus import learning
 from venet.models.plus.calibration import Calibration
@@ -21,7 +21,7 @@ JARGON = ["blorf", "quindle", "zathe", "mimsy", "frabjo", "tulgey", "vorpal", "g
 
 
 def fitted(videos, exercises, labels=None, **settings):
-    return PlusModel.fit(Corpus(videos, exercises, labels or Labels()), ModelSettings(**settings))
+    return PlusModel.fit(TrainingCorpus(videos, exercises, labels or Labels()), ModelSettings(**settings))
 
 
 def scores_of(model, videos, exercises):

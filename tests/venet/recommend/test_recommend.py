@@ -12,7 +12,7 @@ from venet.recommend.base import MissingFieldsError
 from venet.recommend.baselines import PENALTY
 from venet.recommend.cold_start import ColdStart
 from venet.recommend.distances import Distances
-from venet.recommend.lectures import Lecture, Library, Topic, coview_matrix
+from venet.recommend.lectures import Lecture, LectureLibrary, Topic, coview_matrix
 from venet.recommend.methods import recommender
 from venet.recommend.ridge import fit_by_sgd
 
@@ -27,7 +27,7 @@ TREE = {
 
 
 def library(lectures, pairs=(), topics=TREE):
-    return Library(lectures, coview_matrix(len(lectures), *np.array(pairs, int).reshape(-1, 3).T), topics)
+    return LectureLibrary(lectures, coview_matrix(len(lectures), *np.array(pairs, int).reshape(-1, 3).T), topics)
 
 
 def lists(method, known, top=30):

@@ -15,7 +15,7 @@ from venet.exercises.tokens import tokenise
 from venet.metrics import auc
 from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
-from venet.models.content import Corpus, ExerciseContent, Labels, SegmentContent, VideoContent
+from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.loss import pairwise_hinge, weight_penalty
 from venet.models.paper.model import VenetModel
@@ -43,7 +43,7 @@ def scores_of(model, videos, exercises):
     return model.score_videos(model.encode_videos(videos), model.encode_exercises(exercises))
 
 
-CORPUS = Corpus([*map(video, LESSONS.values())], [*map(exercise, QUESTIONS.values())], labels_for([0, 1, 2], 3))
+CORPUS = TrainingCorpus([*map(video, LESSONS.values())], [*map(exercise, QUESTIONS.values())], labels_for([0, 1, 2], 3))
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_empty_content_still_gets_a_score_for_every_segment(model):
 
 
 def test_tfidf_takes_a_course_without_a_word(tmp_path):
-    corpus = Corpus([video("48")], [exercise("48")])
+    corpus = TrainingCorpus([video("48")], [exercise("48")])
     model_class("tfidf").fit(corpus, ModelSettings())[0].save(tmp_path / "model")
     assert scores_of(model_class("tfidf").load(tmp_path / "model"), corpus.videos, corpus.exercises).tolist() == [[0]]
 
@@ -131,7 +131,7 @@ def test_padding_changes_no_score(tmp_path, name):
 
 @pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"visual-venet", "venet"}))
 def test_each_baseline_learns_and_survives_saving(name, glove, tmp_path):
-    corpus = Corpus(
+    corpus = TrainingCorpus(
         [video("circle", "shape"), video("square")], [exercise("square"), exercise("circle")], labels_for([1, 0], 2)
     )
     model, _ = model_class(name).fit(corpus, ModelSettings(glove_path=glove, max_epochs=2, learning_rate=0.003))
@@ -167,7 +167,7 @@ def test_training_and_scoring_import_neither_prefect_nor_duckdb():
         "import sys; from venet.models import *; [*map(model_class, MODEL_NAMES)]; import benchmarks.scoring; "
         "sys.exit(bool({'prefect', 'duckdb'} & set(sys.modules)))"
     )
-    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
+    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3]).returncode == 0
 
 
 def test_the_loss_equals_a_worked_example():
@@ -192,7 +192,7 @@ def test_the_visual_branch_learns_what_only_pictures_show(tmp_path, glove):
 
     kinds = np.arange(60) % 2
     exercises = [exercise("circle"), exercise("stripes")]
-    corpus = Corpus([lesson(index) for index in range(60)], exercises, labels_for(kinds.tolist(), 2))
+    corpus = TrainingCorpus([lesson(index) for index in range(60)], exercises, labels_for(kinds.tolist(), 2))
     model, _ = VenetModel.fit(corpus, ModelSettings(glove_path=glove, max_epochs=20))
 
     def auc_on(videos):
@@ -212,7 +212,7 @@ def test_training_is_seeded(glove):
 
 
 def test_training_stops_when_validation_no_longer_improves(glove):
-    corpus = Corpus(
+    corpus = TrainingCorpus(
         [video("circle"), video("square")] * 10, [exercise("circle"), exercise("square")], labels_for([0, 1] * 10, 2)
     )
     epochs = []
@@ -230,7 +230,7 @@ def test_negatives_share_no_skill_or_topic():
 
 def test_without_links_venet_says_what_to_use(glove):
     with pytest.raises(InputError, match="--model venet-plus"):
-        VenetModel.fit(Corpus(CORPUS.videos, CORPUS.exercises), ModelSettings(glove_path=glove))
+        VenetModel.fit(TrainingCorpus(CORPUS.videos, CORPUS.exercises), ModelSettings(glove_path=glove))
 
 
 def test_glove_files(tmp_path):
