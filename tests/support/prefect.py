@@ -29,6 +29,8 @@ IN_BATCHES = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
 }
+# In a file, two writers at once make one of them fail, and its client then waits for seconds.
+IN_MEMORY = {"PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:"}
 
 
 @cache
@@ -50,7 +52,7 @@ def start_server():
             quiet = {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in IDLE_SERVICES}
             with (home / "log").open("w") as log:
                 server = subprocess.Popen(
-                    command, env=os.environ | quiet | IN_BATCHES, stdout=log, stderr=log, cwd=home
+                    command, env=os.environ | quiet | IN_BATCHES | IN_MEMORY, stdout=log, stderr=log, cwd=home
                 )
             (home / "pid").write_text(str(server.pid))
     wait_until(lambda: _is_healthy(url), pause=0.3)

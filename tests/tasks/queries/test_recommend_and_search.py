@@ -86,7 +86,7 @@ def test_search_finds_the_moment_and_the_exercise_and_encodes_only_the_query(lak
         max_epochs=1,
     )
     before = set(lake.rglob("*"))
-    monkeypatch.setattr("tasks.training.encoder._encode_batch", None)
+    monkeypatch.setattr("tasks.training.encoder._encode_batch", lambda *_: pytest.fail("an item was encoded"))
     search = Search(lake)
     moments, exercises = search.moments(r"what is the root \sqrt{49}"), search.exercises("area of a circle", top=1)
     assert [each.score for each in moments] == sorted((each.score for each in moments), reverse=True)
