@@ -49,7 +49,8 @@ class Step(Generic[Parameters, Result]):
     def __call__(self, *arguments: Parameters.args, **named: Parameters.kwargs) -> Result:
         if not is_orchestrated():
             return self.function(*arguments, **named)
-        stop_if_cancelled()
+        if not self.subject:  # a request for each video would cost too much, and progress reports ask as well
+            stop_if_cancelled()
         settings, task_run_id = _run_settings.get(), uuid4()
         run_name = _loggable(f"{self.name} {self.subject}".strip())
         call = _Call(partial(self.function, *arguments, **named), run_name, settings.task_retries)
