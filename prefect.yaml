@@ -51,3 +51,9 @@ deployments:
       model: null
     work_pool:
       name: venet-gpu
+
+  - name: gpu
+    description: Transcribe on the GPU pool. A refresh with use_gpu_pool starts this when it has speech to hear.
+    entrypoint: venet._deployed.transcribe
+    work_pool:
+      name: venet-gpu

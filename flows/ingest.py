@@ -80,7 +80,7 @@ def _read_items(run: Run, listing: Listing, crawl: Crawl, settings: Settings) ->
     media_count = sum(bool(video.media or video.complete) for video in listing.videos)
     with (
         threads(workers.thread_count + for_downloads + for_exercises) as submit,
-        workers.media_runner(media_count) as runner,
+        run.media_runner(media_count) as runner,
         closing(crawl.client),  # after an error, this ends the downloads that the threads wait for
     ):
         media = _MediaReader(crawl.work, runner, settings.media_timeout_seconds)

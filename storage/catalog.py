@@ -14,6 +14,8 @@ from storage.views import URL_MACRO, VIEWS, View
 # DuckDB otherwise writes its newest file format, which an analyst's older client refuses.
 OLDEST_READER = "v1.0.0"
 WORK_MEMORY_LIMIT = "1GB"
+_LATER_COLUMNS = {"runs": "NULL::TEXT AS device"}
+"""A file from before such a column has it as null."""
 # Views need this table. In a snapshot from before it, each match's best segment serves as its clip.
 _STAND_INS = {
     "best_clips": """
@@ -52,6 +54,8 @@ def tables_sql(root: Path, files: TableFiles) -> str:
     for name, table in TABLES.items():
         if name in files:
             scan = f"read_parquet(lake_path({sql_text(files[name])}), hive_partitioning = false)"
+            if name in _LATER_COLUMNS:
+                scan += f" UNION ALL BY NAME SELECT {_LATER_COLUMNS[name]} WHERE false"
         elif name in _STAND_INS:
             scan = f"({_STAND_INS[name]})"
         else:  # a snapshot from before this table

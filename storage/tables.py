@@ -304,6 +304,9 @@ RUNS = Table(
         Column("processed_count", INTEGER, "Items that the stage worked on.", minimum=0),
         Column("reused_count", INTEGER, "Items whose earlier result was reused.", minimum=0),
         Column("model", TEXT, "The model behind the snapshot.", is_nullable=True),
+        Column(
+            "device", TEXT, "cpu, or the GPU's number and name. Null for a stage that ran no model.", is_nullable=True
+        ),
     ),
     key=("run_id", "stage"),
 )

@@ -35,11 +35,21 @@ def ndcg(scores: np.ndarray, grades: np.ndarray) -> float:
 
 
 def ranking_quality(scores: np.ndarray, relevant: Sequence[int]) -> tuple[float, float, float]:
-    """NDCG@10, recall@10 and reciprocal rank. A tie goes to the lower position, as in the lake's tables."""
-    ranks = np.flatnonzero(np.isin(np.argsort(-scores, kind="stable"), relevant))
-    found = ranks[ranks < TOP]
-    gain, best_gain = DISCOUNTS[found].sum(), DISCOUNTS[: len(ranks)].sum()
-    return gain / best_gain, len(found) / len(ranks), 1 / (1 + ranks[0])
+    """NDCG@10, recall@10 and reciprocal rank. Tied items count as if they came in random order."""
+    is_relevant = np.zeros(len(scores))
+    is_relevant[list(relevant)] = 1
+    _, tie_of, tie_sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    relevant_in_tie = np.bincount(tie_of, is_relevant)
+    chance_at_rank = np.repeat(relevant_in_tie / tie_sizes, tie_sizes)[:TOP]
+    gain, best_gain = chance_at_rank @ DISCOUNTS[: len(chance_at_rank)], DISCOUNTS[: int(is_relevant.sum())].sum()
+
+    best_tie = np.flatnonzero(relevant_in_tie)[0]
+    places = np.arange(tie_sizes[best_tie])
+    chance_if_none_before = np.minimum(1, relevant_in_tie[best_tie] / (len(places) - places))
+    chance_of_none_before = np.cumprod([1, *(1 - chance_if_none_before[:-1])])
+    ranks = 1 + tie_sizes[:best_tie].sum() + places
+    reciprocal_rank = (chance_of_none_before * chance_if_none_before / ranks).sum()
+    return gain / best_gain, chance_at_rank.sum() / is_relevant.sum(), reciprocal_rank
 
 
 def average_r_precision(recommended: Sequence[int], counts: Mapping[int, float]) -> float:

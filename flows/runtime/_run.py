@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from flows.runtime._cancelling import ending_cancelled
+from flows.runtime._gpu_speech import PoolSpeech, can_transcribe_on_pool
+from flows.runtime._media import SpeechApart
 from flows.runtime._steps import Step, retrying_by
 from flows.runtime.cluster import workers_for
 from flows.runtime.environment import _collecting_rarely
@@ -19,6 +21,7 @@ from flows.settings import Settings
 from storage.lake import Lake
 from tasks.runtime._tools import Tools
 from tasks.runtime.draft import Draft
+from tasks.runtime.media_pool import MediaRunner
 
 Submit = Callable[..., Future[Any]]
 Stages = Callable[["Run", Draft], Draft]
@@ -43,6 +46,16 @@ class Run:
         handoff = Step(hand_over, f"{gpu_deployment} on {GPU_POOL}")
         return handoff(gpu_deployment, self.lake, draft, given, self.settings.worker_wait_seconds)
 
+    @contextmanager
+    def media_runner(self, file_count: int) -> Iterator[MediaRunner]:
+        """The workers' own, except that speech goes to the GPU pool if that is in use."""
+        with self.tools.workers.media_runner(file_count) as runner:
+            if not (self.settings.use_gpu_pool and can_transcribe_on_pool()):
+                yield runner
+                return
+            with self.lake.scratch() as folder, closing(PoolSpeech(folder, self.settings.worker_wait_seconds)) as pool:
+                yield SpeechApart(runner, pool, also_on_cpu=True)
+
 
 @contextmanager
 def start_run(settings: Settings, takes_lock: bool = True) -> Iterator[Run]:
@@ -55,6 +68,8 @@ def start_run(settings: Settings, takes_lock: bool = True) -> Iterator[Run]:
         workers_for(settings) as workers,
         showing_progress() as progress,
     ):
+        if settings.device.startswith("cuda") and not (settings.use_gpu_pool and takes_lock):
+            workers.device(settings.device)  # a GPU that is not there is refused now, and not after hours of ingest
         yield Run(settings, Tools(lake, progress, workers))
 
 

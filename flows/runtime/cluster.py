@@ -14,6 +14,7 @@ from typing import Any
 
 from prefect.context import TaskRunContext
 
+from flows.runtime._media import SpeechApart
 from flows.runtime._steps import as_inputs, new_task
 from flows.runtime.logs import announce
 from flows.settings import Settings
@@ -22,6 +23,7 @@ from tasks.runtime.code_version import code_version
 from tasks.runtime.media_pool import MediaPool, MediaRunner
 from tasks.runtime.read_ahead import read_ahead
 from tasks.runtime.workers import Job, Workers
+from venet._hardware import device_in_use
 from venet.cores import thread_budget
 from venet.errors import CallError, RunError, VenetError
 
@@ -61,6 +63,11 @@ class _ThisMachine(Workers):
     def __init__(self, media_processes: int) -> None:
         self.thread_count = media_processes
 
+    @contextmanager
+    def media_runner(self, file_count: int) -> Iterator[MediaRunner]:
+        with super().media_runner(file_count) as usual, MediaPool(1) as for_gpu:
+            yield SpeechApart(usual, for_gpu)
+
 
 class Cluster(Workers):
     """The workers of a Dask scheduler.
@@ -83,6 +90,10 @@ class Cluster(Workers):
     def results(self, jobs: Iterable[Job[Any]]) -> Iterator[Any]:
         return map(self._result, read_ahead(map(self._submit, jobs), JOBS_AHEAD_PER_THREAD * self.thread_count))
 
+    def device(self, wanted: str) -> str:
+        """That of one worker. They are taken to be alike."""
+        return self._result(self._submit(("find the device", partial(device_in_use, wanted))))
+
     def shared(self, value: Any, folder: Path) -> Callable[[], Any]:
         """Workers map it from the lake, so that it is not sent with every job."""
         import joblib
@@ -102,7 +113,7 @@ class Cluster(Workers):
 
     def run(self, function: Callable[..., Any], *arguments: Any, timeout_seconds: float) -> Any:
         file, *_ = arguments
-        label = f"{function.__name__.removesuffix('_job')} {Path(file).name}"
+        label = f"{function.__name__.removesuffix('_job').removesuffix('_on_device').lstrip('_')} {Path(file).name}"
         return self._result(self._submit((label, partial(_in_own_process, function, arguments, timeout_seconds))))
 
     def stop(self) -> None:
@@ -166,9 +177,9 @@ def _in_own_process(function: Callable[..., Any], arguments: tuple[Any, ...], ti
 
 
 @cache
-def _workers_pool() -> MediaPool:
+def _workers_pool() -> MediaRunner:
     """A decoder that crashes or hangs then costs one job, and not the Dask worker."""
     from distributed import get_worker
 
     multiprocessing.current_process().daemon = False  # a daemon may have no children, and ours exit with it anyway
-    return MediaPool(get_worker().state.nthreads, thread_budget())
+    return SpeechApart(MediaPool(get_worker().state.nthreads, thread_budget()), MediaPool(1, thread_budget()))

@@ -5,8 +5,8 @@ The refresh keeps the lake's lock and alone publishes. The draft travels through
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -29,30 +29,45 @@ OWN_SETTINGS = ("device", "dask_address", "use_gpu_pool")
 """These describe the machine of the refresh."""
 
 
+class _EndedError(RunError):
+    """The run has ended well, but without the result that is waited for."""
+
+
 def hand_over(deployment: str, lake: Lake, draft: Draft, settings: dict[str, Any], patience: float) -> Draft:
     with lake.scratch() as folder:
         (folder / "draft").write_text(draft.model_dump_json(), encoding="utf-8")
-        (folder / "version").write_text(code_version(), encoding="utf-8")
-        shared = {name: value for name, value in settings.items() if name not in OWN_SETTINGS} | {
-            "lake": str(lake.root)
-        }
-        parameters = {"lake": str(lake.root), "model": shared.get("model"), "settings": shared, "handoff": str(folder)}
-        try:
-            run: Any = run_deployment(deployment, parameters=parameters, timeout=0)
-        except ObjectNotFound:
-            raise CallError(f"use_gpu_pool needs the deployment {deployment}. Run `prefect deploy --all`.") from None
-        _wait(deployment, run.id, folder, patience)
+        shared = {name: value for name, value in settings.items() if name not in OWN_SETTINGS}
+        parameters = {"lake": str(lake.root), "model": shared.get("model"), "settings": shared}
+        _wait(deployment, _start(deployment, folder, parameters), folder / "result", patience, threading.Event())
         return Draft.model_validate_json((folder / "result").read_bytes())
 
 
 def take_over(handoff: str, work: Callable[[Draft], Draft]) -> Draft:
-    folder, is_done = Path(handoff), threading.Event()
-    if not (folder / "draft").is_file():
+    with _taking_over(folder := Path(handoff)):
+        draft = work(Draft.model_validate_json((folder / "draft").read_bytes()))
+        write_atomically(folder / "result", draft.model_dump_json().encode())
+    return draft
+
+
+def _start(deployment: str, folder: Path, parameters: dict[str, Any]) -> UUID:
+    (folder / "version").write_text(code_version(), encoding="utf-8")
+    try:
+        run: Any = run_deployment(deployment, parameters={**parameters, "handoff": str(folder)}, timeout=0)
+    except ObjectNotFound:
+        raise CallError(f"use_gpu_pool needs the deployment {deployment}. Run `prefect deploy --all`.") from None
+    return run.id
+
+
+@contextmanager
+def _taking_over(folder: Path) -> Iterator[None]:
+    """Checks that this worker can do the refresh's work, and gives signs of life meanwhile."""
+    if not (folder / "version").is_file():
         raise RunError(
             f"There is no {folder}. The refresh has ended, or this worker does not see the lake at that path."
         )
     if (version := (folder / "version").read_text(encoding="utf-8")) != code_version():
         raise RunError(f"This worker has venet {code_version()}, and the refresh {version}. Install the same on both.")
+    is_done = threading.Event()
 
     def beat() -> None:
         with suppress(OSError):
@@ -63,31 +78,31 @@ def take_over(handoff: str, work: Callable[[Draft], Draft]) -> Draft:
 
     threading.Thread(target=beat, daemon=True).start()
     try:
-        draft = work(Draft.model_validate_json((folder / "draft").read_bytes()))
-        write_atomically(folder / "result", draft.model_dump_json().encode())
-        return draft
+        yield
     finally:
         is_done.set()
 
 
-def _wait(deployment: str, run_id: UUID, folder: Path, patience: float) -> None:
+def _wait(deployment: str, run_id: UUID, result: Path, patience: float, is_stopped: threading.Event) -> None:
     """Prefect shows the run of a lost machine as Running for ever, so the run's own heartbeat decides."""
     last_beat, deadline = "", time.monotonic() + patience
     with get_client(sync_client=True) as client:
         try:
             if not any(worker.status == "ONLINE" for worker in client.read_workers_for_work_pool(GPU_POOL)):
                 announce(f"The work pool {GPU_POOL} has no worker online. Waiting up to {patience:,.0f} s for one.")
-            while not (folder / "result").is_file():
+            while not result.is_file():
                 state = client.read_flow_run(run_id).state
-                if state and state.is_final() and not (folder / "result").is_file():
-                    raise RunError(f"{deployment} ended {state.name} on the pool {GPU_POOL}. {state.message or ''}")
+                if state and state.is_final() and not result.is_file():
+                    kind = _EndedError if state.is_completed() else RunError
+                    raise kind(f"{deployment} ended {state.name} on the pool {GPU_POOL}. {state.message or ''}")
                 with suppress(FileNotFoundError):
-                    if (beat := (folder / "beat").read_text(encoding="utf-8")) != last_beat:
+                    if (beat := result.with_name("beat").read_text(encoding="utf-8")) != last_beat:
                         last_beat, deadline = beat, time.monotonic() + patience
                 if time.monotonic() > deadline:
                     raise _given_up(deployment, patience, has_started=bool(last_beat))
                 stop_if_cancelled()
-                time.sleep(POLL_SECONDS)
+                if is_stopped.wait(POLL_SECONDS):
+                    raise RunError("The run was stopped.")
         except BaseException:
             with suppress(Exception):  # a worker must neither go on with it nor start it later
                 cancel_run(run_id, "The refresh stopped waiting.")

@@ -41,7 +41,7 @@ class PlacementSettings(StageSettings):
     media_timeout_seconds: float = Field(default=3600, gt=0)
     """Time allowed for one file. Speech gets 10 more seconds for each second of sound."""
     use_gpu_pool: bool = False
-    """Hand training and scoring to the `venet-gpu` work pool."""
+    """Hand transcription, training and scoring to the `venet-gpu` work pool."""
     dask_address: str | None = Field(default=None, pattern=r"^(\w+://)?\S+:\d+$")
     """A Dask scheduler, such as `tcp://host:8786`, for media, encoding and scoring."""
     worker_wait_seconds: float = Field(default=120, gt=0)

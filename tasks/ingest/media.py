@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import Any, NamedTuple, TypeVar
 
 from tasks.ingest._settings import BoardSettings, SpeechSettings
-from tasks.ingest.media_jobs import board_job, scan_job, speech_job, thumbnail_job
+from tasks.ingest.media_jobs import _speech_on_device, board_job, scan_job, thumbnail_job
 from tasks.runtime._attempts import leave_to_next_try
 from tasks.runtime.media_pool import MediaRunner, _DiedError
 from tasks.runtime.work import Stage, Work
@@ -58,7 +58,9 @@ class _MediaReader:
         def listen() -> _Heard:
             extra_seconds = TIMEOUT_PER_MEDIA_SECOND * duration_seconds
             arguments = file.path(), model, language, settings.device, engine
-            return _Heard(*self._run(speech_job, *arguments, extra_seconds=extra_seconds))
+            speech = self._run(_speech_on_device, *arguments, extra_seconds=extra_seconds)
+            self.work.note_device(SPEECH.name, speech.device)
+            return _Heard(speech.cues, speech.language)
 
         return self.work.once(SPEECH, inputs, listen)
 

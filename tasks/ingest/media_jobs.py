@@ -1,13 +1,22 @@
 """What runs inside a media process. Each job imports its own heavy libraries, so the flow's process need not."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from venet.captions.cues import Cue
+from venet.errors import CallError, RunError
 from venet.video.scenes import AbmSettings, MediaScan
 
 if TYPE_CHECKING:
     from storage.lake import Lake
+
+
+class _Speech(NamedTuple):
+    """What Whisper has heard, and the device that it ran on."""
+
+    cues: list[Cue]
+    language: str | None
+    device: str
 
 
 def scan_job(path: Path, settings: AbmSettings, lake: "Lake | None") -> MediaScan:
@@ -41,3 +50,13 @@ def speech_job(
 
     cues, heard_language = transcribe(path, model_name, language, device, engine)
     return cues, heard_language
+
+
+def _speech_on_device(path: Path, model_name: str, language: str | None, device: str, engine: str) -> _Speech:
+    from venet._hardware import device_in_use
+
+    try:
+        used = device_in_use(device)
+    except CallError as error:  # that is no fault of this file
+        raise RunError(str(error)) from None
+    return _Speech(*speech_job(path, model_name, language, device, engine), used)

@@ -19,6 +19,7 @@ class StageRecord(BaseModel):
     seconds: float = 0.0
     processed_count: int = 0
     reused_count: int = 0
+    device: str | None = None
 
 
 class Draft(BaseModel):
@@ -61,6 +62,7 @@ class Draft(BaseModel):
             total.seconds += record.seconds
             total.processed_count += record.processed_count
             total.reused_count += record.reused_count
+            total.device = record.device or total.device
         return draft
 
     def without_sources(self, sources: Iterable[str]) -> Self:

@@ -85,6 +85,11 @@ class Work:
             record.reused_count += reused
             record.seconds += seconds
 
+    def note_device(self, stage_name: str, device: str) -> None:
+        log.info(f"The stage {stage_name} works on {device}.")
+        with self._counting:
+            self.records.setdefault(stage_name, StageRecord()).device = device
+
     def _compute(self, stage: Stage[Result], key: str, compute: Callable[[], Result]) -> Result:
         begin_work()
         adapter = _adapter(stage.result_type or Any)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tasks.runtime.media_pool import MediaPool, MediaRunner
+from venet._hardware import device_in_use
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,6 +40,10 @@ class Workers:
     def shared(self, value: Any, folder: Path) -> Callable[[], Any]:
         """How jobs get a large value that they all need. `folder` lies in the lake, and outlasts those jobs."""
         return lambda: value
+
+    def device(self, wanted: str) -> str:
+        """The device that a job gets when it asks for this one."""
+        return device_in_use(wanted)
 
     def media_runner(self, file_count: int) -> AbstractContextManager[MediaRunner]:
         return MediaPool(max(1, min(self.thread_count, file_count)))

@@ -99,6 +99,7 @@ def _write_clips(tools: Tools, work: Work, manifest: Manifest, device: str) -> _
     assert manifest.model is not None
     contents = load_contents(lake, manifest.tables)
     finding = Finding(lake, manifest, contents, device, progress, workers)
+    work.note_device(CLIPS.name, workers.device(device) if finding.reading.encoder else "cpu")
     model, exercise_ids = Encoder(work, manifest.model, device, progress).model, list(contents.exercises)
     published = lake.manifest_or_empty().reading
     with writing(lake, [_BEST_CLIPS], into=files) as writers:

@@ -14,6 +14,7 @@ from tasks.runtime.draft import Draft, StageRecord
 from tasks.runtime.work import Stage, Work, log
 from tasks.scoring._settings import RelateSettings
 from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors
+from venet._hardware import device_in_use
 from venet.models.encoder import EncoderError
 from venet.recommend.base import MissingFieldsError
 
@@ -46,11 +47,15 @@ def _relate(tools: Tools, trained: Draft, settings: RelateSettings) -> _Related:
     lake, tables, method = tools.lake, trained.manifest.tables, settings.recommender
     work = Work(lake, {})
 
+    def write(encoder: str | None) -> _Table:
+        work.note_device(RELATED.name, device_in_use(settings.device) if encoder else "cpu")
+        return _write_table(tools, tables, method, encoder, settings.device)
+
     def table_with(encoder: str | None) -> _Table:
         return work.once(
             RELATED,
             [method, encoder, TOP, [tables[name] for name in TABLES_READ]],
-            lambda: _write_table(tools, tables, method, encoder, settings.device),
+            lambda: write(encoder),
             is_intact=lambda table: lake.is_intact(table.file),
         )
 

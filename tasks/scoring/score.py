@@ -43,6 +43,7 @@ def _score(tools: Tools, trained: Draft, settings: DeviceSettings) -> Draft:
         contents = load_contents(lake, manifest.tables)
         words = word_matcher(lake, manifest, contents) if kind._matches_words else None
         encoder = Encoder(work, stored, settings.device, tools.progress, tools.workers)
+        work.note_device(SCORE.name, tools.workers.device(settings.device) if kind._scores_on_device else "cpu")
         log.info(f"Scoring {len(contents.videos):,} videos against {len(contents.exercises):,} exercises.")
         return _Scorer(encoder, contents, words, tools.workers).write_tables(lake, tools.progress)
 

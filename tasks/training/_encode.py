@@ -14,7 +14,7 @@ from tasks.training._settings import EncodeSettings
 from tasks.training._stored_texts import content_files
 from tasks.training.contents import load_contents
 from tasks.training.record import TrainingRecord
-from venet.models import DEFAULT_MODEL, PAPER_MODELS, model_class
+from venet.models import DEFAULT_MODEL, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 
@@ -29,14 +29,14 @@ def encode(tools: Tools, merged: Draft, settings: EncodeSettings) -> Draft:
     name = settings.model or manifest.chosen_model or DEFAULT_MODEL
     kind = model_class(name)
     has_exercises = row_count(tools.lake, manifest.tables["exercises"]) > 0
-    if kind.learns_from_links and name not in PAPER_MODELS and manifest.reading and has_exercises:
+    if kind.learns_from_links and manifest.reading and has_exercises:
         for_model = for_lake(ModelSettings(settings.encoder, device=settings.device, cache=work.cache), name, manifest)
         inputs = [name, kind.version, for_model.encoder, content_files(manifest.tables)]
-        work.once(VECTORS, inputs, partial(_encode_new_items, tools, manifest, name, for_model))
+        work.once(VECTORS, inputs, partial(_encode_new_items, tools, work, manifest, name, for_model))
     return draft.extended(work.records)
 
 
-def _encode_new_items(tools: Tools, manifest: Manifest, name: str, settings: ModelSettings) -> None:
+def _encode_new_items(tools: Tools, work: Work, manifest: Manifest, name: str, settings: ModelSettings) -> None:
     """An item is new if the current model was trained without it."""
     lake, tables, current = tools.lake, manifest.tables, manifest.model
     record = TrainingRecord.read(lake, current.record) if current and current.name == name else None
@@ -45,6 +45,7 @@ def _encode_new_items(tools: Tools, manifest: Manifest, name: str, settings: Mod
     questions = read_rows(lake, tables["exercises"], ["exercise_id", "skill_id"])
     exercise_ids = {row["exercise_id"] for row in questions if row["skill_id"] not in known_skills}
     new = load_contents(lake, tables, video_ids if record else None, exercise_ids)
+    work.note_device(VECTORS.name, tools.workers.device(settings.device))
 
     for side, items, size, job in (
         ("videos", list(new.videos.values()), VIDEOS_PER_JOB, _encode_videos),

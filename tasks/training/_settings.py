@@ -1,6 +1,6 @@
 """The settings of `encode` and `train`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, FilePath
 
@@ -46,11 +46,13 @@ class TrainSettings(_ModelChoice, CacheSettings):
     accept_worse: bool = False
     """Use a new model although it has lost to the current one."""
     glove: FilePath | None = None
-    """A GloVe text file for the paper's models, in place of the encoder's word embeddings."""
+    """A GloVe text file with word vectors for the paper's models. It implies the recipe `paper`."""
+    recipe: Literal["taught", "paper"] = "taught"
+    """How the paper's models learn: `taught` by the course and the default model, or as in the `paper`."""
     max_epochs: int = Field(default=30, ge=1)
     """For the paper's models."""
     learning_rate: float = Field(default=0.0001, gt=0, le=1)
-    """For the paper's models."""
+    """The rate at which the paper's models learn from links."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """For training, and for the links that `venet evaluate` holds out."""
 
@@ -58,4 +60,6 @@ class TrainSettings(_ModelChoice, CacheSettings):
     def for_models(self) -> "ModelSettings":
         from venet.models.base import ModelSettings  # it imports NumPy, which `venet sql` does without
 
-        return ModelSettings(self.encoder, self.glove, self.max_epochs, self.seed, self.device, self.learning_rate)
+        return ModelSettings(
+            self.encoder, self.glove, self.max_epochs, self.seed, self.device, self.learning_rate, recipe=self.recipe
+        )

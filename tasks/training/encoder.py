@@ -41,6 +41,7 @@ class Encoder:
         self._work, self._progress, self._workers = work, progress, workers
         self._cache_stage = encodings_stage(stored.path)
         self._model_version = model_class(stored.name).version
+        self._device = device if model_class(stored.name)._scores_on_device else "cpu"
 
     @property
     def model(self) -> Model:
@@ -85,6 +86,8 @@ class Encoder:
                 yield position, encoding
 
     def _encode(self, kind: str, items: Sequence[Any]) -> Iterator[Encoding]:
+        if items:
+            self._work.note_device(STAGE, self._workers.device(self._device))
         job, size = partial(_encode_batch, self.load_model, kind), BATCH_SIZES[kind]
         batches = self._workers.in_blocks(f"encode {kind}", job, items, size)
         for start in range(0, len(items), size):

@@ -12,6 +12,7 @@ from tasks.runtime.workers import Workers
 from tasks.training._stored_texts import content_files
 from tasks.training.contents import load_corpus
 from tasks.training.record import CourseLinks, TrainingRecord, _ModelInputs
+from venet._hardware import device_in_use
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.models.content import TrainingCorpus
@@ -58,6 +59,9 @@ class Fitter:
 
         def compute() -> _Fitted:
             corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else TrainingCorpus([], [])
+            self._work.note_device(
+                TRAIN.name, device_in_use(self._settings.device if kind._trains_on_device else "cpu")
+            )
             model, figures = kind.fit(corpus, replace(self._settings, resume_key=work_key(key)), self._progress)
             record = TrainingRecord(inputs=inputs, figures=figures)
             if kind.learns_from_links:

@@ -1,7 +1,9 @@
 """The stage `train`: deciding which model a snapshot gets, the current one or a new one that is no worse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from storage.manifest import Manifest, StoredModel
 from storage.parquet import read_rows, write_rows
@@ -9,6 +11,7 @@ from storage.tables import METRICS
 from tasks.runtime._tools import Tools
 from tasks.runtime.draft import Draft
 from tasks.runtime.work import Work, log
+from tasks.training._made_up_pairs import LEAST_PAIRS, MadeUpPairs
 from tasks.training._reading import for_lake
 from tasks.training._settings import TrainSettings
 from tasks.training.fitting import TRAIN, Fitter, model_inputs
@@ -19,6 +22,7 @@ from venet.models import DEFAULT_MODEL, model_class
 from venet.models.base import ModelSettings
 
 _Figures = dict[str, float]
+_Measured = TypeVar("_Measured")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,18 @@ class _Choice(NamedTuple):
     model: StoredModel | None
     figures: _Figures
     rejected_record: str | None = None
+
+
+class _Comparison(NamedTuple):
+    """The NDCG@10 of a new model and of the current one, on the same videos."""
+
+    metric: str
+    items: str
+    video_count: int
+    new: float
+    old: float | None
+    noise: float = 0
+    """A loss of less than this does not count."""
 
 
 def _train(tools: Tools, encoded: Draft, settings: TrainSettings) -> Draft:
@@ -121,47 +137,61 @@ class _Chooser:
         return fitter.fit(self._name, self._links, held_out, other_than=to_avoid)
 
     def _compare(self, candidate: StoredModel, current_figures: _Figures) -> _Choice:
-        """On linked videos that neither model has trained on."""
         record = self._usable_record(candidate)
         assert record is not None
-        current_trained_on = self._current_record.trained_on if self._current_record else ()
-        video_ids = self._links.validation_videos({*record.trained_on, *current_trained_on})
-        if not video_ids or not (self._current or self._learns_from_links):
+        found = self._on_links(candidate, record) or self._on_made_up_pairs(candidate)
+        if found is None:
             return _Choice(candidate, record.figures)
-
-        validation = Validation(self.work, self._manifest.tables, self._links, video_ids)
-        old = self._current_ndcg(validation)
-        new = self._ndcg(validation, candidate)
-        measured = {"validation_ndcg10": new, "compared_videos": len(video_ids)}
-        if self._current is None or old is None:
+        measured = {found.metric: found.new, "compared_videos": found.video_count}
+        if self._current is None or found.old is None:
             return _Choice(candidate, record.figures | measured)
-        found = (
-            f"On {len(video_ids):,} linked video(s) that neither has trained on, the new {self._name} model has an "
-            f"NDCG@10 of {new:.4f}, and the earlier {self._current.name} model {old:.4f}."
+        result = (
+            f"On {found.video_count:,} {found.items}, the new {self._name} model has an "
+            f"NDCG@10 of {found.new:.4f}, and the earlier {self._current.name} model {found.old:.4f}."
         )
-        if new >= old:
-            self.notices.append(f"{found} The new one is used.")
+        if found.new >= found.old - found.noise:
+            self.notices.append(f"{result} The new one is used.")
         elif self._is_same_kind and not self._policy.accept_worse:
-            self.notices.append(f"{found} The earlier one stays. --retrain --accept-worse replaces it anyway.")
-            both = {"validation_ndcg10": old, "rejected_validation_ndcg10": new}
+            self.notices.append(f"{result} The earlier one stays. --retrain --accept-worse replaces it anyway.")
+            both = {found.metric: found.old, f"rejected_{found.metric}": found.new}
             return _Choice(self._current, current_figures | measured | both, rejected_record=candidate.record)
         else:
             self.notices.append(
-                f"{found} The new one is worse, and is used because you asked for it. `venet rollback` undoes that."
+                f"{result} The new one is worse, and is used because you asked for it. `venet rollback` undoes that."
             )
         return _Choice(candidate, record.figures | measured)
 
-    def _current_ndcg(self, validation: Validation) -> float | None:
+    def _on_links(self, candidate: StoredModel, record: TrainingRecord) -> _Comparison | None:
+        current_trained_on = self._current_record.trained_on if self._current_record else ()
+        video_ids = self._links.validation_videos({*record.trained_on, *current_trained_on})
+        if not video_ids or not (self._current or self._learns_from_links):
+            return None
+        validation = Validation(self.work, self._manifest.tables, self._links, video_ids)
+        _, progress, workers = self._tools
+        ndcg = partial(validation.ndcg, device=self._settings.device, progress=progress, workers=workers)
+        old, items = self._of_current(ndcg), "linked video(s) that neither has trained on"
+        return _Comparison("validation_ndcg10", items, len(video_ids), ndcg(candidate), old)
+
+    def _on_made_up_pairs(self, candidate: StoredModel) -> _Comparison | None:
+        """These say less than links do, so only a loss of two standard errors counts."""
+        if self._current is None:
+            return None
+        pairs = MadeUpPairs(self._tools, self.work, self._manifest.tables, self._links)
+        gains = partial(pairs.gains, device=self._settings.device)
+        if len(pairs.questions) < LEAST_PAIRS or (old := self._of_current(gains)) is None:
+            return None
+        new, items = gains(candidate), "video(s), each asked for by a sentence that was taken out of it"
+        noise = 2 * float((new - old).std() / len(new) ** 0.5)
+        return _Comparison("sentence_ndcg10", items, len(new), round(new.mean(), 4), round(old.mean(), 4), noise)
+
+    def _of_current(self, measure: Callable[[StoredModel], _Measured]) -> _Measured | None:
         try:
-            return self._ndcg(validation, self._current) if self._current else None
+            return measure(self._current) if self._current else None
         except RunError:
             raise
         except VenetError as error:  # its encoder is gone, say
             self.notices.append(f"The earlier model no longer runs, so the new one was not compared with it. {error}")
             return None
-
-    def _ndcg(self, validation: Validation, model: StoredModel) -> float:
-        return validation.ndcg(model, self._settings.device, self._tools.progress, self._tools.workers)
 
     def _usable_record(self, model: StoredModel | None) -> TrainingRecord | None:
         """None for a model that is damaged, or that another version of its code has made."""

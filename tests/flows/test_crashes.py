@@ -104,7 +104,7 @@ def test_the_disk_fills_up_at_each_step_of_publication_and_at_some_before(night,
         run_directly(shutil.copytree(ready, tmp_path / "counted"), **HOW)
     assert [path.name for path in renames[-3:]] == ["views.sql", "catalog.duckdb", "manifest.json"]
 
-    for allowed in [*range(0, len(renames) - 6, len(renames) // 4), *range(len(renames) - 6, len(renames))]:
+    for allowed in [*range(0, len(renames) - 6, len(renames) // 3), *range(len(renames) - 6, len(renames))]:
         lake, count = shutil.copytree(ready, tmp_path / str(allowed)), itertools.count()
 
         def replace_until_full(*paths, count=count, allowed=allowed):

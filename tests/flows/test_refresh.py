@@ -167,5 +167,5 @@ def test_a_run_that_fails_publishes_nothing(lake, course):
     before = run(lake, course).snapshot_id
     (course / "links.csv").unlink()
     with pytest.raises(InputError, match="needs links"):
-        run(lake, model="venet")
+        run(lake, model="venet", recipe="paper")
     assert Lake(lake).manifest().snapshot_id == before and query(lake, "SELECT count(*) FROM links") == [(3,)]

@@ -13,7 +13,7 @@ from venet.errors import VenetError
 from venet.models import eight_bit
 
 MAX_TOKENS = 256
-GPU_BATCH_SIZE = 128
+GPU_BATCH_SIZE = 256
 PROBE = [
     ("How do I add fractions?", passage) for passage in ("Find a common denominator first.", "Owls hunt at night.")
 ]
@@ -39,13 +39,16 @@ def load_reranker(name: str, device: str) -> Rerank:
         return quick
     import torch
 
+    from venet._batches import BatchSize
+
     model = _load_plain(name, device)
     is_gpu = model.device.type == "cuda"
+    batch_size = BatchSize(GPU_BATCH_SIZE if is_gpu else 8)
+    predict = partial(model.predict, activation_fn=torch.nn.Identity(), show_progress_bar=False)
 
     def plain(pairs: Sequence[Pair]) -> np.ndarray:
-        size = GPU_BATCH_SIZE if is_gpu else 8
         with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
-            return model.predict([*pairs], batch_size=size, activation_fn=torch.nn.Identity(), show_progress_bar=False)
+            return batch_size.run(lambda size: predict([*pairs], batch_size=size))
 
     if is_gpu:
         return plain

@@ -1,5 +1,6 @@
 """Which texts stand for a video or a question. `venet-plus` and the clip finder share them, and so their vectors."""
 
+import zlib
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,8 +8,10 @@ from venet.exercises.spoken import spoken
 from venet.exercises.tokens import without_tex
 from venet.models.content import ExerciseContent, VideoContent
 from venet.text._languages import ENGLISH
+from venet.text.words import split_words
 
 MAX_BOARD_WORDS = 60
+LEAST_SENTENCE_WORDS, HELD_OUT_ONE_IN = 8, 4
 MAX_REMEMBERED_TEXTS = 50_000
 
 _spoken = lru_cache(MAX_REMEMBERED_TEXTS)(spoken)
@@ -60,3 +63,19 @@ def any_sentences(video: VideoContent) -> bool:
 
 def board_words(board_text: str) -> str:
     return " ".join(board_text.split()[:MAX_BOARD_WORDS])
+
+
+def held_out_sentences(video: VideoContent) -> list[str]:
+    """Those that may be asked as questions to compare two models. Their hash picks them, so every run agrees."""
+    return [sentence for sentence in _long_sentences(video) if zlib.crc32(sentence.encode()) % HELD_OUT_ONE_IN == 0]
+
+
+def training_sentences(video: VideoContent) -> list[str]:
+    """Those that may be asked as questions to train a model."""
+    held_out = set(held_out_sentences(video))
+    return [sentence for sentence in _long_sentences(video) if sentence not in held_out]
+
+
+def _long_sentences(video: VideoContent) -> list[str]:
+    sentences = (sentence for segment in video.segments for sentence in segment.sentences)
+    return [sentence for sentence in sentences if len(split_words(sentence)) >= LEAST_SENTENCE_WORDS]

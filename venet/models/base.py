@@ -32,6 +32,8 @@ class ModelSettings:
     cache: ArrayCache | None = None
     resume_key: str | None = None
     """Names this training in the cache, so that one that was cut off can go on."""
+    recipe: str = "taught"
+    """How the paper's networks are trained: `taught`, or `paper`."""
 
 
 class _WordMatches(NamedTuple):
@@ -54,6 +56,9 @@ class Model(ABC):
     learns_from_corpus: ClassVar[bool] = True
     learns_from_links: ClassVar[bool] = False
     """If so, the fitted model is kept while the course changes, and a new one has to prove itself."""
+    _scores_on_device: ClassVar[bool] = True
+    _trains_on_device: ClassVar[bool] = False
+    """What a model does not do on the chosen device, it does on the CPU."""
     _matches_words: ClassVar[bool] = False
     """If so, a lake's scores of videos are those of `_with_words`."""
 

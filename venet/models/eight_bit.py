@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from more_itertools import map_reduce
 
+from venet._hardware import runs_on_cpu
 from venet.cores import thread_budget
 from venet.vectors import unit
 
@@ -44,9 +45,7 @@ def convert(name: str, model: Any, plain: Encode) -> Encode | None:
 
 
 def _load_kept(name: str, kind: str, device: str, load: Callable[[Path], _Quick]) -> _Quick | None:
-    import ctranslate2
-
-    if device == "cpu" or (device == "auto" and not ctranslate2.get_cuda_device_count()):
+    if runs_on_cpu(device):
         with suppress(Exception):  # it is missing or damaged, and tokenizers raises no narrower class
             return load(_folder(name, kind))
     return None

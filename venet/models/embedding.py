@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from venet._hardware import DotProducts
 from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
@@ -23,7 +24,7 @@ class EmbeddingModel(Model):
     learns_from_corpus = False
 
     def __init__(self, encoder: str, device: str) -> None:
-        self._encoder = TextEncoder(encoder, device)
+        self._encoder, self._products = TextEncoder(encoder, device), DotProducts(device)
 
     @classmethod
     def fit(
@@ -55,7 +56,7 @@ class EmbeddingModel(Model):
         return unit(titles + self._encoder.vectors(bodies))
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return self.score_rows(np.stack([video[0] for video in videos]), exercises)
+        return np.clip(self._products(np.stack([video[0] for video in videos]), exercises), 0, 1)
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return np.clip(rows @ exercises.T, 0, 1)

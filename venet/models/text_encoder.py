@@ -18,6 +18,7 @@ from venet.vectors import _split_rows, unit
 
 CACHE_STAGE, CACHE_VERSION = "vectors", 1
 TEXTS_PER_STEP = 1500
+_GPU_BATCH_SIZE = 512
 MAX_CHARACTERS = 5000
 """More than any encoder reads."""
 
@@ -81,13 +82,17 @@ def _fastest(name: str, device: str) -> Encode:
         return quick
     import torch
 
+    from venet._batches import BatchSize
+
     model = load_encoder(name, device)
+    is_gpu = model.device.type == "cuda"
+    batch_size = BatchSize(_GPU_BATCH_SIZE if is_gpu else 16)
 
     def plain(texts: list[str]) -> np.ndarray:
-        is_gpu = model.device.type == "cuda"
         with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
-            return model.encode(texts, batch_size=256 if is_gpu else 16, show_progress_bar=False).astype(np.float32)
+            vectors = batch_size.run(lambda size: model.encode(texts, batch_size=size, show_progress_bar=False))
+        return vectors.astype(np.float32)
 
-    if model.device.type != "cpu":
+    if is_gpu:
         return plain
     return eight_bit.convert(name, model, plain) or plain

@@ -20,6 +20,8 @@ from venet.progress import Progress, ignore_progress
 class TfidfModel(Model):
     """The cosine of TF-IDF vectors. A video's encoding is one sparse row for all of it, then one row a segment."""
 
+    _scores_on_device = False
+
     def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
         self._vectoriser = TfidfVectorizer(analyzer=list, vocabulary=terms, sublinear_tf=True, dtype=np.float32)
         self._vectoriser.idf_ = inverse_frequencies

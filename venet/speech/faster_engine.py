@@ -16,14 +16,12 @@ from huggingface_hub import cached_assets_path
 from venet.cores import thread_budget
 from venet.devices import choose_device
 from venet.speech.model_files import explaining_failure, model_folder
-from venet.speech.phrases import Phrase
+from venet.speech.phrases import Phrase, _unheard_rest
 from venet.speech.voice import WINDOW_SECONDS, Span, voiced_spans
 
 WINDOWS_PER_BATCH = 8
 MAX_TOKENS = 224
 """openai-whisper's limit for a window. Only a loop reaches it."""
-UNHEARD_SECONDS = 2.5
-"""When Whisper stops this long before a window's end, it has left a sentence for the next window."""
 
 
 class _Model(WhisperModel):
@@ -49,8 +47,8 @@ def hear(samples: np.ndarray, model_name: str, language: str | None, device_name
             phrases = heard[window]
             if any(phrase.is_garbled for phrase in phrases):
                 phrases = _hear_again(model, samples, window, language)
-            elif phrases and window.start_seconds + 1 < phrases[-1].end_seconds < window.end_seconds - UNHEARD_SECONDS:
-                rests.append(Span(phrases[-1].end_seconds, window.end_seconds))
+            elif rest := _unheard_rest(window, phrases):
+                rests.append(rest)
             yield from phrases
         windows = rests
 

@@ -16,7 +16,7 @@ from flows.cli.demo import COURSE
 from flows.cli.output import table_lines
 from flows.cli.sql import FLAGS
 from flows.settings import load_settings
-from tests.support.courses import query, run, small_course, venet, write_files
+from tests.support.courses import query, run, small_course, venet, without_server, write_files
 from venet.errors import CallError
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -201,7 +201,7 @@ def test_a_mistake_gets_one_message_and_leaves_nothing_behind(demo, arguments, m
 
 def test_a_refresh_that_cannot_publish_exits_with_1(tmp_path):
     (small_course(tmp_path / "course") / "links.csv").unlink()
-    result = venet("refresh", "course", "--model", "venet")
+    result = venet("refresh", "course", "--model", "venet", env={**without_server(), "VENET_RECIPE": "paper"})
     assert result.returncode == 1 and "needs links" in result.stderr and "Traceback" not in result.stderr
 
 

@@ -27,8 +27,8 @@ from tests.support.processes import free_port, running, wait_until
 from venet.errors import CallError, RunError
 
 
-def test_serve_runs_every_deployment_beside_the_users_own_modules_and_stops_on_ctrl_c(tmp_path, course, lake):
-    write_files(tmp_path, USERS_MODULES)
+def test_serve_runs_every_deployment_beside_the_users_own_modules_and_stops_on_ctrl_c(tmp_path, course, lake, clips):
+    write_files(tmp_path, {**USERS_MODULES, "course/talk.m4a": clips["sound"]})
     port, log = free_port(), tmp_path / "log"
     api = f"http://127.0.0.1:{port}/api"
     environment = {**os.environ, "PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_WORKER_QUERY_SECONDS": "1"}
@@ -49,10 +49,11 @@ def test_serve_runs_every_deployment_beside_the_users_own_modules_and_stops_on_c
             assert schedules["nightly"][0]["schedule"]["cron"] == "0 2 * * *"
 
             start("refresh/nightly", sources=["course"], model="tfidf", settings={"use_gpu_pool": True})
-            assert query(lake, "SELECT count(*) FROM video_similarity") == [(9,)]
+            assert query(lake, "SELECT count(*) FROM video_similarity") == [(12,)]
+            assert "usual kind" in query(lake, "SELECT text FROM segments WHERE video_id = 'talk'")[0][0]
             assert last_run_work(lake).items() >= {"train": 1, "score": 1}.items()
             done = [each["work_pool_name"] for each in listed("flow_runs") if each["state_type"] == "COMPLETED"]
-            assert (done.count("venet-gpu"), done.count("venet-cpu")) == (2, 1)
+            assert (done.count("venet-gpu"), done.count("venet-cpu")) == (3, 1)
 
             start("train/gpu", model="embedding")
             start("score/batch", model="embedding")
@@ -105,7 +106,7 @@ def test_the_ui_shows_progress_and_the_outcome_and_trouble_notifies_once(prefect
     assert ("videos: 4 of 4", 100) in [(each["description"], each["data"]) for each in seen.artifacts()]
     assert server.requests == []
 
-    failed = recorded(refresh, [], str(lake), "venet", settings)
+    failed = recorded(refresh, [], str(lake), "venet", {**settings, "recipe": "paper"})
     (message,) = (request.query["text"] for request in server.requests)
     assert failed.state == "Failed" and "refresh did not finish" in message and "needs links" in message
 

@@ -89,3 +89,18 @@ def test_a_course_that_has_doubled_is_learned_again(lake, tmp_path):
     links = (folder / "links.csv").read_text()
     (linked_course(folder, 7) / "links.csv").write_text(links)
     assert "over half of the videos are new" in run(lake, **PLUS).notices[0]
+
+
+def test_without_links_a_model_that_gives_one_score_to_all_is_kept_out(lake, tmp_path, monkeypatch):
+    course = linked_course(tmp_path / "unlinked", 16)
+    (course / "links.csv").unlink()
+    for file in course.glob("*.txt"):
+        file.write_text(" ".join(f"In step {step} we look at the {file.stem} from another side." for step in range(12)))
+    run(lake, course, **PLUS)
+    assert "The new one is used" in run(lake, **PLUS, seed=1).notices[-1]
+    sound = model_of(lake)
+
+    monkeypatch.setattr(PlusModel, "recipe", Recipe(wording=0, themes=0, siblings=0, own_meaning=0, half_trust_items=0))
+    summary = run(lake, **PLUS, seed=2)
+    assert model_of(lake) == sound and "a sentence that was taken out" in summary.notices[-1]
+    assert summary.metrics["rejected_sentence_ndcg10"] < 0.4 and summary.metrics["sentence_ndcg10"] > 0.8

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -49,3 +51,15 @@ def test_ranking_quality_on_a_worked_example():
 def test_an_interval_is_about_two_standard_errors_each_way():
     figure = mean_figure("m", [0, 1] * 200)
     assert (figure.value, figure.low, figure.high) == pytest.approx((0.5, 0.451, 0.549), abs=0.007)
+
+
+@pytest.mark.parametrize("relevant", [[0], [5], [1, 4], [0, 2, 3]])
+def test_tied_scores_count_as_the_mean_over_every_order(relevant):
+    scores = np.array([3, 2, 2, 2, 1, 1])
+    orders = [ranking_quality(scores + np.array(order) / 10, relevant) for order in permutations(range(6))]
+    assert ranking_quality(scores, relevant) == pytest.approx(np.mean(orders, axis=0))
+
+
+def test_one_score_for_everything_is_chance_wherever_the_answer_stands():
+    first, last = (ranking_quality(np.ones(100), [answer]) for answer in (0, 99))
+    assert first == last and first[1] == pytest.approx(0.1)

@@ -228,7 +228,7 @@ def test_negatives_share_no_skill_or_topic():
     assert Sampler(labels, np.random.default_rng(0)).dissimilar(0, 10) == [3]
 
 
-def test_without_links_venet_says_what_to_use(glove):
+def test_without_links_the_papers_recipe_says_what_to_use(glove):
     with pytest.raises(InputError, match="--model venet-plus"):
         VenetModel.fit(TrainingCorpus(CORPUS.videos, CORPUS.exercises), ModelSettings(glove_path=glove))
 

@@ -3,7 +3,16 @@
 import torch
 from torch import Tensor, nn
 
-from venet.models.paper.blocks import CnnText, Dimensions, LstmText, Network, ScoreLayer, VideoBatch, keyframe_cnn
+from venet.models.paper.blocks import (
+    CnnText,
+    Dimensions,
+    LstmText,
+    Network,
+    ScoreLayer,
+    VideoBatch,
+    _text_projection,
+    keyframe_cnn,
+)
 
 # The models that compare two sequences place by place see each as a few stretches, so that all pairs can be scored.
 VIDEO_STRETCHES, EXERCISE_STRETCHES = 8, 4
@@ -46,6 +55,11 @@ class SegmentMatcher(Network):
 
     def forward(self, videos: Tensor, exercises: Tensor) -> Tensor:
         return self.score_layer(videos.unsqueeze(1) + exercises)
+
+    def _start_as_distance(self) -> None:
+        projection = _text_projection(self.dimensions)
+        more_video_size = self.score_layer.hidden.of_a.in_features - projection.shape[1]
+        self.score_layer._start_as_distance(nn.functional.pad(projection, (0, more_video_size)), projection)
 
     def _video_features(self, batch: VideoBatch) -> Tensor:
         return self.text(batch.words if self.knows_segments else batch.whole_words())

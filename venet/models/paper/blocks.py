@@ -11,6 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 PADDING = 0
 MAX_VIDEO_TOKENS = 600
+NOISE_FLOOR, PRIOR_PHRASES = 1.0, 10
+FIRST_STEEPNESS, FIRST_BIAS = 40.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,24 @@ class Dimensions:
     dropout: float = 0.5
     keyframe_height: int = 72
     keyframe_width: int = 96
+    keyframe_units: int = 100
+    reads_phrases: bool = False
+    """If so, a text is a sequence of pretrained vectors of size `word`, and there is no vocabulary."""
 
 
 class VideoBatch(NamedTuple):
     """The segments of several videos, one after another."""
 
-    words: Tensor  # (segments, longest caption)
+    words: Tensor  # (segments, longest caption), or for phrases (segments, longest caption, d0)
     keyframes: Tensor  # (distinct keyframes, 3, height, width), in 0..1
     keyframe_rows: Tensor  # (segments,), -1 for none
     segment_counts: list[int]
 
     def whole_words(self) -> Tensor:
         """(videos, longest), for the models that know no segments."""
-        joined = [each[each != PADDING][:MAX_VIDEO_TOKENS] for each in self.words.split(self.segment_counts)]
-        return pad_sequence([nn.functional.pad(words, (0, 1)) for words in joined], batch_first=True)
+        joined = [each[_is_word(each)][:MAX_VIDEO_TOKENS] for each in self.words.split(self.segment_counts)]
+        padding = self.words.new_zeros(1, *self.words.shape[2:])  # so that a video without words has a length too
+        return pad_sequence([torch.cat([words, padding]) for words in joined], batch_first=True)
 
 
 class Network(nn.Module, ABC):
@@ -54,6 +60,9 @@ class Network(nn.Module, ABC):
 
     def row_counts(self, batch: VideoBatch) -> Sequence[int]:
         return batch.segment_counts if self.knows_segments else [1] * len(batch.segment_counts)
+
+    def _start_as_distance(self) -> None:
+        """For a network that ends in SSL: first weights with which texts that are alike already score high."""
 
     @abstractmethod
     def encode_videos(self, batch: VideoBatch) -> Tensor: ...
@@ -89,12 +98,44 @@ class Attention(nn.Module):
         return self.v(torch.tanh(self.w(items, query.unsqueeze(-2)))).squeeze(-1).softmax(dim=-1)
 
 
+class _Whitening(nn.Module):
+    """In place of the word embedding, for phrases. It takes away what all of a course's phrases have in common."""
+
+    centre: Tensor
+    matrix: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("matrix", torch.eye(size))
+
+    def fit(self, phrases: Tensor) -> None:
+        """Evens out the spread along each direction, but does not blow up those that hold only noise."""
+        self.centre = phrases.sum(dim=0) / (len(phrases) + PRIOR_PHRASES)
+        centred = phrases - self.centre
+        spreads, directions = torch.linalg.eigh((centred.T @ centred).double() / len(phrases))
+        scales = (spreads + NOISE_FLOOR * spreads.median().clamp(min=1 / len(spreads) / 2)).rsqrt()
+        self.matrix = ((directions * scales) @ directions.T).float()
+
+    def forward(self, phrases: Tensor) -> Tensor:
+        return (phrases - self.centre) @ self.matrix
+
+
+def _is_word(words: Tensor) -> Tensor:
+    """False at padding."""
+    return words.any(dim=-1) if words.is_floating_point() else words != PADDING
+
+
 class Text(nn.Module, ABC):
     """Words to d1 numbers. Captions and exercises go through the same weights."""
 
     def __init__(self, dimensions: Dimensions) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(dimensions.vocabulary, dimensions.word, padding_idx=PADDING)
+        self.embedding: nn.Embedding | _Whitening = (
+            _Whitening(dimensions.word)
+            if dimensions.reads_phrases
+            else nn.Embedding(dimensions.vocabulary, dimensions.word, padding_idx=PADDING)
+        )
 
     @abstractmethod
     def states(self, words: Tensor) -> Tensor:
@@ -102,8 +143,8 @@ class Text(nn.Module, ABC):
 
     def stretches(self, words: Tensor, count: int) -> Tensor:
         """(texts, count, d1): the mean state in each of `count` equal stretches of a text."""
-        lengths = (words != PADDING).sum(dim=1).clamp(min=1)[:, None, None]
-        places, parts = torch.arange(words.shape[1]).to(words), torch.arange(count).to(words)[:, None]
+        lengths = _is_word(words).sum(dim=1).clamp(min=1)[:, None, None]
+        places, parts = torch.arange(words.shape[1]).to(lengths), torch.arange(count).to(lengths)[:, None]
         is_inside = ((places + 1) * count > parts * lengths) & (places * count < (parts + 1) * lengths)
         return (is_inside / is_inside.sum(dim=2, keepdim=True)) @ self.states(words)
 
@@ -124,13 +165,12 @@ class LstmText(Text):
 
     def states(self, words: Tensor) -> Tensor:
         """Two plain passes, one over each text reversed. Packed sequences are several times slower on a CPU."""
-        is_word = words != PADDING
-        last_places, places = is_word.sum(dim=1, keepdim=True) - 1, torch.arange(words.shape[1]).to(words)
-        mirrored = (last_places - places).clamp(min=0)
-        back, _ = self.back(self.embedding(words.gather(1, mirrored)))
-        back = back.gather(1, mirrored.unsqueeze(-1).expand_as(back))
-        onward, _ = self.onward(self.embedding(words))
-        return torch.cat([onward, back], dim=2) * is_word.unsqueeze(-1)
+        is_word, embedded = _is_word(words), self.embedding(words)
+        last_places = is_word.sum(dim=1, keepdim=True) - 1
+        mirrored = (last_places - torch.arange(words.shape[1]).to(last_places)).clamp(min=0).unsqueeze(-1)
+        back, _ = self.back(embedded.take_along_dim(mirrored, dim=1))
+        onward, _ = self.onward(embedded)
+        return torch.cat([onward, back.take_along_dim(mirrored, dim=1)], dim=2) * is_word.unsqueeze(-1)
 
 
 class CnnText(Text):
@@ -143,7 +183,7 @@ class CnnText(Text):
         )
 
     def states(self, words: Tensor) -> Tensor:
-        is_word = (words != PADDING).unsqueeze(-1)
+        is_word = _is_word(words).unsqueeze(-1)
         embedded = (self.embedding(words) * is_word).transpose(1, 2)
         return torch.cat([each(embedded) for each in self.filters], dim=1).transpose(1, 2).tanh() * is_word
 
@@ -153,6 +193,11 @@ class CnnText(Text):
     def _adjust_first_weights(self) -> None:
         for each in self.filters:  # the paper's 0.1 over so many inputs saturates them
             nn.init.trunc_normal_(each.get_parameter("weight"), std=0.02, a=-0.04, b=0.04)
+
+
+def _text_projection(dimensions: Dimensions) -> Tensor:
+    """Random directions among a text's d1 numbers, one for each pair of SSL's units."""
+    return nn.init.orthogonal_(torch.empty(dimensions.units // 2, 2 * dimensions.units))
 
 
 def keyframe_cnn(dimensions: Dimensions) -> nn.Module:
@@ -174,4 +219,17 @@ class ScoreLayer(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         """(..., units), the first layer's sum, gives (...). It overwrites `hidden`."""
-        return torch.sigmoid(self.dropout(hidden.relu_()) @ self.output.weight[0] + self.output.bias)
+        logits = self.dropout(hidden.relu_()) @ self.output.weight[0] + self.output.bias
+        return logits.float().sigmoid()  # half precision cannot tell scores near 1 apart
+
+    @torch.no_grad()
+    def _start_as_distance(self, of_video: Tensor, of_exercise: Tensor) -> None:
+        """Since relu(x) + relu(-x) is |x|, the score then falls with the Manhattan distance of two projections.
+
+        From random weights, these two layers take most of a training to discover that alike means near.
+        """
+        self.hidden.of_a.weight.copy_(torch.cat([of_video, -of_video]))
+        self.hidden.of_b.weight.copy_(torch.cat([-of_exercise, of_exercise]))
+        self.hidden.of_a.bias.zero_()
+        self.output.weight.fill_(-FIRST_STEEPNESS / len(of_video))
+        self.output.bias.fill_(FIRST_BIAS)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -37,14 +38,22 @@ class Inputs:
         self._device = device
 
     def prepare_video(self, video: VideoContent) -> PreparedVideo:
-        pictures = {path: self._picture(path) for path in {segment.keyframe for segment in video.segments}}
         return [
-            PreparedSegment(self._words(tokenise_prose(text)), pictures[segment.keyframe])
-            for segment, text in zip(video.segments, video.segment_texts, strict=True)
+            PreparedSegment(self._words(tokenise_prose(text)), picture)
+            for text, picture in zip(video.segment_texts, self._pictures(video), strict=True)
         ]
 
     def prepare_exercise(self, exercise: ExerciseContent) -> Tensor:
         return self._words(exercise.tokens or tokenise_prose(exercise.title))
+
+    def prepare_videos(self, videos: Sequence[VideoContent]) -> list[PreparedVideo]:
+        return [self.prepare_video(video) for video in videos]
+
+    def prepare_exercises(self, exercises: Sequence[ExerciseContent]) -> list[Tensor]:
+        return [self.prepare_exercise(exercise) for exercise in exercises]
+
+    def on_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
 
     def video_batch(self, videos: Sequence[PreparedVideo]) -> VideoBatch:
         segments = [segment for video in videos for segment in video]
@@ -65,6 +74,11 @@ class Inputs:
     def _words(self, tokens: Sequence[str]) -> Tensor:
         numbers = [self._numbers.get(token, UNKNOWN) for token in tokens[:MAX_TOKENS]]
         return torch.tensor(numbers or [PADDING], device=self._device)
+
+    def _pictures(self, video: VideoContent) -> list[Tensor | None]:
+        """One a segment. Segments of one scene share theirs."""
+        by_path = {path: self._picture(path) for path in {segment.keyframe for segment in video.segments}}
+        return [by_path[segment.keyframe] for segment in video.segments]
 
     def _picture(self, path: Path | None) -> Tensor | None:
         if path is None:

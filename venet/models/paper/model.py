@@ -7,47 +7,93 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from more_itertools import sliced
+from more_itertools import flatten, sliced
 
+from venet._batches import BatchSize
 from venet.devices import choose_device
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.models.paper.blocks import Dimensions, Network
+from venet.models.paper._lessons import Lessons
+from venet.models.paper._phrases import MARKS, PhraseInputs
+from venet.models.paper._teaching import Curriculum, Teaching
+from venet.models.paper.blocks import Dimensions, Network, _Whitening
 from venet.models.paper.epochs import EpochStore
-from venet.models.paper.inputs import Inputs
+from venet.models.paper.inputs import Inputs, PreparedVideo
 from venet.models.paper.scoring import BlockScorer
 from venet.models.paper.training import Schedule, Trainer
 from venet.models.paper.variants import new_network
 from venet.models.paper.vocabulary import RESERVED, build_vocabulary, encoder_word_vectors, read_glove
+from venet.models.plus.model import PlusModel
+from venet.models.text_encoder import ArrayCache, TextEncoder
 from venet.progress import Progress, ignore_progress
 from venet.vectors import _split_rows
 
-VIDEOS_PER_BATCH = 16
+VIDEOS_PER_BATCH = {"cpu": 16, "cuda": 128}
+EXERCISES_PER_VIDEO = 16
+"""So many exercises take about as much memory as one video."""
+TAUGHT_UNITS = 256
 
 
 class VenetModel(Model):
     """A network of the paper, with its vocabulary. A video is a row a segment, all alike if it knows no segments."""
 
     version = 2
-    fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed")
-    learns_from_links = True
+    fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed", "recipe")
+    learns_from_links = _trains_on_device = True
     variant: ClassVar[str] = "venet"
 
     def __init__(
         self, network: Network, vocabulary: list[str], device: str, settings: dict[str, Any] | None = None
     ) -> None:
-        chosen = choose_device(device)
+        chosen, dimensions = choose_device(device), network.dimensions
         self._network, self._vocabulary, self._settings = network.to(chosen).eval(), vocabulary, settings
-        self._inputs, self._scorer = Inputs(vocabulary, network.dimensions, chosen), BlockScorer(self._network)
+        self._scorer, self._batch_size = BlockScorer(self._network), BatchSize(VIDEOS_PER_BATCH[chosen.type])
+        self._encoder = TextEncoder(settings["words_from"], device) if settings and dimensions.reads_phrases else None
+        self._inputs = (
+            PhraseInputs(self._encoder, dimensions, chosen) if self._encoder else Inputs(vocabulary, dimensions, chosen)
+        )
 
     @classmethod
     def named(cls, variant: str) -> type[Self]:
         return cls if variant == cls.variant else type(cls.__name__, (cls,), {"variant": variant})
 
     @classmethod
+    def prepare(cls, part: TrainingCorpus, settings: ModelSettings) -> None:
+        if _is_taught(settings):
+            PlusModel.prepare(part, settings)
+
+    @classmethod
     def fit(
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
+    ) -> tuple[Self, dict[str, float]]:
+        return (cls._fit_taught if _is_taught(settings) else cls._fit_as_in_paper)(corpus, settings, progress)
+
+    @classmethod
+    def _fit_taught(
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress
+    ) -> tuple[Self, dict[str, float]]:
+        teacher, _ = PlusModel.fit(corpus, settings, progress)
+        encoder = TextEncoder(settings.encoder, settings.device, settings.cache)
+        (probe,), plan = encoder.vectors([""]), Curriculum(settings.max_epochs, settings.learning_rate)
+        torch.manual_seed(settings.seed)
+        dimensions = Dimensions(0, len(probe) + MARKS, TAUGHT_UNITS, dropout=0, reads_phrases=True)
+        used = {**asdict(plan), "seed": settings.seed, "words_from": encoder.name}
+        model = cls(new_network(cls.variant, dimensions), [], settings.device, used)
+        inputs, random = (
+            PhraseInputs(encoder, dimensions, choose_device(settings.device)),
+            np.random.default_rng(settings.seed),
+        )
+        lessons = Lessons(corpus, teacher, inputs, random)
+        whitening = model._network.text.embedding
+        assert isinstance(whitening, _Whitening)
+        whitening.fit(lessons.all_phrases().float())
+        teaching = Teaching(model._network, inputs, lessons, corpus.labels, plan, random)
+        return model, teaching.train(progress, EpochStore(settings.cache, settings.resume_key))
+
+    @classmethod
+    def _fit_as_in_paper(
+        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress
     ) -> tuple[Self, dict[str, float]]:
         vocabulary = build_vocabulary(corpus)
         if settings.glove_path:
@@ -61,6 +107,10 @@ class VenetModel(Model):
         model = cls(_with_word_vectors(cls.variant, vocabulary, vectors), vocabulary, settings.device, used)
         trainer = Trainer(model._network, model._inputs, corpus, schedule, settings.seed)
         return model, trainer.train(progress, EpochStore(settings.cache, settings.resume_key))
+
+    def use_cache(self, cache: ArrayCache) -> None:
+        if self._encoder:
+            self._encoder.cache = cache
 
     def save(self, path: Path) -> None:
         description = {
@@ -81,18 +131,24 @@ class VenetModel(Model):
 
     @torch.inference_mode()
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
-        encodings = []
-        for some in sliced(videos, VIDEOS_PER_BATCH):
-            batch = self._inputs.video_batch([self._inputs.prepare_video(video) for video in some])
-            encoded = self._network.encode_videos(batch).cpu().split(self._network.row_counts(batch))
-            for rows, count in zip(encoded, batch.segment_counts, strict=True):
-                encodings.append(rows.expand(count, *rows.shape[1:]).numpy())
-        return encodings
+        prepared = self._inputs.prepare_videos(videos)
+        return self._batch_size.run(lambda size: [*flatten(map(self._encode_batch, sliced(prepared, size)))])
 
     @torch.inference_mode()
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
-        words = self._inputs.word_batch([self._inputs.prepare_exercise(exercise) for exercise in exercises])
-        return self._network.encode_exercises(words).cpu().numpy()
+        prepared = self._inputs.prepare_exercises(exercises)
+
+        def encode(video_count: int) -> np.ndarray:
+            batches = map(self._inputs.word_batch, sliced(prepared, EXERCISES_PER_VIDEO * video_count))
+            return np.concatenate([self._network.encode_exercises(words).cpu().numpy() for words in batches])
+
+        return self._batch_size.run(encode)
+
+    def _encode_batch(self, videos: Sequence[PreparedVideo]) -> list[np.ndarray]:
+        batch = self._inputs.video_batch(videos)
+        encoded = self._network.encode_videos(batch).cpu().split(self._network.row_counts(batch))
+        pairs = zip(encoded, batch.segment_counts, strict=True)
+        return [rows.expand(segment_count, *rows.shape[1:]).numpy() for rows, segment_count in pairs]
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         """The mean over a video's segments (section 4.3)."""
@@ -110,11 +166,17 @@ class VenetModel(Model):
         return video if self._network.knows_segments else video[:1]
 
 
+def _is_taught(settings: ModelSettings) -> bool:
+    """GloVe's vectors are of words, which only the paper's recipe reads."""
+    return settings.recipe == "taught" and not settings.glove_path
+
+
 def _with_word_vectors(variant: str, vocabulary: list[str], vectors: dict[str, np.ndarray]) -> Network:
     """Words without a pretrained vector keep their random one, as in section 5.1.3 (1)."""
     pretrained = torch.from_numpy(np.stack(list(vectors.values())))
     network = new_network(variant, Dimensions(vocabulary=len(vocabulary), word=pretrained.shape[1]))
     numbers = {word: number for number, word in enumerate(vocabulary)}
+    assert isinstance(network.text.embedding, torch.nn.Embedding)
     embedding = network.text.embedding.weight.requires_grad_(False)
     # Encoders differ in the scale of their embeddings. This is about GloVe's.
     spread = pretrained.square().mean().sqrt().clamp(min=1e-9)

@@ -6,7 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence, unpad_sequence
 
-from venet.models.paper.blocks import Attention, Dimensions, LstmText, Network, ScoreLayer, VideoBatch, keyframe_cnn
+from venet.models.paper.blocks import (
+    Attention,
+    Dimensions,
+    LstmText,
+    Network,
+    ScoreLayer,
+    VideoBatch,
+    _text_projection,
+    keyframe_cnn,
+)
 
 
 class KeyframeNetwork(nn.Module):
@@ -14,9 +23,9 @@ class KeyframeNetwork(nn.Module):
 
     def __init__(self, dimensions: Dimensions, without: Collection[str]) -> None:
         super().__init__()
-        channels, units = dimensions.channels[1], dimensions.units
+        channels, units = dimensions.channels[1], dimensions.keyframe_units
         self.cnn = keyframe_cnn(dimensions)
-        self.f2c = None if "f2c" in without else Attention(channels, 2 * units, units)
+        self.f2c = None if "f2c" in without else Attention(channels, 2 * dimensions.units, units)
         self.lstms = nn.ModuleList(
             [] if "hvlstm" in without else [nn.LSTM(size, units, batch_first=True) for size in (channels, units)]
         )
@@ -74,6 +83,21 @@ class Venet(Network):
         # tanh(x) is 2 sigmoid(2x) - 1, which is quicker, and a softmax ignores the constant.
         logits = torch.add((2 * keys).unsqueeze(2), queries, alpha=2).sigmoid_() @ (2 * self.s2e.v.weight[0])
         return self.score_layer(torch.baddbmm(biases, logits.softmax(dim=1).transpose(1, 2), values))
+
+    @torch.no_grad()
+    def _start_as_distance(self) -> None:
+        """Each scale of MPF starts as the mean of its segments' captions, and passes both signs through its ReLU."""
+        if not self._has_captions:
+            return
+        projection = _text_projection(self.dimensions)
+        both_signs = torch.cat([projection, -projection]).unsqueeze(-1)
+        for scale in self.scales:
+            weight, bias = scale.parameters()
+            weight.zero_()
+            bias.zero_()
+            weight[:, -projection.shape[1] :] = both_signs / weight.shape[-1]
+        identity = torch.eye(len(projection))
+        self.score_layer._start_as_distance(torch.cat([identity, -identity], dim=1), projection)
 
     def _segments(self, batch: VideoBatch) -> Tensor:
         """SRN. A segment without a keyframe has zeros in its place."""

@@ -26,8 +26,8 @@ class Sampler:
         videos = [video for video in sorted(self._labels.similar) if self.dissimilar(video, 1)]
         if not videos:
             raise InputError(
-                "This model needs links, and for some linked video an exercise that shares no skill or topic "
-                "with it. Add a links table to the source, or use --model venet-plus."
+                "The paper's recipe needs links, and for some linked video an exercise that shares no skill or topic "
+                "with it. Add a links table to the source, or use the recipe taught, or --model venet-plus."
             )
         self._random.shuffle(videos)
         held_out = int(VALIDATION_SHARE * len(videos))

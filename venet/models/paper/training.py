@@ -4,12 +4,15 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from more_itertools import sliced
 from torch import Tensor
 
+from venet._batches import BatchSize
 from venet.devices import mixed_precision
 from venet.metrics import auc
 from venet.models.content import TrainingCorpus
@@ -42,7 +45,7 @@ class Trainer:
 
     def __init__(self, network: Network, inputs: Inputs, corpus: TrainingCorpus, schedule: Schedule, seed: int) -> None:
         self._network, self._inputs, self._schedule = network, inputs, schedule
-        self._labels = corpus.labels
+        self._labels, self._videos_at_once = corpus.labels, BatchSize(schedule.videos_per_step)
         self._random = np.random.default_rng(seed)
         self._sampler = Sampler(corpus.labels, self._random)
         self._training, held_out = self._sampler.split()
@@ -84,12 +87,20 @@ class Trainer:
         while len(losses) < self._schedule.min_steps_per_epoch:
             order = self._random.permutation(self._training)
             for videos in np.array_split(order, math.ceil(len(order) / self._schedule.videos_per_step)):
-                loss = self._hinge_loss(videos.tolist())
-                optimiser.zero_grad()
-                (loss + weight_penalty(self._network.parameters())).backward()
+                loss = self._videos_at_once.run(partial(self._add_gradients, videos.tolist()))
                 optimiser.step()
-                losses.append(loss.item())
+                losses.append(loss)
         return float(np.mean(losses))
+
+    def _add_gradients(self, videos: list[int], at_once: int) -> float:
+        """Returns the loss. The videos of a step go through the network together, unless memory is short."""
+        self._network.zero_grad()
+        total = 0.0
+        for some in sliced(videos, at_once):
+            share, loss = len(some) / len(videos), self._hinge_loss(some)
+            (share * (loss + weight_penalty(self._network.parameters()))).backward()
+            total += share * loss.item()
+        return total
 
     def _hinge_loss(self, videos: list[int]) -> Tensor:
         """Every exercise that is encoded for one video also serves the others, as similar or dissimilar."""

@@ -28,6 +28,9 @@ NETWORKS: dict[str, Callable[[Dimensions], Network]] = {
 
 def new_network(name: str, dimensions: Dimensions) -> Network:
     network = NETWORKS[name](dimensions)
+    if dimensions.reads_phrases:
+        network._start_as_distance()
+        return network
     for parameter in network.parameters():  # section 5.1.3 (4)
         nn.init.trunc_normal_(parameter, std=0.1, a=-0.2, b=0.2)
     network.text._adjust_first_weights()

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from venet._hardware import DotProducts
 from venet.metrics import auc
 from venet.models._blend import blend
 from venet.models.base import Model, ModelSettings, _WordMatches
@@ -41,6 +42,7 @@ class PlusModel(Model):
 
     def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
         self._encoder, self._space, self._calibration = encoder, space, calibration
+        self._products = DotProducts(encoder._device)
 
     @classmethod
     def prepare(cls, part: TrainingCorpus, settings: ModelSettings) -> None:
@@ -115,7 +117,7 @@ class PlusModel(Model):
         return self._space.place_exercises(read_exercises(self._encoder, exercises, self._space.recipe.speaks_tex))
 
     def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return self._calibration.chances(_similarities(videos, exercises))
+        return self._calibration.chances(self._products(_whole_videos(videos), exercises))
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return self._calibration.chances(rows @ exercises.T)
@@ -127,8 +129,8 @@ class PlusModel(Model):
         return logit(scores.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) / self._calibration.slope + self._calibration.midpoint
 
 
-def _similarities(videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-    return np.stack([video[0] for video in videos]) @ exercises.T
+def _whole_videos(videos: Sequence[np.ndarray]) -> np.ndarray:
+    return np.stack([video[0] for video in videos])
 
 
 def _trial(
@@ -142,4 +144,4 @@ def _trial(
     placed = [space.place_video(videos[video], len(corpus.videos[video].segments)) for video in chosen]
     questions = space.place_exercises([exercises[question_of[skill]] for skill in skills])
     is_linked = np.array([np.isin(skills, [*map(labels.skill, labels.similar[video])]) for video in chosen])
-    return _similarities(placed, questions), is_linked
+    return _whole_videos(placed) @ questions.T, is_linked
