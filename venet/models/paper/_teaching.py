@@ -36,17 +36,22 @@ class Curriculum:
     videos_per_step: int = 16
     segments_per_video: int = 8
     near_questions: int = 3
+    """Drawn for each video from the exercises that the teacher puts nearest, and as many from all questions."""
     title_share: float = 0.6
+    """Of the videos, those that are shown with their title."""
     splices_per_step: int = 3
     segments_per_splice_part: int = 3
     video_in_segment: float = 0.3
-    """How much of a segment's target is the teacher's opinion of its whole video, when the title is shown."""
+    """How much of a segment's target is the teacher's opinion of its whole video."""
     slope: float = 8.0
     midpoint: float = 0.5
+    """A score's logit should be `slope` times the teacher's similarity above `midpoint`."""
     sharpness: float = 2.0
+    """The higher it is, the more the first places count when two orders are compared."""
     ranking: float = 1.0
     made_up: float = 0.3
     links: float = 1.0
+    """These three weigh the losses on the teacher's order, on the made-up questions and on the links."""
 
 
 class Teaching:
