@@ -1,11 +1,12 @@
 """The SQL face of a snapshot: one commented view a table, as text and as a DuckDB file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
+from storage._parts import Parts, is_in_parts
 from storage.lake import CATALOG_NAME, Lake
 from storage.manifest import TableFiles
 from storage.tables import TABLES
@@ -53,7 +54,7 @@ def tables_sql(root: Path, files: TableFiles) -> str:
     ]
     for name, table in TABLES.items():
         if name in files:
-            scan = f"read_parquet(lake_path({sql_text(files[name])}), hive_partitioning = false)"
+            scan = _table_scan(root, files[name], lambda file: f"lake_path({sql_text(file)})")
             if name in _LATER_COLUMNS:
                 scan += f" UNION ALL BY NAME SELECT {_LATER_COLUMNS[name]} WHERE false"
         elif name in _STAND_INS:
@@ -64,6 +65,18 @@ def tables_sql(root: Path, files: TableFiles) -> str:
         statements.append(f"COMMENT ON VIEW {name} IS {sql_text(table.comment)};")
         statements += [f'COMMENT ON COLUMN {name}."{each.name}" IS {sql_text(each.comment)};' for each in table.columns]
     return "\n".join(statements)
+
+
+def _table_scan(root: Path, file: str, path_of: Callable[[str], str]) -> str:
+    """What follows FROM to read a table. `path_of` gives the SQL for the whole path of a file in the lake."""
+    if not is_in_parts(file):
+        return _file_scan(path_of(file), has_row_numbers=False)
+    rows = Parts.read(root / file).rows_with_places(lambda part, is_numbered: _file_scan(path_of(part), is_numbered))
+    return f"(SELECT * EXCLUDE (place) FROM ({rows}))"
+
+
+def _file_scan(path: str, has_row_numbers: bool) -> str:
+    return f"read_parquet({path}, hive_partitioning = false{', file_row_number = true' * has_row_numbers})"
 
 
 def _view_statements(view: View) -> list[str]:

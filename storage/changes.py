@@ -3,7 +3,7 @@
 import duckdb
 import pyarrow as pa
 
-from storage.catalog import sql_text, working_database
+from storage.catalog import _table_scan, sql_text, working_database
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.tables import CHANGES, TABLES
@@ -58,6 +58,6 @@ def find_changes(lake: Lake, before: TableFiles, after: TableFiles) -> pa.Table:
 def _scan(database: duckdb.DuckDBPyConnection, lake: Lake, name: str, file: str | None) -> str:
     """A new lake has no earlier table, and a damaged one counts as empty."""
     if file and lake.is_intact(file):
-        return f"read_parquet({sql_text(str(lake.root / file))}, hive_partitioning = false)"
+        return _table_scan(lake.root, file, lambda part: sql_text(str(lake.root / part)))
     database.register(f"no_{name}", TABLES[name].arrow_schema.empty_table())
     return f"no_{name}"

@@ -6,7 +6,8 @@ from typing import Any
 
 from storage.errors import LakeError, NewerFormatError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 may hold a table or the word index in parts. A snapshot without parts is still written as format 1."""
 
 
 def manifest_fields(path: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from storage._parts import Parts, is_in_parts
 from storage.errors import LakeCallError, LakeError
 from storage.files import file_digest, move_durably
 from storage.format import manifest_fields
@@ -117,9 +118,11 @@ class Lake:
         return self.add_file(jpeg, "keyframes", ".jpg")
 
     def is_intact(self, relative: str) -> bool:
-        """Whether a content-named file is there and still matches its name."""
+        """Whether a content-named file is there and still matches its name. For a table in parts, all must be."""
         path = self.root / relative
-        return path.is_file() and _digest_once(path) == path.stem
+        if not path.is_file() or _digest_once(path) != path.stem:
+            return False
+        return not is_in_parts(relative) or all(map(self.is_intact, Parts.read(path).all_files()))
 
 
 def _digest_once(path: Path) -> str:

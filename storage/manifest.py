@@ -5,10 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue
 
+from storage._parts import is_in_parts
 from storage.format import FORMAT_VERSION, damaged_manifest, manifest_fields
 
 TableFiles = dict[str, str]
-"""A Parquet file for each table name."""
+"""A file for each table name: Parquet, or a list of parts. `read_table` and the catalog read both."""
 
 
 class StoredModel(BaseModel):
@@ -27,6 +28,8 @@ class _Reading(BaseModel):
     """The files of the tables that were read."""
     index: str
     """A file with the BM25 weights and the videos' vocabulary."""
+    counted_index: str | None = None
+    """The index from when the words were last counted. If there is one, `index` has only the videos since then."""
     video_languages: list[str]
     """Those of at least a tenth of the videos, commonest first. The next are those of the questions."""
     question_languages: list[str]
@@ -41,7 +44,7 @@ class _Reading(BaseModel):
 class Manifest(BaseModel):
     """One snapshot: its files, and the sources, settings and model that they came from."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     snapshot_id: str = ""
     previous_id: str | None = None
     """The last snapshot before this one with other content. `venet rollback` goes there."""
@@ -67,8 +70,13 @@ class Manifest(BaseModel):
         """All that it names. Its `segments` tables name the keyframes."""
         tables = (file for files in (self.tables, *self.sources.values()) for file in files.values())
         model = (self.model.path, self.model.record) if self.model else ()
-        index = self.reading.index if self.reading else None
-        return {file for file in (*tables, *model, self.rejected_record, index) if file}
+        indexes = (self.reading.index, self.reading.counted_index) if self.reading else ()
+        return {file for file in (*tables, *model, self.rejected_record, *indexes) if file}
+
+    def _needed_format(self) -> int:
+        """The oldest format that can hold it, so that earlier releases open what they can."""
+        has_parts = any(map(is_in_parts, self.files())) or (self.reading and self.reading.counted_index)
+        return FORMAT_VERSION if has_parts else 1
 
 
 def read_manifest(path: Path) -> Manifest:

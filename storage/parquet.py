@@ -5,11 +5,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from storage.errors import LakeError
+from storage._parts import Parts, damaged_table, is_in_parts
+from storage._patching import adopt_table
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.schema import Table
@@ -60,7 +62,7 @@ def writing(lake: Lake, tables: Sequence[Table], into: TableFiles) -> Iterator[d
             for writer in writers.values():
                 open_files.callback(writer.close)
             yield writers
-        into.update({name: lake.adopt(writer.path, f"tables/{name}") for name, writer in writers.items()})
+        into.update({table.name: adopt_table(lake, table, writers[table.name].path) for table in tables})
 
 
 def write_rows(lake: Lake, table: Table, rows: Iterable[Row]) -> str:
@@ -75,17 +77,32 @@ def write_table(lake: Lake, table: Table, rows: pa.Table) -> str:
 
 
 def row_count(lake: Lake, file: str) -> int:
-    return read_table(lake, file, []).num_rows
+    if not is_in_parts(file):
+        return read_table(lake, file, []).num_rows
+    parts = Parts.read(lake.root / file)
+    return sum(parts.row_counts) - (row_count(lake, parts.dropped) if parts.dropped else 0)
 
 
 def read_table(lake: Lake, file: str, columns: Sequence[str] | None = None) -> pa.Table:
+    """A table in parts comes in the order of its key."""
+    if is_in_parts(file):
+        return _read_parts(lake, Parts.read(lake.root / file), columns)
     try:
         with pq.ParquetFile(lake.root / file) as parquet:
             return parquet.read(columns)
     except (OSError, pa.ArrowInvalid) as error:
-        raise LakeError(
-            f"{lake.root / file} is missing or damaged ({error}). Restore it, or run `venet refresh` to rebuild it."
-        ) from error
+        raise damaged_table(lake.root / file, error) from error
+
+
+def _read_parts(lake: Lake, parts: Parts, columns: Sequence[str] | None) -> pa.Table:
+    with_key = None if columns is None else list(dict.fromkeys([*columns, *parts.key]))
+    rows = pa.concat_tables(read_table(lake, file, with_key) for file in parts.files)
+    if parts.dropped:
+        is_kept = np.ones(len(rows), bool)
+        is_kept[read_table(lake, parts.dropped)["place"].to_numpy()] = False
+        rows = rows.filter(is_kept)
+    rows = rows.sort_by([(name, "ascending") for name in parts.key])
+    return rows if columns is None else rows.select([name for name in columns if name in rows.column_names])
 
 
 def rows_with(rows: pa.Table, column: str, values: Iterable[str]) -> pa.Table:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from storage._parts import Parts, is_in_parts
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest, read_manifest
@@ -28,8 +29,10 @@ def read_snapshot(lake: Lake, snapshot_id: str) -> Manifest:
 
 
 def needed_files(lake: Lake, manifest: Manifest) -> set[str]:
-    """Raises LakeError when a `segments` table cannot be read, since the keyframes are then unknown."""
+    """Raises LakeError when a `segments` table or a list of parts cannot be read, since they name other files."""
     files = manifest.files()
+    for table in list(filter(is_in_parts, files)):
+        files.update(Parts.read(lake.root / table).all_files())
     for segments in {tables["segments"] for tables in (manifest.tables, *manifest.sources.values())}:
         files.update(read_table(lake, segments, ["keyframe_path"])["keyframe_path"].drop_null().unique().to_pylist())
     return files

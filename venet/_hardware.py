@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+ROWS_PER_CONVERSION = 512
+"""So many stay in the processor's cache."""
+
 
 @cache
 def device_in_use(wanted: str) -> str:
@@ -28,6 +31,12 @@ def runs_on_cpu(wanted: str) -> bool:
     return not ctranslate2.get_cuda_device_count()
 
 
+def exact_products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Summed in single precision, a product's last digit would depend on which other rows are multiplied with it."""
+    exact_rows, parts = rows.astype(np.float64), np.array_split(others, 1 + len(others) // ROWS_PER_CONVERSION)
+    return np.hstack([exact_rows @ part.astype(np.float64).T for part in parts], dtype=np.float32)
+
+
 class DotProducts:
     """Multiplies blocks of videos by all exercises. On a GPU the exercises stay there from one block to the next."""
 
@@ -37,7 +46,7 @@ class DotProducts:
 
     def __call__(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         if device_in_use(self._device) == "cpu":
-            return rows @ exercises.T
+            return exact_products(rows, exercises)
         if self._scorer is None:
             from venet.devices import choose_device
             from venet.models.paper.scoring import BlockScorer, _Products

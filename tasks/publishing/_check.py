@@ -41,6 +41,7 @@ def check_draft(lake: Lake, draft: Draft) -> Checked:
             "changes": write_table(lake, CHANGES, find_changes(lake, before.tables, manifest.tables)),
             "runs": _write_runs(lake, draft, seconds),
         },
+        format_version=manifest._needed_format(),
         snapshot_id=draft.run_id,
         previous_id=(before.snapshot_id or None) if has_changed else before.previous_id,
         published_at=now,

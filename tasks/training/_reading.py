@@ -18,7 +18,7 @@ from tasks.runtime.work import Stage, Work, log
 from tasks.training._languages import is_english, notable_languages
 from tasks.training._settings import EncodeSettings
 from tasks.training._stored_texts import TEXT_TABLES, reading_rows
-from tasks.training._word_files import new_word_index, write_word_index
+from tasks.training._word_files import index_words
 from tasks.training.contents import ItemContents, load_contents
 from venet._clips.questions import translated, with_language
 from venet._clips.vocabulary import Vocabulary
@@ -38,6 +38,7 @@ class _Found(BaseModel):
     """What reading the texts gave."""
 
     index: str
+    counted_index: str | None
     readings: str
     video_languages: list[str]
     question_languages: list[str]
@@ -45,7 +46,7 @@ class _Found(BaseModel):
     notices: list[str]
 
 
-READ = Stage("read", version=4, result_type=_Found)
+READ = Stage("read", version=5, result_type=_Found)
 
 
 def read_texts(tools: Tools, draft: Draft, settings: EncodeSettings) -> Draft:
@@ -64,17 +65,17 @@ def read_texts(tools: Tools, draft: Draft, settings: EncodeSettings) -> Draft:
 
     translator, notices = usable(settings.multilingual_encoder), []
     try:
-        found = _read_once(work, tables, translator, settings.device, tools.progress)
+        found = _read_once(work, manifest, translator, settings, tools.progress)
     except EncoderError as error:
         if manifest.reading and manifest.reading.has_translated:
             raise  # tonight's answers would be worse than the published ones
         notices.append(str(error))
-        found = _read_once(work, tables, None, settings.device, tools.progress)
+        found = _read_once(work, manifest, None, settings, tools.progress)
     languages = [*found.video_languages, *found.question_languages]
     is_encoder_given = "encoder" in settings.model_fields_set
     reading = _Reading(
         made_from=[tables[name] for name in TEXT_TABLES],
-        **found.model_dump(include={"index", "video_languages", "question_languages", "has_translated"}),
+        **found.model_dump(exclude={"readings", "notices"}),
         encoder=usable(
             settings.encoder if is_encoder_given or is_english(*languages) else settings.multilingual_encoder
         ),
@@ -95,23 +96,27 @@ def for_lake(settings: ModelSettings, model: str, manifest: Manifest) -> ModelSe
     return settings
 
 
-def _read_once(work: Work, tables: TableFiles, translator: str | None, device: str, progress: Progress) -> _Found:
-    lake, texts = work.lake, {name: tables[name] for name in TEXT_TABLES}
+def _read_once(
+    work: Work, manifest: Manifest, translator: str | None, settings: EncodeSettings, progress: Progress
+) -> _Found:
+    lake, texts = work.lake, {name: manifest.tables[name] for name in TEXT_TABLES}
 
     def read() -> _Found:
         progress("indexing words", 0, 1)
         contents = _with_video_languages(lake, texts, load_contents(lake, texts))
-        index, vocabulary = new_word_index(contents)
+        vocabulary, index, counted_index = index_words(lake, contents, None if settings.retrain else manifest.reading)
         exercises = [with_language(exercise, vocabulary) for exercise in contents.exercises.values()]
         video_languages = notable_languages(video.language for video in contents.videos.values())
         question_languages = notable_languages(exercise.language for exercise in exercises)
         is_all_english = is_english(*video_languages, *question_languages)
         if translator:
-            exercises = _translated(exercises, vocabulary, TextEncoder(translator, device, work.cache), is_all_english)
+            encoder = TextEncoder(translator, settings.device, work.cache)
+            exercises = _translated(exercises, vocabulary, encoder, is_all_english)
         rows = reading_rows(contents.videos, zip(contents.exercises, exercises, strict=True))
         progress("indexing words", 1, 1)
         return _Found(
-            index=write_word_index(lake, index, vocabulary),
+            index=index,
+            counted_index=counted_index,
             readings=write_rows(lake, _READINGS, rows),
             video_languages=video_languages,
             question_languages=question_languages,
@@ -119,10 +124,11 @@ def _read_once(work: Work, tables: TableFiles, translator: str | None, device: s
             notices=_notices(contents, exercises, vocabulary.language, is_all_english),
         )
 
-    def is_intact(found: _Found) -> bool:
-        return lake.is_intact(found.index) and lake.is_intact(found.readings)
+    def may_serve(found: _Found) -> bool:
+        files = filter(None, (found.index, found.counted_index, found.readings))
+        return all(map(lake.is_intact, files)) and not (settings.retrain and found.counted_index)
 
-    return work.once(READ, [texts, translator], read, is_intact)
+    return work.once(READ, [texts, translator], read, may_serve)
 
 
 def _with_video_languages(lake: Lake, tables: TableFiles, contents: ItemContents) -> ItemContents:

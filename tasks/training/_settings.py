@@ -23,6 +23,8 @@ class _ModelChoice(EncoderSettings):
 
     model: str | None = None
     """One of the models. If none is given: the lake's last choice, else `venet-plus`."""
+    retrain: bool = False
+    """Count the words and train, although neither is due."""
 
 
 class EncodeSettings(_ModelChoice):
@@ -39,8 +41,6 @@ class EncodeSettings(_ModelChoice):
 class TrainSettings(_ModelChoice, CacheSettings):
     """For `train`."""
 
-    retrain: bool = False
-    """Train although it is not due."""
     retrain_share: float = Field(default=0.1, ge=0)
     """The share of links that has to change before the model is trained again."""
     accept_worse: bool = False

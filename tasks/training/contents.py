@@ -3,7 +3,7 @@
 import sys
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
@@ -99,6 +99,11 @@ def content_key(content: VideoContent | ExerciseContent) -> str:
         for each in content.segments
     ]
     return work_key(content.title, content.description, segments, content.language)
+
+
+def _short_keys(keys: Iterable[str]) -> np.ndarray:
+    """The first 64 bits of each, which are enough to tell a course's items apart."""
+    return np.array([int(key[:16], 16) for key in keys], np.uint64)
 
 
 def corpus_key(corpus: TrainingCorpus) -> str:

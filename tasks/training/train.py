@@ -117,13 +117,16 @@ class _Chooser:
         return self._compare(candidate, current_figures)
 
     def _candidate(self) -> StoredModel | None:
-        """None when the current model is to stay. Counting words is no training, so `tfidf` follows every change."""
+        """None when the current model is to stay. `tfidf` stays for as long as the word index keeps its counts."""
         lake, policy, record = self.work.lake, self._policy, self._current_record
         inputs = model_inputs(self._name, self._settings, self.work)
         if not policy.retrain:
             waiting = proposed(lake).get(self._name)
             if (waiting_record := self._usable_record(waiting)) and waiting_record.inputs == inputs:
                 return waiting
+            keeps_counts = self._manifest.reading and self._manifest.reading.counted_index
+            if record and record.inputs == inputs and keeps_counts and not self._learns_from_links:
+                return None
             if record and self._is_same_kind and self._learns_from_links:
                 # A training that lost counts too, or it would be repeated every night.
                 trainings = filter(None, (record, TrainingRecord.read(lake, self._manifest.rejected_record)))

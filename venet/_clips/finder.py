@@ -39,6 +39,15 @@ class Clip(NamedTuple):
     text: str
 
 
+class _Cut(NamedTuple):
+    """A clip as it is remembered. Its video is named by its place among the question's videos."""
+
+    place: int
+    first_line: int
+    end_line: int
+    score: float
+
+
 class _Unread(NamedTuple):
     """A pair that waits for the reranker, and where its verdict is to be kept."""
 
@@ -58,6 +67,34 @@ class ClipFinder:
 
     def clips(self, questions: Sequence[Question], progress: Progress = ignore_progress) -> list[list[Clip]]:
         """For each question, one clip of each of its videos, best first."""
+        keys, cuts = zip(*map(self._recall_cuts, questions), strict=True) if questions else ((), ())
+        unknown = [question for question, known in zip(questions, cuts, strict=True) if known is None]
+        found = iter(self._find_cuts(unknown, progress) if unknown else ())
+        for question, key, known in zip(questions, keys, cuts, strict=True):
+            if known is None:
+                question.memory.used[key] = next(found)
+        return [
+            self._clips_at(question, question.memory.used[key]) for question, key in zip(questions, keys, strict=True)
+        ]
+
+    def _recall_cuts(self, question: Question) -> tuple[str, list[_Cut] | None]:
+        """They stay as they were while the question's videos, their closeness and the counts of words all do."""
+        videos = [(self._scripts[video].digest, question.closeness[video]) for video in sorted(question.closeness)]
+        asked = question.best_closeness, question.clip_count, question.reranker
+        key, cuts = question.memory.recall(self._index.counts_name, videos, asked)
+        if cuts is None or not self._index.counts_name:
+            return key, None
+        question.memory.keep_all()
+        return key, cuts
+
+    def _clips_at(self, question: Question, cuts: list[_Cut]) -> list[Clip]:
+        videos, clips = sorted(question.closeness), []
+        for place, first, end, score in cuts:
+            script, span = self._scripts[videos[place]], Span(first, end)
+            clips.append(Clip(videos[place], *script.seconds(span), score, script.clip_text(span)))
+        return clips
+
+    def _find_cuts(self, questions: Sequence[Question], progress: Progress) -> list[list[_Cut]]:
         contents = [question.content for question in questions]
         vectors = self._meanings.of_questions(contents) if self._meanings else [None] * len(questions)
         inquiries = [
@@ -96,9 +133,9 @@ class ClipFinder:
                 unread[question.reranker].append(_Unread(pair, question.memory, key))
         return keys
 
-    def _cut(self, inquiries: Sequence[Inquiry], progress: Progress) -> list[list[Clip]]:
+    def _cut(self, inquiries: Sequence[Inquiry], progress: Progress) -> list[list[_Cut]]:
         chosen = [_best_of_each_video(inquiry) for inquiry in inquiries]
-        found: list[dict[int, Clip]] = [{} for _ in inquiries]
+        found: list[dict[int, _Cut]] = [{} for _ in inquiries]
         for video, askers in by_video(inquiries, progress, "cutting clips"):
             script, cutter = self._scripts[video], None
             for asker in (each for each in askers if video in chosen[each]):
@@ -108,9 +145,9 @@ class ClipFinder:
                 if kept is None:
                     cutter = cutter or self._cutter(script)
                     kept = memory.used[key] = list(cutter.cut(best.span, inquiry.stems, inquiry.vector, liking))
-                span = Span(*kept)
-                found[asker][video] = Clip(video, *script.seconds(span), best.evidence.score, script.clip_text(span))
-        return [[clips[video] for video in videos] for clips, videos in zip(found, chosen, strict=True)]
+                place = sum(other < video for other in inquiry.question.closeness)
+                found[asker][video] = _Cut(place, *Span(*kept), best.evidence.score)
+        return [[cuts[video] for video in videos] for cuts, videos in zip(found, chosen, strict=True)]
 
     def _cutter(self, script: Script) -> Cutter:
         return Cutter(script, self._meanings.of_lines([script])[0] if self._meanings else None)

@@ -18,3 +18,7 @@ class Memory:
         if key in self.earlier:
             self.used[key] = self.earlier[key]
         return key, self.used.get(key)
+
+    def keep_all(self) -> None:
+        """For a night that needs no step again. A later one may."""
+        self.used = dict(self.earlier)

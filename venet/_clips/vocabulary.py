@@ -41,6 +41,13 @@ class Vocabulary:
         for script in scripts:
             if script.language == language:
                 counts.update(analyser.words(" ".join([script.title, *(line.text for line in script.lines)])))
+        return cls._commonest(language, counts)
+
+    def joined(self, later: Self) -> Self:
+        return self._commonest(self.language, Counter(self.counts) + Counter(later.counts))
+
+    @classmethod
+    def _commonest(cls, language: str, counts: Counter[str]) -> Self:
         words = sorted((word for word in counts if not word[0].isdigit()), key=lambda word: (-counts[word], word))
         return cls(language, {word: counts[word] for word in words[:MAX_WORDS]})
 

@@ -1,8 +1,11 @@
-"""BM25 over a course's passages and over its whole videos. bm25s gives the weights."""
+"""BM25 over a course's passages and over its whole videos.
+
+The counts behind the weights can be kept while videos come and go, which bm25s and its like do not allow.
+"""
 
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self
 
@@ -22,6 +25,53 @@ PAIR_MULTIPLIER = np.uint32(2654435761)
 """It mixes two checksums into a third, in which their order counts."""
 TITLE_REPEATS = 3
 CELLS_PER_BLOCK = 8_000_000
+_MATRIX_PARTS = ("data", "indices", "indptr")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The BM25 weights of some documents, and the counts that they were made by."""
+
+    matrix: sparse.csr_matrix
+    """Shaped (terms, documents)."""
+    frequencies: np.ndarray
+    """For each term, how many of the counted documents have it."""
+    counted_documents: int
+    mean_length: float
+
+    @classmethod
+    def of(cls, documents: Sequence[np.ndarray], terms: np.ndarray, counted: Self | None = None) -> Self:
+        """A document is its terms' checksums, and `terms` is all of those in order. `counted` has the same terms."""
+        lengths = np.array([len(document) for document in documents], int)
+        rows = np.concatenate(
+            [np.empty(0, np.int32), *(terms.searchsorted(each).astype(np.int32) for each in documents)]
+        )
+        cells = np.ones(len(rows), np.float32), rows, np.cumsum([0, *lengths])
+        repeats = sparse.csc_matrix(cells, (len(terms), len(documents))).tocsr()
+        repeats.sum_duplicates()
+        counted = counted or cls(repeats, np.diff(repeats.indptr), len(documents), lengths.mean() or 1.0)
+
+        damping = SATURATION * (1 - LENGTH_NORMALISATION + LENGTH_NORMALISATION * lengths / counted.mean_length)
+        repeats.data /= repeats.data + damping.astype(np.float32)[repeats.indices]
+        repeats.data *= np.repeat(counted.rarities(counted.frequencies).astype(np.float32), np.diff(repeats.indptr))
+        return replace(counted, matrix=repeats)
+
+    def rarities(self, frequencies: np.ndarray) -> np.ndarray:
+        """Lucene's inverse document frequency."""
+        return np.log(1 + (self.counted_documents - frequencies + 0.5) / (frequencies + 0.5))
+
+    def among(self, is_own_term: np.ndarray) -> Self:
+        """The same with a row for each of more terms."""
+        sizes, frequencies = np.zeros((2, len(is_own_term)), np.int64)
+        sizes[is_own_term], frequencies[is_own_term] = np.diff(self.matrix.indptr), self.frequencies
+        cells = self.matrix.data, self.matrix.indices, np.concatenate([[0], sizes.cumsum()])
+        return replace(
+            self, matrix=sparse.csr_matrix(cells, (len(sizes), self.matrix.shape[1])), frequencies=frequencies
+        )
+
+    def for_terms(self, rows: np.ndarray) -> Self:
+        """Only the counts, of the terms at these rows. A row of -1 is a term that no document has."""
+        return replace(self, frequencies=np.append(self.frequencies, 0)[rows])
 
 
 @dataclass(frozen=True)
@@ -29,38 +79,69 @@ class WordIndex:
     """The BM25 weights of a course, with a row for each term: the checksum of a stem or of a pair of stems."""
 
     terms: np.ndarray
-    passage_weights: sparse.csr_matrix
-    video_weights: sparse.csr_matrix
+    passages: Weights
+    videos: Weights
     first_passages: np.ndarray
     """Where each video's passages begin, and where the last one's end."""
+    counts_name: str = ""
+    """Two indexes with the same name give the same score to the same video and question."""
 
     @classmethod
-    def of(cls, scripts: Iterable[Script]) -> Self:
+    def of(cls, scripts: Iterable[Script], counted: Self | None = None) -> Self:
+        """With `counted`, the weights follow that index's counts."""
         passages, videos, first_passages = [], [], [0]
         for script in scripts:
             said = checksums(chain.from_iterable(script.stems))
             passages += _passage_terms(script, said)
             videos.append(_video_terms(script, said))
             first_passages.append(len(passages))
-        terms = np.unique(np.concatenate([*passages, *videos]))
-        return cls(terms, bm25_weights(passages, terms), bm25_weights(videos, terms), np.array(first_passages))
+        terms = np.unique(np.concatenate([checksums([]), *passages, *videos]))
+        rows = counted.rows_of(terms) if counted else np.empty(0)
+        return cls(
+            terms,
+            Weights.of(passages, terms, counted.passages.for_terms(rows) if counted else None),
+            Weights.of(videos, terms, counted.videos.for_terms(rows) if counted else None),
+            np.array(first_passages),
+        )
+
+    def joined(self, later: Self, order: np.ndarray) -> Self:
+        """With the videos of an index that follows this one's counts. `order` picks among ours and then those."""
+        terms = np.union1d(self.terms, later.terms)
+        is_ours, is_theirs = (np.isin(terms, each.terms, assume_unique=True) for each in (self, later))
+
+        def join(ours: Weights, theirs: Weights, columns: np.ndarray) -> Weights:
+            ours, theirs = ours.among(is_ours), theirs.among(is_theirs)
+            return replace(ours, matrix=sparse.hstack([ours.matrix, theirs.matrix], "csr")[:, columns])
+
+        edges = np.concatenate([self.first_passages[:-1], self.first_passages[-1] + later.first_passages])
+        passages, first_passages = _passages_of(edges, order)
+        return replace(
+            self,
+            terms=terms,
+            passages=join(self.passages, later.passages, passages),
+            videos=join(self.videos, later.videos, order),
+            first_passages=first_passages,
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {"terms": self.terms, "first_passages": self.first_passages}
-        for name, matrix in (("passage", self.passage_weights), ("video", self.video_weights)):
-            arrays |= {f"{name}_data": matrix.data, f"{name}_indices": matrix.indices, f"{name}_indptr": matrix.indptr}
+        for name, weights in (("passage", self.passages), ("video", self.videos)):
+            arrays |= {f"{name}_{part}": getattr(weights.matrix, part) for part in _MATRIX_PARTS}
+            arrays[f"{name}_mean_length"] = np.array([weights.mean_length])
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+    def from_arrays(cls, arrays: dict[str, np.ndarray], counts_name: str = "") -> Self:
+        """Its counts are those of its own videos."""
         terms, first_passages = arrays["terms"], arrays["first_passages"]
 
-        def matrix(name: str, width: int) -> sparse.csr_matrix:
-            parts = arrays[f"{name}_data"], arrays[f"{name}_indices"], arrays[f"{name}_indptr"]
-            return sparse.csr_matrix(parts, (len(terms), width))
+        def weights(name: str, width: int) -> Weights:
+            matrix = sparse.csr_matrix(tuple(arrays[f"{name}_{part}"] for part in _MATRIX_PARTS), (len(terms), width))
+            (mean_length,) = arrays.get(f"{name}_mean_length", [np.nan])  # the first indexes lack it
+            return Weights(matrix, np.diff(matrix.indptr), width, mean_length)
 
         passage_count, video_count = first_passages[-1], len(first_passages) - 1
-        return cls(terms, matrix("passage", passage_count), matrix("video", video_count), first_passages)
+        return cls(terms, weights("passage", passage_count), weights("video", video_count), first_passages, counts_name)
 
     def rows_of(self, checksums: np.ndarray) -> np.ndarray:
         """-1 for a term that no video has."""
@@ -80,11 +161,12 @@ class WordMatcher:
         asked = [checksums(each) for each in questions]
         stems, pairs = _Asked(index, asked), _Asked(index, [_pairs(each) for each in asked])
         used = np.union1d(stems.known_rows, pairs.known_rows)
-        self._passages = index.passage_weights[used].T.tocsr()
-        self._videos = index.video_weights[used].T.tocsr()
-        in_passages = stems.scaled(index.passage_weights) + PAIR_WEIGHT * pairs.scaled(index.passage_weights)
-        self._for_passages = in_passages[:, used].tocsr()
-        self._for_videos = stems.scaled(index.video_weights)[:, used].tocsr()
+        self._passages = index.passages.matrix[used].T.tocsr()
+        self._videos = index.videos.matrix[used].T.tocsr()
+        in_passages = stems.scaled(index.passages) + PAIR_WEIGHT * pairs.scaled(index.passages)
+        # In order of term, a sum's last digit does not depend on the other questions.
+        self._for_passages = in_passages[:, used].sorted_indices()
+        self._for_videos = stems.scaled(index.videos)[:, used].sorted_indices()
 
     def passages(self, video: int, questions: Sequence[int]) -> np.ndarray:
         """Shaped (questions, the video's passages)."""
@@ -93,17 +175,22 @@ class WordMatcher:
 
     def videos(self, first: int, end: int, questions: np.ndarray | None = None) -> _WordMatches:
         """For a run of videos, and for all questions or the given ones."""
-        chosen = np.arange(len(self.stem_counts)) if questions is None else questions
-        edges = self._first_passages[first : end + 1]
-        passages = self._passages[edges[0] : edges[-1]].T.tocsr()
-        best = np.zeros((len(chosen), len(edges) - 1), np.float32)
-        short = np.flatnonzero(self.stem_counts[chosen] <= LONGEST_QUESTION_STEMS)
-        block_count = 1 + len(short) * passages.shape[1] // CELLS_PER_BLOCK
-        for rows in np.array_split(short, block_count):
-            by_passage = (self._for_passages[chosen[rows]] @ passages).toarray()
-            best[rows] = np.maximum.reduceat(by_passage, edges[:-1] - edges[0], axis=1)
-        whole = (self._videos[first:end] @ self._for_videos[chosen].T).toarray()
-        return _WordMatches(best.T, whole, self.stem_counts[chosen])
+        return self.matches(np.arange(first, end), np.arange(len(self.stem_counts)) if questions is None else questions)
+
+    def matches(self, videos: np.ndarray, questions: np.ndarray) -> _WordMatches:
+        best = np.zeros((len(questions), len(videos)), np.float32)
+        short = np.flatnonzero(self.stem_counts[questions] <= LONGEST_QUESTION_STEMS)
+        if len(short):
+            own_passages, edges = _passages_of(self._first_passages, videos)
+            passages = self._passages[own_passages].T.tocsr()
+            for rows in np.array_split(short, 1 + len(short) * len(own_passages) // CELLS_PER_BLOCK):
+                by_passage = (self._for_passages[questions[rows]] @ passages).toarray()
+                best[rows] = np.maximum.reduceat(by_passage, edges[:-1], axis=1)
+        return _WordMatches(best.T, self.in_whole_videos(videos, questions), self.stem_counts[questions])
+
+    def in_whole_videos(self, videos: np.ndarray, questions: np.ndarray) -> np.ndarray:
+        """Shaped (videos, questions)."""
+        return (self._for_videos[questions] @ self._videos[videos].T).toarray().T
 
 
 class _Asked:
@@ -116,38 +203,24 @@ class _Asked:
         self._is_known = self._rows >= 0
         self.known_rows = self._rows[self._is_known]
 
-    def scaled(self, weights: sparse.csr_matrix) -> sparse.csr_matrix:
+    def scaled(self, weights: Weights) -> sparse.csr_matrix:
         """A row for each question. A term that no video has counts against it, as the rarest would."""
-        cells = self._owners[self._is_known], self.known_rows
-        values = 1 / self._lengths(weights)[self._owners[self._is_known]]
-        return sparse.csr_matrix((values, cells), (len(self._distinct), weights.shape[0]), np.float32)
-
-    def _rarities(self, weights: sparse.csr_matrix) -> np.ndarray:
-        """Lucene's inverse document frequency, which bm25s does not keep."""
-        counts = np.zeros(len(self._rows))
-        counts[self._is_known] = weights.indptr[self.known_rows + 1] - weights.indptr[self.known_rows]
-        return np.log(1 + (weights.shape[1] - counts + 0.5) / (counts + 0.5))
-
-    def _lengths(self, weights: sparse.csr_matrix) -> np.ndarray:
-        return np.sqrt(np.bincount(self._owners, self._rarities(weights) ** 2, len(self._distinct)))
+        rarities = weights.rarities(weights.for_terms(self._rows).frequencies)
+        lengths = np.sqrt(np.bincount(self._owners, rarities**2, len(self._distinct)))
+        owners = self._owners[self._is_known]
+        shape = len(self._distinct), len(weights.frequencies)
+        return sparse.csr_matrix((1 / lengths[owners], (owners, self.known_rows)), shape, np.float32)
 
 
 def checksums(terms: Iterable[str]) -> np.ndarray:
     return np.fromiter(map(zlib.crc32, map(str.encode, terms)), np.uint32)
 
 
-def bm25_weights(documents: Sequence[np.ndarray], terms: np.ndarray) -> sparse.csr_matrix:
-    """Shaped (terms, documents). A document is its terms' checksums, and `terms` is all of those in order."""
-    import bm25s  # it loads Numba, which a search does without
-
-    if not any(map(len, documents)):
-        return sparse.csr_matrix((len(terms), len(documents)), dtype=np.float32)
-    # The lists share one object for each number, which saves most of their memory.
-    numbers = np.arange(len(terms)).astype(object)
-    numbered = [numbers[np.searchsorted(terms, document)].tolist() for document in documents]
-    bm25 = bm25s.BM25(k1=SATURATION, b=LENGTH_NORMALISATION, csc_backend="scipy")
-    built = bm25.build_index_from_ids(numbers.tolist(), numbered, show_progress=False)
-    return sparse.csr_matrix((built["data"], built["indices"], built["indptr"]), (len(terms), len(documents)))
+def _passages_of(first_passages: np.ndarray, videos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The passages of these videos, and where each video's begin among them."""
+    counts = np.diff(first_passages)[videos]
+    edges = np.concatenate([[0], counts.cumsum()])
+    return np.arange(edges[-1]) + np.repeat(first_passages[videos] - edges[:-1], counts), edges
 
 
 def _passage_terms(script: Script, said: np.ndarray) -> list[np.ndarray]:

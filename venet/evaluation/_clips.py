@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venet._clips.script import Script
-from venet._clips.word_index import bm25_weights, checksums
+from venet._clips.word_index import Weights, checksums
 from venet.evaluation.figures import Figure, bootstrap
 from venet.metrics import DISCOUNTS, TOP
 from venet.text._analysis import analyser_for
@@ -78,7 +78,7 @@ class TimeWindows:
                 stems.append(checksums(stem for line in lines for stem in script.stems[line]))
         self.firsts = np.array(firsts)
         self._terms = np.unique(np.concatenate(stems))
-        self._weights = bm25_weights(stems, self._terms)
+        self._weights = Weights.of(stems, self._terms).matrix
 
     def bm25(self, text: str, language: str) -> np.ndarray:
         """A score for each window."""

@@ -59,6 +59,8 @@ class Model(ABC):
     _scores_on_device: ClassVar[bool] = True
     _trains_on_device: ClassVar[bool] = False
     """What a model does not do on the chosen device, it does on the CPU."""
+    _is_dot_product: ClassVar[bool] = False
+    """If so, a score rises with the dot product of a video's first row and an exercise's row, which are dense."""
     _matches_words: ClassVar[bool] = False
     """If so, a lake's scores of videos are those of `_with_words`."""
 

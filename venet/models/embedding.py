@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from venet._hardware import DotProducts
+from venet._hardware import DotProducts, exact_products
 from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
@@ -22,6 +22,7 @@ class EmbeddingModel(Model):
     version = 2
     fitted_with = ("encoder",)
     learns_from_corpus = False
+    _is_dot_product = True
 
     def __init__(self, encoder: str, device: str) -> None:
         self._encoder, self._products = TextEncoder(encoder, device), DotProducts(device)
@@ -59,4 +60,4 @@ class EmbeddingModel(Model):
         return np.clip(self._products(np.stack([video[0] for video in videos]), exercises), 0, 1)
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        return np.clip(rows @ exercises.T, 0, 1)
+        return np.clip(exact_products(rows, exercises), 0, 1)

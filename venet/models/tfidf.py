@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction import FeatureHasher
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from venet.exercises.tokens import tokenise, tokenise_prose
@@ -16,15 +17,22 @@ from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.progress import Progress, ignore_progress
 
+_LATER_WORD_COLUMNS = 2**15
+"""A word that came after the counting is hashed to one of these, and weighs as much as the rarest counted one."""
+
 
 class TfidfModel(Model):
     """The cosine of TF-IDF vectors. A video's encoding is one sparse row for all of it, then one row a segment."""
 
+    version = 2
     _scores_on_device = False
 
     def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
-        self._vectoriser = TfidfVectorizer(analyzer=list, vocabulary=terms, sublinear_tf=True, dtype=np.float32)
-        self._vectoriser.idf_ = inverse_frequencies
+        self._terms, self._inverse_frequencies = terms, inverse_frequencies
+        self._known, self._counter = set(terms), CountVectorizer(analyzer=list, vocabulary=terms, dtype=np.float32)
+        self._hasher = FeatureHasher(_LATER_WORD_COLUMNS, input_type="string", dtype=np.float32, alternate_sign=False)
+        self._weighting = TfidfTransformer(sublinear_tf=True)
+        self._weighting.idf_ = np.pad(inverse_frequencies, (0, _LATER_WORD_COLUMNS), "maximum")
 
     @classmethod
     def fit(
@@ -39,7 +47,7 @@ class TfidfModel(Model):
         return cls(fitted.get_feature_names_out().tolist(), fitted.idf_.astype(np.float32)), {}
 
     def save(self, path: Path) -> None:
-        save_checkpoint(path, {"terms": self._vectoriser.vocabulary}, {"inverse_frequencies": self._vectoriser.idf_})
+        save_checkpoint(path, {"terms": self._terms}, {"inverse_frequencies": self._inverse_frequencies})
 
     @classmethod
     def load(cls, path: Path, device: str = "auto") -> Self:
@@ -50,14 +58,14 @@ class TfidfModel(Model):
         encodings = []
         for video in videos:
             segments = [tokenise_prose(text) for text in video.segment_texts]
-            rows = self._vectoriser.transform([tokenise_prose(video.heading), chain(*segments), *segments])
+            rows = self._vectors([tokenise_prose(video.heading), [*chain(*segments)], *segments])
             heading, all_said, by_segment = rows[0], rows[1], rows[2:]
             encodings.append(sparse.vstack([normalize(heading + all_said), by_segment], format="csr"))
         return encodings
 
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> sparse.csr_matrix:
-        titles = self._vectoriser.transform(tokenise_prose(exercise.title) for exercise in exercises)
-        bodies = self._vectoriser.transform(map(_body_tokens, exercises))
+        titles = self._vectors(tokenise_prose(exercise.title) for exercise in exercises)
+        bodies = self._vectors(map(_body_tokens, exercises))
         return normalize(titles + bodies)
 
     def score_videos(self, videos: Sequence[sparse.csr_matrix], exercises: sparse.csr_matrix) -> np.ndarray:
@@ -65,6 +73,12 @@ class TfidfModel(Model):
 
     def score_rows(self, rows: sparse.csr_matrix, exercises: sparse.csr_matrix) -> np.ndarray:
         return np.clip((rows @ exercises.T).toarray(), 0, 1)
+
+    def _vectors(self, texts: Iterable[list[str]]) -> sparse.csr_matrix:
+        texts = list(texts)
+        later_words = ([word for word in _words(tokens) if word not in self._known] for tokens in texts)
+        counts = sparse.hstack([self._counter.transform(texts), self._hasher.transform(later_words)], "csr")
+        return self._weighting.transform(counts)
 
 
 def _body_tokens(exercise: ExerciseContent) -> list[str]:

@@ -107,10 +107,10 @@ def test_vacuum_frees_only_what_no_kept_snapshot_needs(lake, history):
 
 @pytest.mark.parametrize("command", ["status", "rollback", "vacuum", "refresh", "sql SHOW"])
 def test_a_lake_of_a_newer_format_is_refused_and_left_alone(lake, command):
-    write_files(lake, {"manifest.json": '{"format_version": 2}', "snapshots/1.json": "{}"})
+    write_files(lake, {"manifest.json": '{"format_version": 99}', "snapshots/1.json": "{}"})
     result = venet(*command.split())
     assert result.returncode == 1 and "format 2" in result.stderr and "Upgrade venet" in result.stderr
-    assert (lake / "manifest.json").read_text() == '{"format_version": 2}'
+    assert (lake / "manifest.json").read_text() == '{"format_version": 99}'
 
 
 def test_a_stored_lake_of_format_1_opens_whole_and_takes_a_refresh(lake, course):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from venet._hardware import DotProducts
+from venet._hardware import DotProducts, exact_products
 from venet.metrics import auc
 from venet.models._blend import blend
 from venet.models.base import Model, ModelSettings, _WordMatches
@@ -36,7 +36,7 @@ class PlusModel(Model):
 
     version = 2
     fitted_with = ("encoder", "seed")
-    _matches_words = True
+    _matches_words = _is_dot_product = True
     learns_from_links = True
     recipe: ClassVar[Recipe] = Recipe()
 
@@ -120,7 +120,7 @@ class PlusModel(Model):
         return self._calibration.chances(self._products(_whole_videos(videos), exercises))
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        return self._calibration.chances(rows @ exercises.T)
+        return self._calibration.chances(exact_products(rows, exercises))
 
     def _with_words(self, scores: np.ndarray, words: _WordMatches) -> np.ndarray:
         return self._calibration.chances(blend(self._closeness(scores), words))

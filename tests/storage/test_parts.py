@@ -1,0 +1,101 @@
+import tempfile
+from pathlib import Path
+
+import duckdb
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from storage import _patching
+from storage._parts import Parts, is_in_parts
+from storage.catalog import tables_sql
+from storage.errors import LakeError
+from storage.lake import Lake
+from storage.manifest import Manifest
+from storage.parquet import read_rows, row_count, write_rows
+from storage.rollback import roll_back
+from storage.snapshots import damaged_files
+from storage.tables import TABLES
+from storage.vacuum import vacuum
+from tests.support.courses import content, linked_course, run_directly, write_files
+
+CAPTIONS = TABLES["captions"]
+
+
+@pytest.fixture(autouse=True)
+def every_table_counts_as_large(monkeypatch):
+    monkeypatch.setattr(_patching, "LEAST_BYTES", 0)
+    monkeypatch.setattr(_patching, "ROWS_PER_SLICE", 15)
+
+
+def cues(texts):
+    return [
+        {"video_id": f"v{n // 4:02}", "cue_index": n % 4, "start_seconds": 0.0, "end_seconds": 1.0, "text": text}
+        for n, text in sorted(texts.items())
+    ]
+
+
+def publish(lake, rows):
+    file = write_rows(lake, CAPTIONS, rows)
+    lake.manifest_path.write_text(Manifest(tables={"captions": file}).model_dump_json())
+    return file
+
+
+@settings(max_examples=12)
+@given(
+    st.lists(st.dictionaries(st.integers(0, 50), st.sampled_from([None, "old", "new", "it's"]), max_size=9), max_size=5)
+)
+def test_any_run_of_edits_reads_back_as_it_was_written(nights):
+    with tempfile.TemporaryDirectory(suffix="it's") as folder:
+        lake, texts = Lake(Path(folder)), dict.fromkeys(range(40), "old")
+        for edits in [{}, *nights]:
+            texts = {n: text for n, text in (texts | edits).items() if text}
+            file = publish(lake, cues(texts))
+            assert write_rows(lake, CAPTIONS, cues(texts)) == file
+            assert row_count(lake, file) == len(texts)
+            assert read_rows(lake, file, list(cues(texts)[0])) == cues(texts)
+            with duckdb.connect() as database:
+                no_clips = write_rows(lake, TABLES["best_clips"], [])
+                database.execute(tables_sql(lake.root, {"captions": file, "best_clips": no_clips}))
+                found = database.execute("SELECT text FROM captions ORDER BY video_id, cue_index").fetchall()
+            assert found == [(row["text"],) for row in cues(texts)]
+
+
+def test_a_patch_holds_only_the_changed_rows_until_there_are_too_many(lake, monkeypatch):
+    monkeypatch.setattr(_patching, "MOST_FILES", 3)
+    lake, texts, stored = Lake(lake), dict.fromkeys(range(40), "old"), []
+    for night in range(4):
+        texts[night] = "new"
+        file = publish(lake, cues(texts))
+        stored.append(Parts.read(lake.root / file).row_counts if is_in_parts(file) else "whole")
+    assert stored == ["whole", [40, 1], [40, 1, 1], "whole"]
+    assert not is_in_parts(publish(lake, cues(dict.fromkeys(texts, "other"))))
+
+
+def test_a_repeated_row_is_kept_for_the_checks_to_find(lake):
+    lake, rows = Lake(lake), cues(dict.fromkeys(range(40), "old"))
+    publish(lake, rows)
+    assert row_count(lake, publish(lake, [*rows, rows[0]])) == 41
+
+
+def test_a_lake_in_parts_is_rolled_back_vacuumed_and_mended(tmp_path, lake):
+    course = linked_course(tmp_path / "course")
+    run_directly(lake, course)
+    before = content(lake)
+    write_files(course, {"barax.txt": "Quite another lesson."})
+    run_directly(lake, course)
+    after, stored = content(lake), Lake(lake)
+    parts = Parts.read(lake / stored.manifest().tables["captions"])
+
+    roll_back(stored, None)
+    assert content(lake) == before
+    run_directly(lake, course)
+    vacuum(stored, keep=1)
+    assert content(lake) == after and damaged_files(stored, stored.manifest()) == []
+
+    (lake / parts.files[0]).write_bytes(b"")
+    assert parts.files[0] in damaged_files(stored, stored.manifest())
+    with pytest.raises(LakeError, match="damaged"):
+        read_rows(stored, stored.manifest().tables["captions"])
+    run_directly(lake, course)
+    assert content(lake) == after
