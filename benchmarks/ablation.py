@@ -29,6 +29,7 @@ ABLATIONS = {
     "nothing": {},
     WITHOUT_WORDS: {},
     "links": {"links": 0},
+    "adapter": {"adapter": 0},
     "regression": {"wording": 0},
     "whitening": {"whitening": 0},
     "themes": {"themes": 0},

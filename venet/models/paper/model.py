@@ -25,6 +25,7 @@ from venet.models.paper.training import Schedule, Trainer
 from venet.models.paper.variants import new_network
 from venet.models.paper.vocabulary import RESERVED, build_vocabulary, encoder_word_vectors, read_glove
 from venet.models.plus.model import PlusModel
+from venet.models.plus.recipe import Recipe
 from venet.models.text_encoder import ArrayCache, TextEncoder
 from venet.progress import Progress, ignore_progress
 from venet.vectors import _split_rows
@@ -33,6 +34,12 @@ VIDEOS_PER_BATCH = {"cpu": 16, "cuda": 128}
 EXERCISES_PER_VIDEO = 16
 """So many exercises take about as much memory as one video."""
 TAUGHT_UNITS = 256
+
+
+class _Teacher(PlusModel):
+    """The default model without its adapter, whose higher similarities the curriculum's slope is not set for."""
+
+    recipe = Recipe(adapter=0)
 
 
 class VenetModel(Model):
@@ -73,7 +80,7 @@ class VenetModel(Model):
     def _fit_taught(
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress
     ) -> tuple[Self, dict[str, float]]:
-        teacher, _ = PlusModel.fit(corpus, settings, progress)
+        teacher, _ = _Teacher.fit(corpus, settings, progress)
         encoder = TextEncoder(settings.encoder, settings.device, settings.cache)
         (probe,), plan = encoder.vectors([""]), Curriculum(settings.max_epochs, settings.learning_rate)
         torch.manual_seed(settings.seed)

@@ -12,7 +12,16 @@ from venet.evaluation.split import Links
 from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
-from venet.models.plus.space import EXERCISE_BODY, EXERCISE_TITLE, VIDEO_TITLE, Space, _learned, _Reader
+from venet.models.plus.space import (
+    EXERCISE_BODY,
+    EXERCISE_TITLE,
+    VIDEO_BODY,
+    VIDEO_TITLE,
+    Space,
+    _learned,
+    _Reader,
+    _with_adapted,
+)
 from venet.models.plus.terms import Terms
 from venet.vectors import blocks, dot_products, unit
 
@@ -23,6 +32,8 @@ NOISE_FLOOR = 0.3
 """Directions with less than this share of the mean spread are not blown up by whitening."""
 WRONG_WEIGHT = 0.5
 """Two wrongly matched items are still alike, so a full step apart would take their own subject from both."""
+_LEAST_TITLES_TO_ADAPT = 500
+"""With fewer titled documents, the adapter learns them by heart, and gains nothing."""
 PRIOR_TEXTS = 10
 """The mean of very few texts is their subject, so it is shrunk as if this many more were zeros."""
 
@@ -30,14 +41,16 @@ PRIOR_TEXTS = 10
 class Learner:
     """Learns a space from documents. A document is a video, or all questions with one title. Videos come first."""
 
-    def __init__(self, videos: Sequence[Item], exercises: Sequence[Item], recipe: Recipe, seed: int) -> None:
+    def __init__(
+        self, videos: Sequence[Item], exercises: Sequence[Item], recipe: Recipe, seed: int, device: str = "cpu"
+    ) -> None:
         by_title = defaultdict(list)
         for position, item in enumerate(exercises):
             by_title[item.title or position].append(position)  # a question without a title stands alone
         groups = [[exercises[position] for position in positions] for positions in by_title.values()]
         self._titles = {title: group for group, title in enumerate(by_title) if isinstance(title, str)}
         self._group_of = {position: group for group, each in enumerate(by_title.values()) for position in each}
-        self._recipe, self._video_count = recipe, len(videos)
+        self._recipe, self._video_count, self._seed, self._device = recipe, len(videos), seed, device
 
         pooled = [_pooled(questions) for questions in groups]
         documents = [*videos, *pooled]
@@ -47,7 +60,10 @@ class Learner:
         reader = self._reader = _Reader(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening))
         wordings = [reader.wording(documents[rows]) for rows in blocks(len(documents))]
         self._wording = normalize(sparse.vstack(wordings, "csr"))
-        self._meanings = np.vstack([reader.meanings(videos, VIDEO_TITLE), reader.meanings(pooled, EXERCISE_TITLE)])
+        sides = reader._titles_and_bodies(videos, VIDEO_TITLE), reader._titles_and_bodies(pooled, EXERCISE_TITLE)
+        self._title_vectors, self._body_vectors = map(np.vstack, zip(*sides, strict=True))
+        self._meanings = unit(self._title_vectors + recipe.body_in_meaning * self._body_vectors)
+        self._documents = documents
         self._agreement = np.array([_agreement(questions, reader) for questions in groups])
 
         self._sampled_wording = self._wording[self._sample]
@@ -64,7 +80,8 @@ class Learner:
         """
         pulls = self._partners(links) - WRONG_WEIGHT * self._partners(wrong)
         coefficients, places = self._fitted(unit(self._targets + self._recipe.links * pulls))
-        reader = self._reader
+        reader, adapter = self._reader, self._adapter(links, wrong)
+        places = _with_adapted(places, self._title_vectors, self._body_vectors, adapter, self._recipe)
         return Space(
             *(reader.recipe, reader.terms, reader.trust, reader.centres, reader.whitener),
             documents=self._sampled_wording,
@@ -72,7 +89,27 @@ class Learner:
             neighbours=self._neighbours(places),
             titles=self._titles,
             pooled=places[self._video_count :] * self._agreement[:, None],
+            adapter=adapter,
         )
+
+    def _adapter(self, links: Links, wrong: Links) -> np.ndarray:
+        if not self._recipe.adapter or self._title_vectors.any(axis=1).sum() < _LEAST_TITLES_TO_ADAPT:
+            return np.empty(0, np.float32)
+        from venet.models.plus._adapter import Texts, train_adapter  # a small course does without torch
+
+        parts = [
+            self._reader.whitened(item.part_vectors, VIDEO_BODY if row < self._video_count else EXERCISE_BODY)
+            for row, item in enumerate(self._documents)
+        ]
+        texts = Texts(self._title_vectors, self._body_vectors, [each.astype(np.float16) for each in parts])
+        links, wrong = (self._between_documents(each if self._recipe.links else {}) for each in (links, wrong))
+        return train_adapter(texts, links, wrong, self._recipe.body_in_meaning, self._seed, self._device)
+
+    def _between_documents(self, links: Links) -> Links:
+        return {
+            video: sorted({self._video_count + self._group_of[exercise] for exercise in exercises})
+            for video, exercises in sorted(links.items())
+        }
 
     def _meanings_with_neighbours(self) -> np.ndarray:
         """A first regression, on each document's own meaning, finds its neighbours."""
@@ -83,12 +120,11 @@ class Learner:
 
     def _partners(self, links: Links) -> np.ndarray:
         """For each document, the direction of those that it is paired with."""
-        pairs = {(video, self._group_of[exercise]) for video, exercises in links.items() for exercise in exercises}
         partners = np.zeros_like(self._meanings)
-        for video, group in sorted(pairs):
-            document = self._video_count + group
-            partners[video] += self._targets[document]
-            partners[document] += self._targets[video]
+        for video, documents in self._between_documents(links).items():
+            for document in documents:
+                partners[video] += self._targets[document]
+                partners[document] += self._targets[video]
         return unit(partners)
 
     def _neighbours(self, places: np.ndarray) -> Neighbours:

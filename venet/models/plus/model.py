@@ -28,16 +28,16 @@ from venet.progress import Progress, ignore_progress
 
 LEAST_CHANCE = 1e-7
 MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
-_SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled")
+_SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled", "adapter")
 
 
 class PlusModel(Model):
     """Nearness in a course's own space. A video's encoding is one row for the whole video, then one row a segment."""
 
-    version = 2
+    version = 3
     fitted_with = ("encoder", "seed")
     _matches_words = _is_dot_product = True
-    learns_from_links = True
+    learns_from_links = _trains_on_device = True
     recipe: ClassVar[Recipe] = Recipe()
 
     def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
@@ -58,7 +58,7 @@ class PlusModel(Model):
         videos = read_videos(encoder, corpus.videos, progress)
         exercises = read_exercises(encoder, corpus.exercises, cls.recipe.speaks_tex, progress)
         progress("training", 0, 1)
-        learner, calibration = Learner(videos, exercises, cls.recipe, settings.seed), Calibration()
+        learner, calibration = Learner(videos, exercises, cls.recipe, settings.seed, settings.device), Calibration()
         figures = {"training_videos": float(len(labels.similar))}
         if len(labels.similar) >= MIN_VIDEOS:  # without the links, every one of them is held out
             similarities, is_linked = _trial(learner.space({}, {}), corpus, videos, exercises, settings.seed)
@@ -100,7 +100,7 @@ class PlusModel(Model):
             documents=documents,
             neighbours=Neighbours.among(arrays["videos"], documents[: len(arrays["videos"])]),
             titles=description["titles"],
-            **{name: arrays[name] for name in _SPACE_ARRAYS},
+            **{name: arrays[name] for name in _SPACE_ARRAYS if name in arrays},  # version 2 has no adapter
         )
         return cls(TextEncoder(description["encoder"], device), space, Calibration(**description["calibration"]))
 

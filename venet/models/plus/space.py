@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from venet._hardware import exact_products
 from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
@@ -35,9 +36,12 @@ class _Reader:
         return self._wording(self._counts(items), items)
 
     def meanings(self, items: Sequence[Item], title_kind: int) -> np.ndarray:
-        titles = self.whitened(np.stack([item.title_vector for item in items]), title_kind)
-        bodies = self.whitened(np.stack([item.body_vector for item in items]), title_kind + 1)
+        titles, bodies = self._titles_and_bodies(items, title_kind)
         return unit(titles + self.recipe.body_in_meaning * bodies)
+
+    def _titles_and_bodies(self, items: Sequence[Item], title_kind: int) -> tuple[np.ndarray, np.ndarray]:
+        titles = self.whitened(np.stack([item.title_vector for item in items]), title_kind)
+        return titles, self.whitened(np.stack([item.body_vector for item in items]), title_kind + 1)
 
     def whitened(self, vectors: np.ndarray, kind: int) -> np.ndarray:
         # In single precision, a row's last digit would depend on the rows that are multiplied with it.
@@ -63,7 +67,10 @@ class _Reader:
 
 @dataclass
 class Space(_Reader):
-    """Gives each item a place: its learned vector, then the plain encoder's. A dot product is a similarity."""
+    """Gives each item a place: its learned vector, then the encoder's, adapted or plain.
+
+    A dot product is a similarity.
+    """
 
     documents: sparse.csr_matrix
     coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -72,27 +79,39 @@ class Space(_Reader):
     titles: dict[str, int] = field(default_factory=dict)
     pooled: np.ndarray = field(default_factory=lambda: np.empty(0))
     """For each exercise title, what its questions have in common."""
+    adapter: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The layer for titles and the one for bodies. A small course has none."""
 
     def place_video(self, item: Item, segment_count: int) -> np.ndarray:
         """One row for the whole video, then one a segment."""
         counts = self._counts([item])
         segment_counts, segment_vectors = counts[1 : 1 + segment_count], item.part_vectors[:segment_count]
         wording = sparse.vstack([self._wording(counts, [item]), self.terms.weighted(segment_counts)], "csr")
-        meanings = np.vstack([self.meanings([item], VIDEO_TITLE), self.whitened(segment_vectors, VIDEO_BODY)])
-        learned = self.learned(wording, meanings)
+        title, body = self._titles_and_bodies([item], VIDEO_TITLE)
+        segments = self.whitened(segment_vectors, VIDEO_BODY)
+        meanings = np.vstack([unit(title + self.recipe.body_in_meaning * body), segments])
+        titles, bodies = np.vstack([title, np.zeros_like(segments)]), np.vstack([body, segments])
+        learned = _with_adapted(self.learned(wording, meanings), titles, bodies, self.adapter, self.recipe)
         learned[1:] = _in_context(learned[1:], self.recipe.context)
         learned = self._with_neighbours(learned, wording)
+        if self.adapter.size:
+            return learned.astype(np.float32)
         plain = np.vstack([unit(item.title_vector + item.body_vector), segment_vectors])
         return np.hstack([self.trust * learned, (1 - self.trust) * plain], dtype=np.float32)
 
     def place_exercises(self, items: Sequence[Item]) -> np.ndarray:
         wording = self.wording(items)
-        own = self.learned(wording, self.meanings(items, EXERCISE_TITLE))
+        titles, bodies = self._titles_and_bodies(items, EXERCISE_TITLE)
+        meanings = unit(titles + self.recipe.body_in_meaning * bodies)
+        own = _with_adapted(self.learned(wording, meanings), titles, bodies, self.adapter, self.recipe)
         for row, item in zip(own, items, strict=True):
             if item.title in self.titles:
                 row += self.recipe.siblings * self.pooled[self.titles[item.title]]
+        learned = self._with_neighbours(unit(own), wording)
+        if self.adapter.size:
+            return learned.astype(np.float32)
         plain = np.stack([unit(item.title_vector + item.body_vector) for item in items])
-        return np.hstack([self._with_neighbours(unit(own), wording), plain], dtype=np.float32)
+        return np.hstack([learned, plain], dtype=np.float32)
 
     def learned(self, wording: sparse.csr_matrix, meanings: np.ndarray) -> np.ndarray:
         return _learned(wording @ self._term_vectors, meanings, self.recipe)
@@ -110,6 +129,16 @@ def _learned(from_words: np.ndarray, meanings: np.ndarray, recipe: Recipe) -> np
     predicted, themes = np.hsplit(from_words, [meanings.shape[1]])
     meant = unit(recipe.wording * unit(predicted) + recipe.own_meaning * meanings)
     return unit(np.hstack([meant, recipe.themes * unit(themes)]))
+
+
+def _with_adapted(
+    learned: np.ndarray, titles: np.ndarray, bodies: np.ndarray, adapter: np.ndarray, recipe: Recipe
+) -> np.ndarray:
+    if not adapter.size:
+        return learned
+    for_titles, for_bodies = adapter
+    titles, bodies = unit(exact_products(titles, for_titles.T)), unit(exact_products(bodies, for_bodies.T))
+    return unit(np.hstack([learned, recipe.adapter * unit(titles + recipe.body_in_meaning * bodies)]))
 
 
 def _in_context(segments: np.ndarray, weight: float) -> np.ndarray:
