@@ -50,24 +50,30 @@ class Author:
         return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
     def board(self) -> Iterator[Step]:
+        watermark = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+        cv2.putText(watermark, self.words(2, 2), (8, HEIGHT - 8), FONTS[0], 0.4, (130, 130, 130), 1, cv2.LINE_AA)
+        return (step if isinstance(step, str) else np.maximum(step, watermark) for step in self._handwriting())
+
+    def _handwriting(self) -> Iterator[Step]:
         """Handwriting appears stroke by stroke. The board is scrolled a little, scrolled away, or cleared."""
         page, top = np.zeros((8 * HEIGHT, WIDTH, 3), np.uint8), 0
         line_height, thickness, ink_from = self.whole(36, 60), self.whole(1, 2), 0
         for scene in range(self.whole(3, 4)):
             if scene and self.number(0, 1) < 0.35:
                 yield "slide_change"
-                page[:] = 0
+                page[:], ink_from = 0, top
             elif scene:
                 yield "scroll_away"
                 kept = self.whole(0, line_height)  # the last line may stay in view
-                yield from self._scroll(page, top, top := max(top + 1, ink_from - kept))
+                yield from self._scroll(page, top, ink_from - kept)
+                top = ink_from - kept
                 ink_from += 10
-            ink_from = max(top, min(ink_from, top + line_height + 10)) if page[top : top + HEIGHT].any() else top
             yield from self.pause(page[top : top + HEIGHT], 0.5, 3)
-            for _ in range(self.whole(3, HEIGHT // line_height + 1)):
+            for _ in range(self.whole(4, HEIGHT // line_height + 1)):
                 if ink_from + line_height > top + HEIGHT:
                     yield "scroll_minor"
-                    yield from self._scroll(page, top, top := top + line_height)
+                    yield from self._scroll(page, top, top + line_height)
+                    top += line_height
                 yield from self._write(page, top, ink_from, line_height, thickness)
                 ink_from += line_height
 
@@ -84,7 +90,6 @@ class Author:
             left += round(0.8 * size)
             frame = page[top : top + HEIGHT].copy()
             cv2.drawMarker(frame, (left, line_top - top + self.whole(5, 25)), (255, 255, 255), markerSize=9)
-            cv2.putText(frame, "an academy", (8, HEIGHT - 8), FONTS[0], 0.4, (130, 130, 130), 1, cv2.LINE_AA)
             yield from self.pause(frame, 0.17, 0.5)
         yield from self.pause(frame, 0, 3)
 

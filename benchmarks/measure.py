@@ -3,6 +3,7 @@
 python benchmarks/measure.py venet refresh FOLDER
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ class Cost(NamedTuple):
     seconds: float
     peak_gigabytes: float
     exit_status: int
+    scratch_gigabytes: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.seconds:.0f} s, peak {self.peak_gigabytes:.2f} GB"
@@ -35,13 +37,24 @@ def resident_kilobytes(pid: str) -> int:
     return 0
 
 
-def measure(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
-    started, peak = time.monotonic(), 0
+def bytes_in(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):  # a scratch file may have gone since
+                total += os.path.getsize(os.path.join(parent, name))
+    return total
+
+
+def measure(command: Sequence[str | Path], folder: Path | None = None, scratch: Path | None = None) -> Cost:
+    """It runs in `folder`. The peak size of `scratch` is measured too."""
+    started, peak, peak_scratch = time.monotonic(), 0, 0
     process = subprocess.Popen(command, cwd=folder)
     while process.poll() is None:
         peak = max(peak, resident_kilobytes(str(process.pid)))
+        peak_scratch = max(peak_scratch, bytes_in(scratch) if scratch else 0)
         time.sleep(0.2)
-    return Cost(time.monotonic() - started, peak * 1024 / 1e9, process.returncode)
+    return Cost(time.monotonic() - started, peak * 1024 / 1e9, process.returncode, peak_scratch / 1e9)
 
 
 if __name__ == "__main__":

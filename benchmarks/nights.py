@@ -1,6 +1,6 @@
 """What a first refresh costs beside an earlier commit's, and what later nights cost beside the first.
 
-    python -m benchmarks.nights FOLDER [--lake LAKE] [--beside COMMIT]
+    python -m benchmarks.nights FOLDER [--lake LAKE] [--model MODEL] [--beside COMMIT]
 
 FOLDER has a videos.jsonl, an exercises.jsonl and a links.csv. A first run sees 99% of the videos and of the questions,
 and the last night adds the rest with their links. Each figure is that of a whole `venet refresh` command.
@@ -16,15 +16,16 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import Cost, bytes_in, measure
 
 CHECKOUT = Path(__file__).parents[1]
 VENET = (sys.executable, "-c", "from flows.entry import main; main()")
 """It runs the code of the folder that it starts in. Every release has that name."""
+HELD_BACK_FILES = ("videos.jsonl", "exercises.jsonl", "links.csv")
 
 
-def refresh(course: Path, lake: Path, checkout: Path = CHECKOUT) -> Cost:
-    cost = measure([*VENET, "refresh", course, "--lake", lake], checkout)
+def refresh(course: Path, lake: Path, model: str, checkout: Path = CHECKOUT) -> Cost:
+    cost = measure([*VENET, "refresh", course, "--lake", lake, "--model", model], checkout)
     if cost.exit_status:
         sys.exit(cost.exit_status)
     return cost
@@ -52,23 +53,26 @@ def unpack(commit: str, folder: Path) -> Path:
     return folder / "earlier"
 
 
-def main(original: Path, lake: Path | None = None, beside: str | None = None) -> None:
+def main(original: Path, lake: Path | None = None, model: str = "venet-plus", beside: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         course = shutil.copytree(original, folder / "course", copy_function=shutil.copyfile)
         lake = (lake or folder / "lake").resolve()
         hold_back(course)
-        first = refresh(course, lake)
-        print(f"first run: {first}", flush=True)
+        first = refresh(course, lake, model)
+        first_bytes = bytes_in(lake)
+        print(f"first run: {first}, {first_bytes:,} bytes", flush=True)
         if beside:
-            earlier = refresh(course, folder / "earlier-lake", unpack(beside, folder))
+            earlier = refresh(course, folder / "earlier-lake", model, unpack(beside, folder))
             print(f"first run of {beside}: {earlier}. Ours takes {first.seconds / earlier.seconds:.2f} times as long")
-        unchanged = refresh(course, lake)
+        unchanged = refresh(course, lake, model)
         print(f"no change: {unchanged}, {unchanged.seconds / first.seconds:.1%}", flush=True)
-        for name in ("videos.jsonl", "exercises.jsonl", "links.csv"):
+        bytes_before = bytes_in(lake)
+        for name in HELD_BACK_FILES:
             shutil.copyfile(original / name, course / name)
-        grown = refresh(course, lake)
-        print(f"1% new: {grown}, {grown.seconds / first.seconds:.1%}")
+        grown = refresh(course, lake, model)
+        growth = (bytes_in(lake) - bytes_before) / first_bytes
+        print(f"1% new: {grown}, {grown.seconds / first.seconds:.1%}. The lake grew by {growth:.1%} of the first run's")
 
 
 if __name__ == "__main__":

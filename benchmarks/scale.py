@@ -1,20 +1,26 @@
-"""A first refresh of a generated catalog in the paper's proportions: stage times and peak memory. Linux only.
+"""A first refresh of a generated catalog in the paper's proportions, and then a night with 1% new. Linux only.
 
-    python -m benchmarks.scale VIDEO_COUNT [FOLDER]
+    python -m benchmarks.scale VIDEO_COUNT FOLDER
 
-A video has about ten segments of 30 words, and no media. There are 17 questions a video, ten to a skill.
+A video has about ten segments of 30 words, and no media. There are 17 questions a video, ten to a skill. The stage
+`clips` is left out, since it would take hours. A last run scores only candidates, and is compared with the exact ranks.
 """
 
 import json
+import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
+import typer
 from tokenizers import Tokenizer
 
+from benchmarks.measure import bytes_in, measure
+from benchmarks.nights import CHECKOUT, HELD_BACK_FILES, hold_back
 from venet.models.base import DEFAULT_ENCODER
 
 EXERCISES_PER_VIDEO, EXERCISES_PER_SKILL = 17, 10
@@ -57,16 +63,69 @@ def generate(folder: Path, video_count: int) -> None:
                 print(json.dumps(row), file=exercises)
 
 
+def refresh_without_clips(folder: str, scores_candidates: bool) -> None:
+    from flows.runtime.environment import configure_environment
+
+    configure_environment()
+    from flows.refresh import refresh
+    from storage import checks
+    from storage.parquet import write_rows
+    from storage.tables import TABLES
+    from tasks.scoring import _kept_scores
+
+    def no_clips(tools: Any, draft: Any, settings: Any) -> Any:
+        return draft.extended(tables={"best_clips": write_rows(tools.lake, TABLES["best_clips"], [])})
+
+    del checks.COVERAGE["best_clips: an exercise has no first clip"]
+    _kept_scores.MOST_PAIRS_SCORED = 0 if scores_candidates else sys.maxsize
+    with patch("flows.score.clips", no_clips):
+        refresh.fn(f"{folder}/course", f"{folder}/lake", settings={"segment_words": WORDS_PER_SEGMENT})
+
+
+def night(name: str, folder: Path, scores_candidates: bool = False) -> None:
+    call = f"import benchmarks.scale as scale; scale.refresh_without_clips({str(folder)!r}, {scores_candidates})"
+    cost = measure([sys.executable, "-c", call], CHECKOUT, scratch=folder / "lake" / ".scratch")
+    if cost.exit_status:
+        sys.exit(cost.exit_status)
+    print(f"{name}: {cost}, {cost.scratch_gigabytes:.2f} GB of scratch, a lake of {bytes_in(folder / 'lake'):,} bytes")
+    show_run(folder, ("video_similarity", "segment_similarity"))
+
+
+def top_tens(folder: Path) -> dict[str, Any]:
+    with duckdb.connect(folder / "lake/catalog.duckdb", read_only=True) as database:
+        return {
+            f"{table}.{rank}": database.sql(
+                f"SELECT hash(video_id || '/' || {other}) AS pair FROM {table} WHERE {rank} <= 10"
+            ).fetchnumpy()["pair"]
+            for table, other in (("video_similarity", "exercise_id"), ("skill_similarity", "skill_id"))
+            for rank in ("rank_for_video", f"rank_for_{other.removesuffix('_id')}")
+        }
+
+
 def main(video_count: int, folder: Path) -> None:
-    if not (folder / "course").is_dir():
-        generate(folder / "course", video_count)
-    (folder / "venet.toml").write_text(f"segment_words = {WORDS_PER_SEGMENT}\n")
-    measure_refresh(folder, [], ("segments", "video_similarity", "segment_similarity"))
+    folder = folder.resolve()
+    generate(folder / "whole", video_count)
+    hold_back(shutil.copytree(folder / "whole", folder / "course"))
+    night("first night", folder)
+    for name in HELD_BACK_FILES:
+        shutil.copyfile(folder / "whole" / name, folder / "course" / name)
+    night("1% new", folder)
+
+    exact = top_tens(folder)
+    for stage in ("score", "scores"):
+        shutil.rmtree(folder / "lake" / "cache" / stage)
+    night("only candidates", folder, scores_candidates=True)
+    for name, found in top_tens(folder).items():
+        print(f"{name}: {np.isin(exact[name], found).mean():.2%} of the exact top ten")
 
 
 def measure_refresh(folder: Path, flags: list[str], counted: tuple[str, ...]) -> None:
     measured = [sys.executable, Path(__file__).with_name("measure.py"), Path(sys.executable).with_name("venet")]
     subprocess.run([*measured, "refresh", "course", *flags], cwd=folder, check=True)
+    show_run(folder, counted)
+
+
+def show_run(folder: Path, counted: tuple[str, ...]) -> None:
     with duckdb.connect(folder / "lake/catalog.duckdb", read_only=True) as database:
         database.sql("SELECT stage, seconds, processed_count FROM runs QUALIFY run_id = max(run_id) OVER ()").show()
         for table in counted:
@@ -74,7 +133,4 @@ def measure_refresh(folder: Path, flags: list[str], counted: tuple[str, ...]) ->
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as temporary:
-        main(int(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) == 3 else temporary))
+    typer.run(main)

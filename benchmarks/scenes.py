@@ -1,6 +1,6 @@
 """Scene boundaries: F1 and CPU time of `venet segment`, the paper's literal ABM and, if installed, PySceneDetect.
 
-    python -m benchmarks.scenes FOLDER
+    python -m benchmarks.scenes FOLDER [--ours-only]
 
 FOLDER holds videos and a boundaries.csv of file, time_s and kind. A kind of `none` marks a video without a cut, and
 a cut at a `scroll_minor` is neither right nor wrong.
@@ -18,6 +18,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import typer
 
 TOLERANCE_SECONDS = 3
 
@@ -97,22 +98,29 @@ def timed(method: Callable[[list[Path]], Cuts], paths: list[Path]) -> tuple[Cuts
     return method(paths), sum(os.times()[:4]) - before
 
 
-def main(folder: Path) -> None:
-    cv2.setNumThreads(1)
+def read_labels(folder: Path) -> list[dict[str, str]]:
     with (folder / "boundaries.csv").open(newline="", encoding="utf-8") as file:
-        labels = list(csv.DictReader(file))
+        return list(csv.DictReader(file))
+
+
+def f1_of(found: int, false: int, missed: int) -> float:
+    return 2 * found / (2 * found + false + missed)
+
+
+def main(folder: Path, ours_only: bool = False) -> None:
+    cv2.setNumThreads(1)
+    labels = read_labels(folder)
     paths = sorted({folder / row["file"] for row in labels})
     decoding = timed(decode, paths)[1]
     print(f"decoding every frame: {decoding:.1f} CPU s")
     methods = [venet_segment, venet_segment_each, literal_abm]
-    for method in methods + ([pyscenedetect] if importlib.util.find_spec("scenedetect") else []):
+    methods += [pyscenedetect] if importlib.util.find_spec("scenedetect") else []
+    for method in [venet_segment] if ours_only else methods:
         cuts, seconds = timed(method, paths)
         found, false, missed = count_errors(cuts, labels)
-        f1 = 2 * found / (2 * found + false + missed)
+        f1 = f1_of(found, false, missed)
         print(f"{method.__name__}: F1 {f1:.2f}, {found=}, {false=}, {missed=}, {seconds / decoding:.2f} decodes")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    typer.run(main)

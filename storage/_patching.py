@@ -1,6 +1,5 @@
 """Storing a new version of a large table as what differs from the published one."""
 
-import math
 from pathlib import Path
 
 import duckdb
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage._parts import SUFFIX, Parts, is_in_parts
-from storage.catalog import _file_scan, sql_text, working_database
+from storage.catalog import _count_rows, _file_scan, _slices, sql_text, working_database
 from storage.files import file_digest
 from storage.lake import Lake
 from storage.schema import Table
@@ -21,8 +20,6 @@ PATCHED_TABLES = (
 LEAST_BYTES = 1_000_000
 MOST_FILES, MOST_CHANGED_SHARE = 30, 0.5
 """Past either, a query would slow down or read much that is dropped, so the table is stored whole again."""
-ROWS_PER_SLICE = 2_000_000
-"""So many are compared at once, which fits the working database's memory."""
 
 
 def adopt_table(lake: Lake, table: Table, whole: Path) -> str:
@@ -76,9 +73,9 @@ def _patched(lake: Lake, table: Table, whole: Path, digest: str, earlier_file: s
         database.execute(f"CREATE VIEW earlier AS {earlier.rows_with_places(scan)}")
         database.execute(f"CREATE VIEW later AS FROM {scan(str(whole), True)}")
         most_added = MOST_CHANGED_SHARE * row_count - sum(earlier.row_counts[1:])
-        if not _compare(database, table, math.ceil(row_count / ROWS_PER_SLICE), most_added):
+        if not _compare(database, table, most_added):
             return None
-        added_count, dropped_count = _count(database, "added"), _count(database, "dropped")
+        added_count, dropped_count = _count_rows(database, "added"), _count_rows(database, "dropped")
         if _row_count(lake, earlier) - dropped_count + added_count != row_count:
             return None  # a row is repeated, which the checks are to see
         if not added_count and not dropped_count:
@@ -99,12 +96,11 @@ def _patched(lake: Lake, table: Table, whole: Path, digest: str, earlier_file: s
     return lake.add_file(parts.encoded(), folder, SUFFIX)
 
 
-def _compare(database: duckdb.DuckDBPyConnection, table: Table, slice_count: int, most_added: float) -> bool:
+def _compare(database: duckdb.DuckDBPyConnection, table: Table, most_added: float) -> bool:
     """Fills the tables `added` and `dropped`. Gives up as soon as too much is new."""
     database.execute("CREATE TABLE added (file_row_number BIGINT); CREATE TABLE dropped (place BIGINT)")
     same = " AND ".join(f'earlier."{each.name}" IS NOT DISTINCT FROM later."{each.name}"' for each in table.columns)
-    for number in range(slice_count):
-        in_slice = f"hash({table.key[0]}) % {slice_count} = {number}"
+    for in_slice in _slices(database, "later", table.key[0]):
         database.execute(f"""
             CREATE OR REPLACE TABLE differing AS SELECT place, file_row_number
             FROM (FROM earlier WHERE {in_slice}) AS earlier
@@ -112,14 +108,9 @@ def _compare(database: duckdb.DuckDBPyConnection, table: Table, slice_count: int
             WHERE place IS NULL OR file_row_number IS NULL;
             INSERT INTO added SELECT file_row_number FROM differing WHERE place IS NULL;
             INSERT INTO dropped SELECT place FROM differing WHERE place IS NOT NULL""")
-        if _count(database, "added") > most_added:
+        if _count_rows(database, "added") > most_added:
             return False
     return True
-
-
-def _count(database: duckdb.DuckDBPyConnection, name: str) -> int:
-    ((count,),) = database.execute(f"SELECT count(*) FROM {name}").fetchall()
-    return count
 
 
 def _write(database: duckdb.DuckDBPyConnection, query: str, schema: pa.Schema, path: Path) -> None:

@@ -15,6 +15,8 @@ from storage.views import URL_MACRO, VIEWS, View
 # DuckDB otherwise writes its newest file format, which an analyst's older client refuses.
 OLDEST_READER = "v1.0.0"
 WORK_MEMORY_LIMIT = "1GB"
+_ROWS_PER_SLICE = 2_500_000
+"""So many can be grouped or joined within that memory, without spilling to the disk."""
 _LATER_COLUMNS = {"runs": "NULL::TEXT AS device"}
 """A file from before such a column has it as null."""
 # Views need this table. In a snapshot from before it, each match's best segment serves as its clip.
@@ -107,6 +109,17 @@ def working_database(lake: Lake) -> Iterator[duckdb.DuckDBPyConnection]:
             database.execute("SET enable_progress_bar = false")
             _point_at_lake(database, lake.root)
             yield database
+
+
+def _slices(database: duckdb.DuckDBPyConnection, table: str, column: str) -> list[str]:
+    """Conditions that divide a table's rows, keeping those with the same value in a column together."""
+    slice_count = 1 + _count_rows(database, table) // _ROWS_PER_SLICE
+    return [f"hash({column}) % {slice_count} = {number}" for number in range(slice_count)]
+
+
+def _count_rows(database: duckdb.DuckDBPyConnection, table: str) -> int:
+    ((count,),) = database.execute(f"SELECT count(*) FROM {table}").fetchall()
+    return count
 
 
 def write_catalog(path: Path, root: Path, views: str) -> None:

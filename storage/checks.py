@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import duckdb
 import pyarrow as pa
 
-from storage.catalog import sql_text
+from storage.catalog import _slices, sql_text
 from storage.schema import Column, Table
 from storage.tables import TABLES
 
@@ -39,7 +39,10 @@ def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str])
     """One line for each broken rule, with the keys of the offending rows. Only `changed` tables can break one."""
     checks: dict[str, str] = {}
     for table in TABLES.values():
-        broken_rules = _broken_rules(database, table) if table.name in changed else []
+        is_changed = table.name in changed
+        if is_changed and table.key and _repeats_a_key(database, table):
+            checks[f"{table.name}: a key is repeated"] = _repeated_keys(table, "true")
+        broken_rules = _broken_rules(database, table) if is_changed else []
         checks |= {f"{table.name}: {fault}": query for fault, query in _checks(table, broken_rules)}
     problems = []
     for fault, query in (checks | COVERAGE).items():
@@ -59,6 +62,15 @@ def _offenders(database: duckdb.DuckDBPyConnection, query: str) -> str | None:
     return f"{examples} and {total - len(rows):,} more" if total > len(rows) else examples
 
 
+def _repeats_a_key(database: duckdb.DuckDBPyConnection, table: Table) -> bool:
+    queries = (_repeated_keys(table, condition) for condition in _slices(database, table.name, table.key[0]))
+    return any(database.execute(f"{query} LIMIT 1").fetchall() for query in queries)
+
+
+def _repeated_keys(table: Table, condition: str) -> str:
+    return f"SELECT {', '.join(table.key)} FROM {table.name} WHERE {condition} GROUP BY ALL HAVING count(*) > 1"
+
+
 def _broken_rules(database: duckdb.DuckDBPyConnection, table: Table) -> list[str]:
     """In one pass over the table."""
     rules = [*table.rules, *(rule for column in table.columns for rule in _column_rules(column))]
@@ -70,8 +82,6 @@ def _broken_rules(database: duckdb.DuckDBPyConnection, table: Table) -> list[str
 def _checks(table: Table, broken_rules: list[str]) -> Iterator[tuple[str, str]]:
     key = ", ".join(table.key or [table.columns[0].name])
     select = f"SELECT {key} FROM {table.name} AS checked"
-    if table.key:
-        yield "a key is repeated", f"{select} GROUP BY ALL HAVING count(*) > 1"
     for rule in broken_rules:
         yield f"expected {rule}", f"{select} WHERE NOT ({rule})"
     for reference in table.references:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from storage import _patching
+from storage import _patching, catalog
 from storage._parts import Parts, is_in_parts
 from storage.catalog import tables_sql
 from storage.errors import LakeError
@@ -25,7 +25,7 @@ CAPTIONS = TABLES["captions"]
 @pytest.fixture(autouse=True)
 def every_table_counts_as_large(monkeypatch):
     monkeypatch.setattr(_patching, "LEAST_BYTES", 0)
-    monkeypatch.setattr(_patching, "ROWS_PER_SLICE", 15)
+    monkeypatch.setattr(catalog, "_ROWS_PER_SLICE", 15)
 
 
 def cues(texts):

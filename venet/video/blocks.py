@@ -13,13 +13,13 @@ KEPT_PIXEL_SHARE = 0.6
 """A cell is found when this share of its ink is. Other text in its place matches about a third by chance."""
 POINTER_CELLS = 3
 """A cursor fits in a square of this side."""
-MIN_LOST_CELLS = 8
-"""About two words."""
+MIN_LOST_CELLS = 6
+"""About two short words."""
 BLOCK_CELLS = 5
 """The side of a block that is searched for: an eighth of the picture's width, as in the paper."""
 SEARCHED_BLOCKS = 4
-REWRITTEN_CELLS, REWRITTEN_SHARE = 12, 0.1
-"""About a title."""
+REWRITTEN_CELLS, REWRITTEN_SHARE = 6, 0.1
+"""About a short title."""
 FURNITURE_WEIGHT = 0.2
 SCROLLED_SHARE = 0.2
 """An offset that explains less of what is missing is a word that both pictures happen to hold."""

@@ -106,9 +106,9 @@ class _Finder:
         return None
 
     def _main_change(self, uncovered: int, covered: int, keyframe: int) -> int:
-        """Losses add up, and the last straw may be a trifle. The cut is then at the larger loss that soon follows."""
+        """Losses add up, and the last straw may be a trifle. The cut is then at the next real loss, such as a scroll."""
         if self._is_within(uncovered, covered):
-            for tick in range(covered + 1, min(keyframe, covered + OVERLAY_TICKS)):
+            for tick in range(covered + 1, keyframe + 1):
                 if self._motion.is_moving[tick] and not self._is_covered(tick - 1, tick, may_move=False):
                     return tick
         changes = self._changes_between(uncovered, covered)

@@ -12,8 +12,9 @@ from venet.video.samples import TICK_SECONDS, Samples
 WINDOW_TICKS = round(20 / TICK_SECONDS)
 RESTLESS_TICKS = round(2.5 / TICK_SECONDS)
 """A cut or a fade is over sooner, so a place that changes for this long holds something alive."""
-INSET_TIME_SHARE, INSET_AREA_SHARE = 0.2, 0.2
-PANEL_TIME_SHARE, PANEL_AREA_SHARE = 0.5, 0.5
+INSET_TIME_SHARE, INSET_AREA_SHARE = 0.1, 0.5
+"""A speaker's panel is restless for at least this share of the time, and fills at most this share of the picture."""
+_NEIGHBOUR_WINDOWS = 3
 SUBTITLE_HEIGHT_SHARE, SUBTITLE_CELLS_ACROSS, SUBTITLE_EVERY_TICKS = 0.25, 8, round(12 / TICK_SECONDS)
 MOVING_INK_SHARE, PEN_CELLS = 0.25, 20
 """A pen or a cursor changes fewer cells in a tick."""
@@ -57,13 +58,11 @@ def _cells_to_ignore(changes: list[np.ndarray]) -> Iterator[np.ndarray]:
     """One mask a window. Its neighbours count too, since a speaker may sit still for a while."""
     windows = list(chunked(changes, WINDOW_TICKS))
     restless = np.array([_restless_ticks(window) for window in windows])
-    always = _subtitle_cells(changes)
-    for time_share, area_share in ((INSET_TIME_SHARE / 2, INSET_AREA_SHARE), (PANEL_TIME_SHARE, PANEL_AREA_SHARE)):
-        always |= _boxes(restless.sum(axis=0) > time_share * len(changes), area_share)
+    subtitles = _subtitle_cells(changes)
     for index in range(len(windows)):
-        near = slice(max(0, index - 1), index + 2)
+        near = slice(max(0, index - _NEIGHBOUR_WINDOWS), index + _NEIGHBOUR_WINDOWS + 1)
         tick_count = sum(map(len, windows[near]))
-        yield always | _boxes(restless[near].sum(axis=0) > INSET_TIME_SHARE * tick_count, INSET_AREA_SHARE)
+        yield subtitles | _boxes(restless[near].sum(axis=0) > INSET_TIME_SHARE * tick_count)
 
 
 def _restless_ticks(changes: list[np.ndarray]) -> np.ndarray:
@@ -79,12 +78,12 @@ def _without_short_runs(by_tick: np.ndarray, length: int) -> np.ndarray:
     return cv2.morphologyEx(rows, cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
 
 
-def _boxes(cells: np.ndarray, area_share: float) -> np.ndarray:
+def _boxes(cells: np.ndarray) -> np.ndarray:
     """The rectangles around these cells, or nothing if they cover so much that they are the picture itself."""
     boxes = np.zeros_like(cells)
     for left, top, width, height, _ in cv2.connectedComponentsWithStats(cells.view(np.uint8))[2][1:]:
         boxes[top : top + height, left : left + width] = True
-    return grown(boxes) if boxes.mean() <= area_share else np.zeros_like(cells)
+    return grown(boxes) if boxes.mean() <= INSET_AREA_SHARE else np.zeros_like(cells)
 
 
 def _subtitle_cells(changes: list[np.ndarray]) -> np.ndarray:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.lessons import Author
 from tests.support.media import HEIGHT, WIDTH, board, held, near, scan, shows, write_media
 from venet.video.abm import scan_media
 from venet.video.scenes import AbmSettings
@@ -109,6 +110,21 @@ def test_a_shot_of_the_speaker_between_slides_is_a_scene(tmp_path):
     shots = [(face[:, 3 * step : 3 * step + WIDTH], 0.1) for step in range(100)]
     frames = held((board(1), 10), *shots, (board(2), 10))
     assert scan(write_media(tmp_path / "a.mp4", frames))[1] == pytest.approx([0, 10, 20], abs=0.5)
+
+
+def test_a_wide_panel_whose_speaker_often_rests_makes_no_cut(tmp_path):
+    room = cv2.resize(np.random.default_rng(0).integers(0, 255, (20, 90, 3), np.uint8), (4 * WIDTH, HEIGHT))
+    frames = []
+    for seconds, slide in held((board(1), 25), (board(2), 25), rate=4):
+        panned = int(25 * (3 * (seconds // 10) + min(seconds % 10, 3)))
+        frames.append((seconds, np.hstack([slide, room[:, panned : panned + WIDTH // 2]])))
+    assert scan(write_media(tmp_path / "a.mp4", frames))[1] == pytest.approx([0, 25], abs=0.5)
+
+
+def test_small_scrolls_that_add_up_are_cut_at_a_scroll_and_not_while_writing(tmp_path):
+    boundaries = Author([0, 0, 2]).write("board", tmp_path / "a.mp4")
+    cuts = scan(tmp_path / "a.mp4")[1][1:]
+    assert cuts and all(min(abs(cut - seconds) for seconds, _ in boundaries) <= 3 for cut in cuts)
 
 
 @pytest.mark.parametrize("name", ["slides_builds_dataviz.mp4", "slides_fade_stars.mp4", "ka_percent_to_decimal.mp4"])
