@@ -42,7 +42,7 @@ def bytes_in(folder: Path) -> int:
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):  # a scratch file may have gone since
-                total += os.path.getsize(os.path.join(parent, name))
+                total += Path(parent, name).stat().st_size
     return total
 
 

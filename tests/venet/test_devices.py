@@ -11,6 +11,7 @@ from venet.models.paper._phrases import PhraseInputs
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.inputs import PreparedSegment
 from venet.models.paper.variants import new_network
+from venet.models.plus._adapter import Texts, _Training
 
 
 def test_a_batch_is_halved_until_it_fits_and_stays_so():
@@ -51,3 +52,11 @@ def test_no_tensor_of_a_step_is_made_on_the_cpu(name):
     scores = network(network.encode_videos(batch), network.encode_exercises(inputs.word_batch([phrases] * 2)))
     scores.sum().backward()
     assert (scores.device, scores.shape) == (device, (3, 2))
+
+
+def test_no_tensor_of_the_adapters_step_is_made_on_the_cpu(monkeypatch):
+    monkeypatch.setattr("venet.models.plus._adapter.mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
+    vectors, device = np.eye(4, dtype=np.float32), torch.device("meta")
+    training = _Training(Texts(vectors, vectors, vectors[:, None]), {0: [2]}, {1: [3]}, 1, 0, device)
+    training.find_gradient(4)
+    assert training.layers.grad.device == device

@@ -18,8 +18,8 @@ MIN_LOST_CELLS = 6
 BLOCK_CELLS = 5
 """The side of a block that is searched for: an eighth of the picture's width, as in the paper."""
 SEARCHED_BLOCKS = 4
-REWRITTEN_CELLS, REWRITTEN_SHARE = 6, 0.1
-"""About a short title."""
+REWRITTEN_CELLS, REWRITTEN_SHARE = 12, 0.1
+"""About a title."""
 FURNITURE_WEIGHT = 0.2
 SCROLLED_SHARE = 0.2
 """An offset that explains less of what is missing is a word that both pictures happen to hold."""

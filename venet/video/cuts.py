@@ -106,7 +106,7 @@ class _Finder:
         return None
 
     def _main_change(self, uncovered: int, covered: int, keyframe: int) -> int:
-        """Losses add up, and the last straw may be a trifle. The cut is then at the next real loss, such as a scroll."""
+        """Losses add up, and the last straw may be a trifle. The cut is then at the next scroll or other loss."""
         if self._is_within(uncovered, covered):
             for tick in range(covered + 1, keyframe + 1):
                 if self._motion.is_moving[tick] and not self._is_covered(tick - 1, tick, may_move=False):

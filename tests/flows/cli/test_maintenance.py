@@ -12,7 +12,7 @@ from storage.snapshots import damaged_files, read_snapshot, snapshot_ids
 from tests.support.courses import content, last_run_work, query, run, small_course, venet, write_files
 from tests.support.media import board, held, write_media
 
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "lake-format-1.zip"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @pytest.fixture(scope="module")
@@ -113,9 +113,10 @@ def test_a_lake_of_a_newer_format_is_refused_and_left_alone(lake, command):
     assert (lake / "manifest.json").read_text() == '{"format_version": 99}'
 
 
-def test_a_stored_lake_of_format_1_opens_whole_and_takes_a_refresh(lake, course):
-    """Never make this file again. A new format gets a file beside it."""
-    with zipfile.ZipFile(FIXTURE) as archive:
+@pytest.mark.parametrize(("version", "model"), [(1, "venet-plus"), (2, "tfidf")])
+def test_a_stored_lake_of_each_format_opens_whole_and_takes_a_refresh(lake, course, version, model):
+    """Never make these files again. A new format gets a file beside them."""
+    with zipfile.ZipFile(FIXTURES / f"lake-format-{version}.zip") as archive:
         archive.extractall(lake)
     stored = json.loads((lake / "expected.json").read_text())
     assert venet("status", "--verify").returncode == 0
@@ -127,6 +128,6 @@ def test_a_stored_lake_of_format_1_opens_whole_and_takes_a_refresh(lake, course)
     assert_is_whole()
     shutil.rmtree(course)
     summary = run(lake, write_files(course, {"videos.csv": "video_id,title\nextra,Circles again\n"}), model=None)
-    assert (summary.changes["videos"].total, summary.model) == (len(stored["videos"]) + 1, "venet-plus")
+    assert (summary.changes["videos"].total, summary.model) == (len(stored["videos"]) + 1, model)
     assert venet("rollback").returncode == 0
     assert_is_whole()

@@ -146,3 +146,14 @@ def test_clip_figures_of_a_worked_example():
     found = [[VideoSpan(0, 20, 30)], [VideoSpan(0, 0, 10), VideoSpan(1, 0, 10)], []]
     values = [figure.value for figure in clip_figures(answers, found)]
     assert values == pytest.approx([(1 + 1 / np.log2(3)) / 3, 1 / 3, 2 / 3, 0.5], abs=1e-4)
+
+
+def test_later_videos_join_an_index_without_changing_an_earlier_score():
+    texts = ["add the fractions", "the area of a circle", "subtract the fractions", "a circle of zebras"]
+    scripts, questions = [*map(script_of, texts)], [stems_of("add fractions"), stems_of("zebras in a circle")]
+    counted = WordIndex.of(scripts[:3])
+    joined = counted.joined(WordIndex.of([scripts[3], scripts[0]], counted), order=np.array([3, 2, 0, 4]))
+    before, after = WordMatcher(counted, questions).videos(0, 3), WordMatcher(joined, questions).videos(0, 4)
+    for earlier, later in zip(before[:2], after[:2], strict=True):
+        assert (later[1:] == earlier[[2, 0, 0]]).all()
+        assert later[0, 1] > earlier[1, 1] > 0

@@ -78,7 +78,7 @@ class _Training:
         some_parts = [
             parts[item][(own * len(parts[item])).astype(int)] for item, own in zip(items, places, strict=True)
         ]
-        titles, bodies = self._adapted(self._documents.titles[items], np.sum(some_parts, axis=1, dtype=np.float32))
+        titles, bodies = self._adapted(self._documents.titles[items], np.array(some_parts, np.float32).sum(axis=1))
         return _contrast(titles, bodies, torch.eye(len(items), device=self._device)) / len(items)
 
     def _link_loss(self, videos: np.ndarray, exercises: np.ndarray) -> Tensor:
