@@ -32,7 +32,9 @@ from venet.models.content import ExerciseContent, SegmentContent, TrainingCorpus
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.model import VenetModel
 from venet.models.paper.variants import new_network
+from venet.models.plus import _adapter
 from venet.models.text_encoder import TextEncoder
+from venet.vectors import unit
 
 COURSE = Path(__file__).parents[1] / "flows" / "demo_course"
 SEGMENTS_PER_VIDEO, SENTENCES_PER_SEGMENT = 8, 7
@@ -178,15 +180,36 @@ def training(setup: Setup) -> Row:
         return len(videos) / float(np.median(np.diff(times))), figures["training_loss"]
 
     gpu_rate, gpu_loss = train(setup.gpu)
-    with patch(
-        "venet.models.paper._teaching.mixed_precision", lambda device: torch.autocast(device.type, enabled=False)
-    ):
+    with patch("venet.models.paper._teaching.mixed_precision", full_precision):
         plain_rate, plain_loss = train(setup.gpu)
     cpu_rate, cpu_loss = train("cpu")
     from_plain, from_cpu = (abs(gpu_loss / other - 1) for other in (plain_loss, cpu_loss))
     return Row(
         "videos", epochs * len(videos), gpu_rate, plain_rate, cpu_rate, "share of the loss", from_plain, from_cpu, 0.2
     )
+
+
+def adapting(setup: Setup) -> Row:
+    """The adapter of `venet-plus`, for a CPU's number of steps. The plain call is the same in full precision."""
+    bodies = TextEncoder(setup.encoder, setup.gpu).vectors(texts(setup.some(3000), 14))
+    titles = unit(bodies + np.roll(bodies, 1, axis=1))
+    documents, steps = _adapter.Texts(titles, bodies, bodies[:, None]), _adapter.STEPS["cpu"]
+
+    def train(device: str) -> tuple[float, np.ndarray]:
+        with patch.dict(_adapter.STEPS, cuda=steps):
+            return rate(lambda _: _adapter.train_adapter(documents, {}, {}, 1, 0, device), range(steps))
+
+    gpu_rate, on_gpu = train(setup.gpu)
+    with patch.object(_adapter, "mixed_precision", full_precision):
+        plain_rate, plainly = train(setup.gpu)
+    cpu_rate, on_cpu = train("cpu")
+    ours, *others = (unit(bodies @ for_bodies) for _, for_bodies in (on_gpu, plainly, on_cpu))
+    from_plain, from_cpu = (float(1 - (ours * other).sum(axis=1).min()) for other in others)
+    return Row("steps", steps, gpu_rate, plain_rate, cpu_rate, "1 - least cosine", from_plain, from_cpu, 0.05)
+
+
+def full_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, enabled=False)
 
 
 def speech(setup: Setup) -> Row:
@@ -219,7 +242,14 @@ def speech(setup: Setup) -> Row:
     return Row("seconds", seconds, *rates, "share of words", from_plain, from_cpu, 0.15)
 
 
-STAGES = {"encoding": encoding, "training": training, "reranking": reranking, "scoring": pair_scoring, "speech": speech}
+STAGES = {
+    "encoding": encoding,
+    "adapting": adapting,
+    "training": training,
+    "reranking": reranking,
+    "scoring": pair_scoring,
+    "speech": speech,
+}
 
 
 def main(

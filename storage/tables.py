@@ -195,7 +195,8 @@ REVIEWS = Table(
 
 VIDEO_SIMILARITY = Table(
     "video_similarity",
-    "Video-question pairs that are in the top 25 of either side.",
+    "Video-question pairs that are in the top 25 of either side. In a course of over 50 million pairs, a rank past 25 "
+    "counts only the pairs in this table.",
     (
         VIDEO_ID,
         EXERCISE_ID,
@@ -210,7 +211,8 @@ VIDEO_SIMILARITY = Table(
 
 SKILL_SIMILARITY = Table(
     "skill_similarity",
-    "Video-skill pairs that are in the top 25 of either side. A skill scores the mean of its questions.",
+    "Video-skill pairs that are in the top 25 of either side. A skill scores the mean of its questions. Ranks are as "
+    "in video_similarity.",
     (
         VIDEO_ID,
         SKILL_ID,

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from venet.ranking import _NO_KEY, _STEPS, RankedRow, _finite_steps, _keys
+from venet.ranking import _NO_KEY, _STEPS, RankedRow, _keys, _steps
 
 CELLS_PER_PRUNING = 3_000_000
 
@@ -40,7 +40,7 @@ class BestPairs:
 
     def add_block(self, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
         """`scores` lie in 0..1, and are shaped (rows, columns)."""
-        steps = _finite_steps(scores)
+        steps = _steps(scores)
         for_row, for_column = _keys(steps, columns), _keys(steps, rows[:, None])
         is_wanted = _leads(for_row, self._row_floors[rows], self._depth)
         is_wanted |= _leads(for_column.T, self._column_floors[columns], self._depth).T

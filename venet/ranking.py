@@ -32,7 +32,7 @@ class Ranking:
     """Ranks a score matrix that comes some rows at a time, and spools it to a file at 4 bytes a pair.
 
     Ranks follow the rounded scores, which are the ones that users see. A tie goes to the lower index.
-    A score is held as a whole number of steps, and is ordered by its key: see `_finite_steps` and `_keys`.
+    A score is held as a whole number of steps, and is ordered by its key: see `_steps` and `_keys`.
     """
 
     def __init__(self, column_count: int, top: int, spool: IO[bytes]) -> None:
@@ -44,7 +44,8 @@ class Ranking:
         self._row_best_steps: list[np.ndarray] = []
 
     def add_rows(self, scores: np.ndarray) -> None:
-        steps = _finite_steps(scores)
+        _require_finite(scores)
+        steps = _steps(scores)
         self._spool.write(steps.data)
         self._keep_best_of_columns(steps)
         self._keep_best_of_rows(steps)
@@ -97,9 +98,12 @@ class Ranking:
             yield np.frombuffer(self._spool.read(4 * self._column_count), np.int32)
 
 
-def _finite_steps(scores: np.ndarray) -> np.ndarray:
+def _require_finite(scores: np.ndarray) -> None:
     if not np.isfinite(scores).all():
         raise VenetError("The model gave scores that are not numbers. Train it again with `venet refresh --retrain`.")
+
+
+def _steps(scores: np.ndarray) -> np.ndarray:
     return np.rint(np.multiply(scores, _STEPS, dtype=np.float64)).astype(np.int32, order="C")
 
 

@@ -84,10 +84,8 @@ def _keep_best(lake: Lake, scorer: PairScores, keys: Arrays, earlier: Arrays, to
     # A skill's score needs all its exercises, so they are scored together.
     is_video_due = by_exercise.is_row_due | by_skill.is_row_due
     is_skill_due = by_skill.is_column_due | (np.bincount(scorer.skills, by_exercise.is_column_due) > 0)
-    if (
-        scorer.model._is_dot_product
-        and scorer.count_changes(is_video_due, is_skill_due[scorer.skills]) > MOST_PAIRS_SCORED
-    ):
+    due_count = scorer.count_changes(is_video_due, is_skill_due[scorer.skills])
+    if due_count > MOST_PAIRS_SCORED and scorer.model._is_dot_product:
         is_video_due[:] = is_skill_due[:] = True
         blocks = scorer.of_candidates(candidates_by_video(scorer, depth))
     else:

@@ -12,6 +12,7 @@ from tasks.training.contents import ItemContents
 from tasks.training.encoder import Encoder
 from venet._clips.word_index import WordMatcher
 from venet.models.base import Encoding, Model
+from venet.ranking import _require_finite
 from venet.vectors import averaging
 
 VIDEOS_PER_BLOCK, EXERCISES_PER_BLOCK, EXERCISES_PER_COPY = 128, 16_384, 4096
@@ -98,6 +99,7 @@ class PairScores:
         self.scored_count += scores.size
         if self.words:
             scores = self.model._with_words(scores, self.words.matches(videos, exercises))
+        _require_finite(scores)  # before any is kept for later nights
         return Block(videos, exercises, scores.astype(np.float32, copy=False))
 
 

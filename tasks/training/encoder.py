@@ -14,6 +14,7 @@ from scipy import sparse
 from storage.cache import ENCODINGS_FOLDER, WorkCache, encodings_stage, work_key
 from storage.errors import LakeError
 from storage.manifest import StoredModel
+from tasks.runtime._memory import release_freed_memory
 from tasks.runtime.work import Work
 from tasks.runtime.workers import IN_PROCESS, Workers
 from tasks.training.contents import content_key
@@ -25,6 +26,7 @@ from venet.vectors import stacked
 
 STAGE = ENCODINGS_FOLDER
 BATCH_SIZES = {"videos": 32, "exercises": 256}
+_MANY_EXERCISES = 20_000
 
 
 class Encoder:
@@ -61,6 +63,8 @@ class Encoder:
             by_position = dict(rows)
             return stacked([by_position[position] for position in range(len(exercises))])
         # For a large course this is the largest thing in memory, so each row goes straight into it.
+        if len(exercises) >= _MANY_EXERCISES:
+            release_freed_memory()
         matrix = np.empty((len(exercises), *first_row.shape), first_row.dtype)
         for position, row in rows:
             matrix[position] = row

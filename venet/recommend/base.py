@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venet.errors import CallError
-from venet.ranking import _NO_KEY, _STEPS, _finite_steps, _keys, _steps_and_places
+from venet.ranking import _NO_KEY, _STEPS, _keys, _steps, _steps_and_places
 
 PAIRS_PER_BLOCK = 10_000_000
 
@@ -46,7 +46,7 @@ class Recommender(ABC):
             block = queries[first : first + size]
             related, scores = self.scored(block, candidates, top)
             is_itself = related == block[:, None]
-            keys = np.where(is_itself, _NO_KEY, _keys(_finite_steps(scores), related))
+            keys = np.where(is_itself, _NO_KEY, _keys(_steps(scores), related))
             count = min(top, keys.shape[1])
             best = np.partition(keys, -count)[:, -count:]
             best_first = np.sort(best)[:, ::-1]

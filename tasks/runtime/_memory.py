@@ -1,0 +1,15 @@
+"""Giving memory back between two stages that each need much of it."""
+
+import ctypes
+import gc
+from contextlib import suppress
+
+import pyarrow as pa
+
+
+def release_freed_memory() -> None:
+    """The C library keeps what small arrays have freed, and the next stage's large ones cannot use that."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
