@@ -79,8 +79,9 @@ class ClipFinder:
 
     def _recall_cuts(self, question: Question) -> tuple[str, list[_Cut] | None]:
         """They stay as they were while the question's videos, their closeness and the counts of words all do."""
-        videos = [(self._scripts[video].digest, question.closeness[video]) for video in sorted(question.closeness)]
-        asked = question.best_closeness, question.clip_count, question.reranker
+        closeness = sorted(question.closeness.items())
+        videos = [(self._scripts[video].digest, float(value)) for video, value in closeness]
+        asked = float(question.best_closeness), question.clip_count, question.reranker
         key, cuts = question.memory.recall(self._index.counts_name, videos, asked)
         if cuts is None or not self._index.counts_name:
             return key, None
