@@ -39,8 +39,8 @@ def night(tmp_path_factory):
 
 
 def finished_work(lake):
-    """A question's answers are left out, since they are replaced when it has new passages."""
-    files = {*(lake / "cache").rglob("[!.]*")} - {*(lake / "cache/answers").rglob("*")}
+    """The kept scores and a question's answers are left out, since a night replaces them."""
+    files = {*(lake / "cache").rglob("[!.]*")} - {*(lake / "cache/answers").rglob("*"), lake / "cache/scores/kept.npz"}
     return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 

@@ -109,7 +109,7 @@ def test_vacuum_frees_only_what_no_kept_snapshot_needs(lake, history):
 def test_a_lake_of_a_newer_format_is_refused_and_left_alone(lake, command):
     write_files(lake, {"manifest.json": '{"format_version": 99}', "snapshots/1.json": "{}"})
     result = venet(*command.split())
-    assert result.returncode == 1 and "format 2" in result.stderr and "Upgrade venet" in result.stderr
+    assert result.returncode == 1 and "format 99" in result.stderr and "Upgrade venet" in result.stderr
     assert (lake / "manifest.json").read_text() == '{"format_version": 99}'
 
 
