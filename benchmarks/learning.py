@@ -51,7 +51,7 @@ class Curve:
 
     def scores(self, learner: Learner, links: Links, wrong: Links) -> np.ndarray:
         space = learner.space(links, wrong)
-        videos = np.vstack([space.place_video(video, segment_count=0) for video in self._videos])
+        videos = np.stack([space.place_video(video, segment_count=1)[0] for video in self._videos])
         return blend(videos @ space.place_exercises(self._exercises).T, self._words)
 
     def reviews(self, scores: np.ndarray, links: Links) -> tuple[Links, Links]:

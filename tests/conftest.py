@@ -57,6 +57,14 @@ def shared_data():
     return SHARED_DATA
 
 
+@pytest.fixture(scope="module")
+def without_reranker():
+    """For tests that are not about clips. Reranking is most of a small course's refresh."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VENET_RERANKER", "none")
+        yield
+
+
 @pytest.fixture
 def server():
     with Server() as running:

@@ -20,12 +20,13 @@ from tests.support.courses import content, last_run_work, linked_course, query, 
 from tests.support.media import board, held, write_media
 from tests.support.processes import running, wait_until
 
+pytestmark = pytest.mark.usefixtures("without_reranker")
 HOW = {"model": "venet-plus", "read_board": False}
 COMMAND = ("refresh", "--no-read-board", "--lake")
 
 
 @pytest.fixture(scope="module")
-def night(tmp_path_factory):
+def night(tmp_path_factory, without_reranker):
     """A lake, and a course that has since gained media, videos and enough links for a training."""
     folder = tmp_path_factory.mktemp("night")
     run_directly(folder / "old", linked_course(folder / "course", 20), **HOW)

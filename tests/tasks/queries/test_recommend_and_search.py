@@ -114,7 +114,8 @@ def test_a_link_opens_at_the_second(address, expected):
         ]
 
 
-def test_marks_of_both_kinds_are_learned(lake, tmp_path):
+def test_marks_of_both_kinds_are_learned(lake, tmp_path, monkeypatch):
+    monkeypatch.setenv("VENET_RERANKER", "none")
     course = linked_course(tmp_path / "course", 60)
     run(lake, course, model="venet-plus")
 
