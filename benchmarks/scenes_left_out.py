@@ -22,7 +22,7 @@ from venet.video.scenes import AbmSettings
 
 CHOICES = (
     [{"blocks.MIN_LOST_CELLS": cells, "cuts.MIN_LOST_CELLS": cells} for cells in (4, 6, 8)],
-    [{"blocks.REWRITTEN_CELLS": cells} for cells in (4, 6, 12)],
+    [{"blocks.REWRITTEN_CELLS": cells, "blocks.REWRITTEN_SHARE": cells / 100} for cells in (4, 6, 12)],
     [{"motion.INSET_TIME_SHARE": share} for share in (0.1, 0.2)],
 )
 
