@@ -33,7 +33,7 @@ NOISE_FLOOR = 0.3
 WRONG_WEIGHT = 0.5
 """Two wrongly matched items are still alike, so a full step apart would take their own subject from both."""
 _LEAST_TITLES_TO_ADAPT = 500
-"""With fewer titled documents, the adapter learns them by heart, and gains nothing."""
+"""A smaller course cannot fill one step of the adapter's training."""
 PRIOR_TEXTS = 10
 """The mean of very few texts is their subject, so it is shrunk as if this many more were zeros."""
 
