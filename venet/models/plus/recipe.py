@@ -27,8 +27,8 @@ class Recipe:
     hubness: float = 0.0
     best_segments: float = 0.0
     """This and `hubness` have no effect, since their parts gained nothing. Older checkpoints and programs give them."""
-    adapter: float = 0.7
-    """The trained layers on the encoder, beside 1 for the regression and the themes together."""
     context: float = 0.5
     half_trust_items: int = 10
     """With this many videos and titles, what is learned from them counts as much as the plain encoder."""
+    adapter: float = 0.7
+    """The trained layers on the encoder, beside 1 for the regression and the themes together."""
