@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.courses import LabelledCourse, labelled_courses
-from storage.cache import WorkCache
 from tasks.evaluation.label_files import LabelFiles
-from tasks.training._reading import for_lake
-from tasks.training._word_files import word_matcher
+from tasks.runtime.stage_cache import StageCache
 from tasks.training.contents import corpus_of
+from tasks.training.reading import for_lake
+from tasks.training.word_files import word_matcher
 from venet.evaluation.protocols import Evaluation
 from venet.evaluation.split import without
 from venet.models.base import ModelSettings
@@ -44,7 +44,7 @@ BANDS = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 1)
 def evaluation(course: LabelledCourse, has_words: bool) -> Evaluation:
     lake, manifest = course.lake, course.manifest
     corpus = corpus_of(lake, manifest.tables, course.contents)
-    settings = for_lake(ModelSettings(cache=WorkCache(lake.cache_path)), "venet-plus", manifest)
+    settings = for_lake(ModelSettings(cache=StageCache(lake)), "venet-plus", manifest)
     model, _ = PlusModel.fit(replace(corpus, labels=without(corpus.labels, course.links)), settings)
     labelled = replace(corpus, labels=replace(corpus.labels, similar=course.links))
     words = word_matcher(lake, manifest, course.contents) if has_words else None

@@ -15,13 +15,13 @@ from scipy.stats import zscore
 from storage.lake import Lake
 from storage.parquet import read_rows
 from tasks.evaluation.label_files import LabelFiles
-from tasks.scoring._finding import Finding
+from tasks.scoring.finding import Finding
 from tasks.training.contents import load_contents
-from venet._clips.word_index import WordMatcher
 from venet.evaluation.figures import Figure, mean_figure
-from venet.metrics import ranking_quality
-from venet.models._texts import as_asked
-from venet.text._analysis import analyser_for
+from venet.evaluation.metrics import ranking_quality
+from venet.models.texts import as_asked
+from venet.retrieval.word_index import WordMatcher
+from venet.text.analyser import analyser_for
 
 NO_ANSWER = "spliced-"
 """Such a video is made from others and has no links, so it is left out of every ranking."""

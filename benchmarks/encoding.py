@@ -16,16 +16,15 @@ from storage.lake import Lake
 from tasks.evaluation.label_files import LabelFiles
 from tasks.training.contents import load_contents
 from venet.evaluation.protocols import Evaluation
-from venet.models.base import DEFAULT_ENCODER
+from venet.models.base import ENCODER
 from venet.models.content import Labels, TrainingCorpus
 from venet.models.embedding import EmbeddingModel
-from venet.models.encoder import load_encoder
-from venet.models.text_encoder import TextEncoder
+from venet.neural.encoder import TextEncoder, load_encoder
 from venet.progress import ignore_progress
 
 
 def plain_vectors(_: TextEncoder, texts: list[str]) -> np.ndarray:
-    return load_encoder(DEFAULT_ENCODER, "cpu").encode(texts) * np.array([[bool(text)] for text in texts])
+    return load_encoder(ENCODER, "cpu").encode(texts) * np.array([[bool(text)] for text in texts])
 
 
 def main(lake: Lake, file: Path) -> None:
@@ -36,11 +35,11 @@ def main(lake: Lake, file: Path) -> None:
         skills=np.unique([*contents.skill_of.values()], return_inverse=True)[1].tolist(),
     )
     corpus = TrainingCorpus([videos[video] for video in links], list(contents.exercises.values()), labels)
-    TextEncoder(DEFAULT_ENCODER, "cpu").vectors(["warm"])
+    TextEncoder(ENCODER, "cpu").vectors(["warm"])
     for name, vectors in (("ours", TextEncoder.vectors), ("plain", plain_vectors)):
         with patch.object(TextEncoder, "vectors", vectors):
             started = time.perf_counter()
-            evaluation = Evaluation(EmbeddingModel(DEFAULT_ENCODER, "cpu"), corpus, labels.similar, ignore_progress)
+            evaluation = Evaluation(EmbeddingModel(ENCODER, "cpu"), corpus, labels.similar, ignore_progress)
             seconds = time.perf_counter() - started
         figures = [f"{each.metric} {each.value}" for each in evaluation.catalog_figures() if "ndcg" in each.metric]
         print(f"{name}: {seconds:.1f} s, {', '.join(figures)}")

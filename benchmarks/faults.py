@@ -24,8 +24,8 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from flows.cli.maintenance import _export
-from flows.runtime._errors import explain
+from flows.cli.maintenance import export_lake
+from flows.runtime.errors import explain
 from flows.settings import load_settings
 from storage.files import file_digest
 from storage.lake import Lake
@@ -141,7 +141,7 @@ def measure(folder: Path, sample: int | None, seed: int) -> dict[str, dict[str, 
     old, new, refresh = folder / "old", folder / "new", partial(run_directly, reranker="none")
 
     def export(lake: Path, destination: Path) -> None:
-        _export(load_settings(lake=lake), str(destination), None)
+        export_lake(load_settings(lake=lake), str(destination), None)
 
     ids = {refresh(old, linked_course(folder / "course", 3)).snapshot_id: "old"}
     linked_course(folder / "course", 4)

@@ -23,17 +23,17 @@ import typer
 from more_itertools import sliced
 
 from benchmarks import scoring
-from venet._clips.reranker import MAX_TOKENS, rerank
-from venet._hardware import device_in_use
-from venet._pretrained import ENCODER, RERANKER
 from venet.cores import thread_budget
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, SegmentContent, TrainingCorpus, VideoContent
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.model import VenetModel
 from venet.models.paper.variants import new_network
-from venet.models.plus import _adapter
-from venet.models.text_encoder import TextEncoder
+from venet.models.plus import adapter as _adapter
+from venet.neural.devices import device_in_use
+from venet.neural.encoder import TextEncoder
+from venet.neural.pretrained import ENCODER, RERANKER
+from venet.neural.reranker import MAX_TOKENS, rerank
 from venet.vectors import unit
 
 COURSE = Path(__file__).parents[1] / "flows" / "demo_course"
@@ -180,7 +180,7 @@ def training(setup: Setup) -> Row:
         return len(videos) / float(np.median(np.diff(times))), figures["training_loss"]
 
     gpu_rate, gpu_loss = train(setup.gpu)
-    with patch("venet.models.paper._teaching.mixed_precision", full_precision):
+    with patch("venet.models.paper.teaching.mixed_precision", full_precision):
         plain_rate, plain_loss = train(setup.gpu)
     cpu_rate, cpu_loss = train("cpu")
     from_plain, from_cpu = (abs(gpu_loss / other - 1) for other in (plain_loss, cpu_loss))

@@ -14,17 +14,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.courses import LabelledCourse
-from storage.cache import WorkCache
 from storage.lake import Lake
-from tasks.training._word_files import word_matcher
+from tasks.runtime.stage_cache import StageCache
 from tasks.training.contents import corpus_of
+from tasks.training.word_files import word_matcher
+from venet.evaluation.metrics import ranking_quality
 from venet.evaluation.split import Links
-from venet.metrics import ranking_quality
-from venet.models._blend import blend
+from venet.models.blend import blend
 from venet.models.plus.learning import Learner
 from venet.models.plus.reading import read_exercises, read_videos
 from venet.models.plus.recipe import Recipe
-from venet.models.text_encoder import TextEncoder
+from venet.neural.encoder import TextEncoder
 
 SHARES, REVIEWED_SKILLS = (0.1, 0.3, 1), 3
 
@@ -36,7 +36,7 @@ class Curve:
         lake, manifest, self._course = course.lake, course.manifest, course
         corpus = corpus_of(lake, manifest.tables, course.contents)
         assert manifest.reading and manifest.reading.encoder
-        encoder = TextEncoder(manifest.reading.encoder, "auto", WorkCache(lake.cache_path))
+        encoder = TextEncoder(manifest.reading.encoder, "auto", StageCache(lake))
         self._videos = read_videos(encoder, corpus.videos)
         self._exercises = read_exercises(encoder, corpus.exercises, speaks_tex=True)
         self._words = word_matcher(lake, manifest, course.contents).videos(0, len(self._videos))

@@ -21,7 +21,7 @@ from tokenizers import Tokenizer
 
 from benchmarks.measure import bytes_in, measure
 from benchmarks.nights import CHECKOUT, HELD_BACK_FILES, hold_back
-from venet.models.base import DEFAULT_ENCODER
+from venet.models.base import ENCODER
 
 EXERCISES_PER_VIDEO, EXERCISES_PER_SKILL = 17, 10
 WORDS_PER_SEGMENT, SEGMENTS, WORDS_PER_QUESTION, WORDS_PER_SUBJECT = 30, 10, 14, 12
@@ -31,7 +31,7 @@ class Writer:
     """Half of a text's words are its subject's. The others follow Zipf's law."""
 
     def __init__(self, subject_count: int) -> None:
-        numbers = Tokenizer.from_pretrained(DEFAULT_ENCODER).get_vocab()
+        numbers = Tokenizer.from_pretrained(ENCODER).get_vocab()
         self._words = np.array(sorted((word for word in numbers if word.isascii() and word.isalpha()), key=numbers.get))
         self._random = np.random.default_rng(0)
         self._subjects = self._random.integers(1000, len(self._words), (subject_count, WORDS_PER_SUBJECT))
@@ -71,10 +71,10 @@ def refresh_without_clips(folder: str, scores_candidates: bool) -> None:
     from storage import checks
     from storage.parquet import write_rows
     from storage.tables import TABLES
-    from tasks.scoring import _kept_scores
+    from tasks.scoring import kept_scores as _kept_scores
 
-    def no_clips(tools: Any, draft: Any, settings: Any) -> Any:
-        return draft.extended(tables={"best_clips": write_rows(tools.lake, TABLES["best_clips"], [])})
+    def no_clips(context: Any, draft: Any, settings: Any) -> Any:
+        return draft.extended(tables={"best_clips": write_rows(context.lake, TABLES["best_clips"], [])})
 
     del checks.COVERAGE["best_clips: an exercise has no first clip"]
     _kept_scores.MOST_PAIRS_SCORED = 0 if scores_candidates else sys.maxsize

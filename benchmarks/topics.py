@@ -16,11 +16,11 @@ import numpy as np
 
 from storage.lake import Lake
 from storage.parquet import read_table, rows_with
-from tasks.runtime.work import Work
+from tasks.runtime.stage_cache import StageCache
 from tasks.training.contents import load_contents
 from tasks.training.encoder import Encoder
 from venet.captions.cues import Cue
-from venet.metrics import auc
+from venet.evaluation.metrics import auc
 from venet.models.content import SegmentContent, VideoContent
 from venet.progress import ignore_progress
 from venet.segments import Segment, build_segments
@@ -60,7 +60,7 @@ def main(lake: Lake, spliced: list[dict[str, str]], chapters: list[dict[str, str
         cues[row["video_id"]].append(Cue(row["start_seconds"], row["end_seconds"], row["text"]))
     for exercise_id, skill_id in contents.skill_of.items():
         questions[skill_id].append(contents.exercises[exercise_id])
-    encoder = Encoder(Work(lake, {}), manifest.model, "auto", ignore_progress)
+    encoder = Encoder(StageCache(lake), manifest.model, "auto", ignore_progress)
     for split in (equal_windows, topic_cuts):
         ends = {video: times[-1][1] for video, times in contents.segment_times.items()}
         segments = {video: build_segments(cues[video], [Scene(0, None)], ends[video], 100, split) for video in ids}

@@ -15,10 +15,10 @@ import numpy as np
 
 from storage.lake import Lake
 from storage.parquet import read_rows
-from tasks.runtime.work import Work
+from tasks.runtime.stage_cache import StageCache
 from tasks.training.contents import load_contents
 from tasks.training.encoder import Encoder
-from venet.metrics import auc
+from venet.evaluation.metrics import auc
 from venet.progress import ignore_progress
 
 PER_KIND, DRAWS = 5, 20
@@ -34,7 +34,7 @@ def main(lake: Lake, links: Path) -> dict[str, float]:
         sys.exit("The lake needs a model, and none of these videos may be in its links.")
 
     contents = load_contents(lake, manifest.tables, video_ids=linked)
-    encoder = Encoder(Work(lake, {}), manifest.model, "auto", ignore_progress)
+    encoder = Encoder(StageCache(lake), manifest.model, "auto", ignore_progress)
     videos, exercises = encoder.videos([*contents.videos.values()]), encoder.exercises([*contents.exercises.values()])
     scores = encoder.model.score_videos(videos, exercises)
     skills = np.array([*contents.skill_of.values()])

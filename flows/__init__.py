@@ -1,5 +1,5 @@
 """The graph, as Prefect flows, and the `venet` command."""
 
-from venet._packages import prefer_own_packages
+from venet.packages import prefer_own_packages
 
 prefer_own_packages()

@@ -7,29 +7,32 @@ from typing import Any
 
 from prefect import flow
 
-from flows.runtime._run import Run, start_run, threads
-from flows.runtime._steps import Step
-from flows.runtime._video_steps import Batch, VideoStep
+from flows.runtime.run import Run, start_run, threads
+from flows.runtime.steps import Step
+from flows.runtime.video_steps import Batch, VideoStep
 from flows.settings import Settings, load_settings
-from storage._journal import Journal
-from tasks.ingest import _merging, _source_rows, _video_stages, _word_stages
-from tasks.ingest._settings import BoardSettings, LossSettings, SceneSettings, SegmentSettings, SpeechSettings
-from tasks.ingest._source_rows import SourceRows
+from storage.journal import Journal
+from tasks.ingest import merging as _merging
+from tasks.ingest import source_rows as _source_rows
+from tasks.ingest import video_stages as _video_stages
+from tasks.ingest import word_stages as _word_stages
 from tasks.ingest.batches import batches
-from tasks.ingest.exercises import _Exercises, _parse_exercises
-from tasks.ingest.media import _MediaReader
+from tasks.ingest.exercises import Exercises, read_exercises
+from tasks.ingest.media import MediaReader
+from tasks.ingest.settings import BoardSettings, LossSettings, SceneSettings, SegmentSettings, SpeechSettings
+from tasks.ingest.source_rows import SourceRows
 from tasks.runtime.draft import Draft
-from tasks.runtime.work import Work
+from tasks.runtime.stage_cache import StageCache
 from tasks.sources import dispatch
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import SourceError
-from tasks.sources.crawl.settings import CrawlSettings
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import SourceError
+from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.names import is_crawled
 from tasks.sources.records import Listing
 from venet.errors import CallError
 
 list_source = Step(dispatch.list_source, "list source")
-parse_exercises = Step(_parse_exercises, "parse exercises")
+parse_exercises = Step(read_exercises, "parse exercises")
 fetch_details = VideoStep(_video_stages.fetch_details, "fetch details")
 fetch_video = VideoStep(_video_stages.fetch_files, "fetch video")
 scenes = VideoStep(_video_stages.find_scenes, "scenes")
@@ -52,13 +55,13 @@ def ingest(source: str, draft: Draft, settings: dict[str, Any]) -> Draft:
 def ingest_source(run: Run, draft: Draft, source: str) -> SourceRows:
     """A source that the lake knows keeps its rows when it cannot be read. A new one fails the run."""
     settings, earlier = run.settings.for_source(source, draft.manifest), draft.manifest.sources.get(source)
-    work = Work(run.lake, {}, settings.retry_failed)
+    cache = StageCache(run.lake, settings.retry_failed)
     count_failures = partial(Journal(run.lake).count_failures, draft.run_id)
-    with Crawl(work, settings.of(CrawlSettings), run.tools.progress, run.youtube_pace) as crawl:
+    with Crawl(cache, settings.of(CrawlSettings), run.context.progress, run.youtube_pace) as crawl:
         try:
             listing = list_source.on(source)(source, crawl)
             count_failures(len(listing.failures))
-            with work.timed("ingest"):
+            with cache.timed("ingest"):
                 videos, exercises = _read_items(run, listing, crawl, settings, count_failures)
             count_failures(len(exercises.failures))
         except (SourceError, CallError) as error:
@@ -68,22 +71,22 @@ def ingest_source(run: Run, draft: Draft, source: str) -> SourceRows:
     return store_rows.on(source)(listing, videos, exercises, earlier, crawl, settings.of(LossSettings))
 
 
-def _read_video(listed: Batch, media: _MediaReader, settings: Settings) -> Batch:
-    fetched = fetch_video(fetch_details(listed), work=media.work)
+def _read_video(listed: Batch, media: MediaReader, settings: Settings) -> Batch:
+    fetched = fetch_video(fetch_details(listed), cache=media.cache)
     scanned = scenes(fetched, media=media, settings=settings.of(SceneSettings))
     seen = board(scanned, media=media, settings=settings.of(BoardSettings))
-    captioned = captions(fetched, work=media.work)
+    captioned = captions(fetched, cache=media.cache)
     heard = transcribe(captioned, scanned, media=media, settings=settings.of(SpeechSettings))
-    cut = segments(seen, heard, work=media.work, settings=settings.of(SegmentSettings))
+    cut = segments(seen, heard, cache=media.cache, settings=settings.of(SegmentSettings))
     _video_stages.release_files(cut)
     return cut
 
 
 def _read_items(
     run: Run, listing: Listing, crawl: Crawl, settings: Settings, count_failures: Callable[[int], None]
-) -> tuple[list[Batch], _Exercises]:
+) -> tuple[list[Batch], Exercises]:
     """Videos and exercises side by side. A thread holds one video's files, which bounds the downloads that wait."""
-    _, progress, workers = run.tools
+    _, progress, workers = run.context
     for_downloads, for_exercises = settings.downloads if is_crawled(listing.source) else 0, 1
     media_count = sum(bool(video.media or video.complete) for video in listing.videos)
     with (
@@ -91,7 +94,7 @@ def _read_items(
         run.media_runner(media_count) as runner,
         closing(crawl.client),  # after an error, this ends the downloads that the threads wait for
     ):
-        media = _MediaReader(crawl.work, runner, settings.media_timeout_seconds)
+        media = MediaReader(crawl.cache, runner, settings.media_timeout_seconds)
         exercises = submit(parse_exercises.on(listing.source), listing, crawl, progress)
         futures = [submit(_read_video, Batch.of(each, listing), media, settings) for each in batches(listing.videos)]
         videos, done_count = [], 0

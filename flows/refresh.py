@@ -14,18 +14,18 @@ from typing import Any
 from more_itertools import always_iterable
 from prefect import flow
 
-from flows._publish import check, publish_and_report
 from flows.ingest import ingest_source, merge
-from flows.runtime._night import recorded_night
-from flows.runtime._run import start_run
+from flows.publish import check, publish_and_report
+from flows.runtime.night import recorded_night
 from flows.runtime.notifications import FLOW_OPTIONS
 from flows.runtime.plan import plan_refresh
+from flows.runtime.run import start_run
 from flows.score import relate, score_and_clip
 from flows.settings import load_settings
 from flows.train import encode_and_train
-from tasks.publishing._settings import CheckSettings
 from tasks.publishing.publish import RunSummary
-from tasks.scoring._settings import RelateSettings
+from tasks.publishing.settings import CheckSettings
+from tasks.scoring.settings import RelateSettings
 
 
 @flow(name="refresh", **FLOW_OPTIONS)
@@ -54,6 +54,6 @@ def refresh(
         merged = merge(run.lake, kept, ingested)
         trained = run.place(encode_and_train, merged, gpu_deployment="train/gpu")
         clipped = run.place(score_and_clip, trained, gpu_deployment="score/gpu")
-        related = relate(run.tools, trained, chosen.of(RelateSettings))
+        related = relate(run.context, trained, chosen.of(RelateSettings))
         checked = check(run.lake, clipped, related, chosen.for_the_record(), chosen.of(CheckSettings))
         return publish_and_report(run, checked)

@@ -4,32 +4,31 @@ from typing import Any
 
 from prefect import flow
 
-from flows._publish import check, publish_and_report
-from flows.runtime._night import recorded_night
-from flows.runtime._run import Run, run_for_refresh, start_run
-from flows.runtime._steps import Step
+from flows.publish import check, publish_and_report
+from flows.runtime.night import recorded_night
 from flows.runtime.notifications import FLOW_OPTIONS
+from flows.runtime.run import Run, run_for_refresh, start_run
+from flows.runtime.steps import Step
 from flows.settings import load_settings
 from flows.train import encode_and_train
 from storage.lake import Lake
-from tasks._moved import released_names
-from tasks.publishing._settings import CheckSettings
 from tasks.publishing.publish import RunSummary
-from tasks.runtime._settings import DeviceSettings
+from tasks.publishing.settings import CheckSettings
 from tasks.runtime.draft import Draft
-from tasks.scoring._reviewed_clips import find_all_clips
-from tasks.scoring._settings import RelateSettings
-from tasks.scoring.related import _relate
-from tasks.scoring.score import _score
+from tasks.runtime.settings import DeviceSettings
+from tasks.scoring.related import relate_videos
+from tasks.scoring.reviewed_clips import find_all_clips
+from tasks.scoring.score import score_catalog
+from tasks.scoring.settings import RelateSettings
 
-score_pairs = Step(_score, "score")
+score_pairs = Step(score_catalog, "score")
 clips = Step(find_all_clips, "clips")
-relate = Step(_relate, "relate")
+relate = Step(relate_videos, "relate")
 
 
 def score_and_clip(run: Run, trained: Draft) -> Draft:
-    scored = score_pairs(run.tools, trained, run.settings.of(DeviceSettings))
-    return clips(run.tools, scored, run.settings.of(DeviceSettings))
+    scored = score_pairs(run.context, trained, run.settings.of(DeviceSettings))
+    return clips(run.context, scored, run.settings.of(DeviceSettings))
 
 
 @flow(name="score", **FLOW_OPTIONS)
@@ -53,14 +52,11 @@ def score(
     with start_run(chosen) as run, recorded_night(run, draft) as start:
         trained = draft or encode_and_train(run, start)
         clipped = score_and_clip(run, trained)
-        related = relate(run.tools, trained, chosen.of(RelateSettings))
+        related = relate(run.context, trained, chosen.of(RelateSettings))
         checked = check(run.lake, clipped, related, chosen.for_the_record(), chosen.of(CheckSettings))
         return publish_and_report(run, checked)
 
 
 def _score_and_relate(run: Run, trained: Draft) -> Draft:
     """`relate` has use for a GPU too. The refresh's own `relate` then finds the table in the cache."""
-    return relate(run.tools, trained, run.settings.of(RelateSettings)).added_to(score_and_clip(run, trained))
-
-
-__getattr__ = released_names(__name__)
+    return relate(run.context, trained, run.settings.of(RelateSettings)).added_to(score_and_clip(run, trained))

@@ -4,25 +4,25 @@ from typing import Any
 
 from prefect import flow
 
-from flows.runtime._run import Run, run_for_refresh, start_run
-from flows.runtime._steps import Step
 from flows.runtime.logs import announce
 from flows.runtime.notifications import FLOW_OPTIONS
+from flows.runtime.run import Run, run_for_refresh, start_run
+from flows.runtime.steps import Step
 from flows.settings import load_settings
 from storage.lake import Lake
 from tasks.runtime.draft import Draft
-from tasks.training import _encode
-from tasks.training._settings import EncodeSettings, TrainSettings
+from tasks.training import encode as _encode
 from tasks.training.record import propose
-from tasks.training.train import _train
+from tasks.training.settings import EncodeSettings, TrainSettings
+from tasks.training.train import choose_model
 
 encode = Step(_encode.encode, "encode")
-fit = Step(_train, "train")
+fit = Step(choose_model, "train")
 
 
 def encode_and_train(run: Run, merged: Draft) -> Draft:
-    encoded = encode(run.tools, merged, run.settings.of(EncodeSettings))
-    return fit(run.tools, encoded, run.settings.of(TrainSettings))
+    encoded = encode(run.context, merged, run.settings.of(EncodeSettings))
+    return fit(run.context, encoded, run.settings.of(TrainSettings))
 
 
 @flow(name="train", **FLOW_OPTIONS)

@@ -1,78 +1,153 @@
-"""The work cache: results stored under a key made of everything that they depend on."""
+"""The files of a lake's cache. Each value has a checksum, and a damaged one reads as missing.
+
+An *entry* is a file with one value. A *pack* is a file with many, for work that is too small for a file of its own.
+"""
 
 import hashlib
 import io
 import json
+import uuid
 import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from storage._machine import using_folder
-from storage.files import file_digest, write_atomically
+from storage.files import write_atomically
+from storage.machine import using_folder
 
-# Below this size, hashing a file is as quick as looking its digest up.
-REMEMBER_DIGEST_FROM_BYTES = 1_000_000
-ENCODINGS_FOLDER = "encode"
+PACKS_FOLDER = "packs"
+ENCODINGS_FOLDER = f"{PACKS_FOLDER}/encode"
+"""Each model's encodings have a folder in here, which `venet vacuum` removes with the model."""
+SMALL_PACK_BYTES, MOST_SMALL_PACKS = 2_000_000, 50
+"""Every night adds a few small packs. Past this many, they are joined into one."""
+
+_PACK_INDEX = np.dtype([("key", "S16"), ("start", "<u8"), ("size", "<u4"), ("checksum", "<u4")])
 
 
-def work_key(*inputs: Any) -> str:
+def cache_key(*inputs: Any) -> str:
+    """A name for a result, from all that it depends on."""
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
 
 def encodings_stage(model_path: str) -> str:
-    """Each model's encodings have a folder, which `venet vacuum` removes with the model."""
-    return f"{ENCODINGS_FOLDER}/{Path(model_path).stem}"
+    return f"encode/{Path(model_path).stem}"
 
 
-class WorkCache:
-    """Results of work, as files with zlib's checksum. A damaged one reads as missing, so the work is done again."""
+def read_entry(root: Path, folder: str, key: str) -> Any:
+    """The JSON value under this key, or None."""
+    with using_folder(root):
+        try:
+            return json.loads(zlib.decompress(_entry_path(root, folder, key).read_bytes()))
+        except (FileNotFoundError, zlib.error):
+            return None
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
 
-    def get(self, stage: str, key: str) -> Any:
-        content = self._read(stage, key)
-        return None if content is None else json.loads(content)
+def write_entry(root: Path, folder: str, key: str, value: Any) -> None:
+    with using_folder(root):
+        write_atomically(_entry_path(root, folder, key), zlib.compress(json.dumps(value).encode(), 1))
 
-    def put(self, stage: str, key: str, value: Any) -> None:
-        self._write(stage, key, json.dumps(value).encode())
 
-    def get_array(self, stage: str, key: str) -> np.ndarray | None:
-        content = self._read(stage, key)
-        return None if content is None else np.load(io.BytesIO(content), allow_pickle=False)
+def _entry_path(root: Path, folder: str, key: str) -> Path:
+    return root / folder / key[:2] / key
 
-    def put_array(self, stage: str, key: str, array: np.ndarray) -> None:
+
+class Packs:
+    """A folder of packs. A pack never changes, so several processes may read and add at once.
+
+    A pack is a NumPy array that says where each key's value lies, followed by the values.
+    """
+
+    def __init__(self, root: Path, folder: str) -> None:
+        self._root, self._folder = root, root / PACKS_FOLDER / folder
+
+    def read(self, keys: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        """The keys that are here, each with its value."""
+        wanted = {_short(key): key for key in keys}
+        asked = np.array(list(wanted), _PACK_INDEX["key"])
+        with using_folder(self._root):
+            for pack in self._packs():
+                for short_key, value in _values(pack, asked):
+                    if key := wanted.pop(short_key, None):
+                        yield key, value
+
+    def add(self, values: Mapping[str, bytes]) -> None:
+        with using_folder(self._root):
+            self._write({_short(key): value for key, value in values.items()})
+            sizes = {pack: _size(pack) for pack in self._packs()}
+            small = [pack for pack, size in sizes.items() if size < SMALL_PACK_BYTES]
+            if len(small) > MOST_SMALL_PACKS:
+                self._rewrite(small)
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        """Frees the other values, once they are more than half of all."""
+        with using_folder(self._root):
+            packs = self._packs()
+            if sum(len(_index(pack)[0]) for pack in packs) > 2 * len(keys):
+                self._rewrite(packs, np.array([*map(_short, keys)], _PACK_INDEX["key"]))
+
+    def _packs(self) -> list[Path]:
+        return list(self._folder.glob("*.pack"))
+
+    def _rewrite(self, packs: Sequence[Path], keys: np.ndarray | None = None) -> None:
+        self._write({key: value for pack in packs for key, value in _values(pack, keys)})
+        for pack in packs:
+            pack.unlink(missing_ok=True)
+
+    def _write(self, values: Mapping[bytes, bytes]) -> None:
+        rows, start = [], 0
+        for key, value in values.items():
+            rows.append((key, start, len(value), _checksum(key, value)))
+            start += len(value)
         content = io.BytesIO()
-        np.save(content, array, allow_pickle=False)
-        self._write(stage, key, content.getvalue(), level=0)  # numbers hardly shrink
+        np.save(content, np.sort(np.array(rows, _PACK_INDEX), order="key"))
+        content.writelines(values.values())
+        write_atomically(self._folder / f"{uuid.uuid4().hex}.pack", content.getvalue())
 
-    def discard(self, stage: str, key: str) -> None:
-        self._path(stage, key).unlink(missing_ok=True)
 
-    def digest_of(self, path: Path) -> str:
-        """The file's SHA-256. A large file is read again only when the system says that it was touched."""
-        status = path.stat()
-        if status.st_size < REMEMBER_DIGEST_FROM_BYTES:
-            return file_digest(path)
-        key = work_key(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        digest = self.get("digests", key)
-        if digest is None:
-            digest = file_digest(path)
-            self.put("digests", key, digest)
-        return digest
+def _values(pack: Path, keys: np.ndarray | None) -> Iterator[tuple[bytes, bytes]]:
+    """The whole values of these keys, or of all."""
+    own_keys, index, header_size = _index(pack)
+    if keys is not None and len(index):
+        places = own_keys.searchsorted(keys).clip(max=len(index) - 1)
+        index = index[places[own_keys[places] == keys]]
+    if not len(index):
+        return
+    with suppress(FileNotFoundError), pack.open("rb") as file:  # another process may have joined it with others
+        pack_size = _size(pack)
+        for key, start, size, checksum in np.sort(index, order="start").tolist():
+            if header_size + start + size <= pack_size:
+                file.seek(header_size + start)
+                value = file.read(size)
+                if _checksum(key, value) == checksum:
+                    yield key, value
 
-    def _path(self, stage: str, key: str) -> Path:
-        return self._root / f"{stage}/{key[:2]}/{key}"
 
-    def _read(self, stage: str, key: str) -> bytes | None:
-        with using_folder(self._root):
-            try:
-                return zlib.decompress(self._path(stage, key).read_bytes())
-            except (FileNotFoundError, zlib.error):
-                return None
+@lru_cache(maxsize=4096)
+def _index(pack: Path) -> tuple[np.ndarray, np.ndarray, int]:
+    """A pack's keys in order, its index, and where its values begin."""
+    with suppress(FileNotFoundError, ValueError, EOFError, SyntaxError, TokenError), pack.open("rb") as file:
+        index = np.load(file)
+        if index.dtype == _PACK_INDEX:
+            return index["key"].copy(), index, file.tell()
+    return np.empty(0), np.empty(0), 0
 
-    def _write(self, stage: str, key: str, content: bytes, level: int = 1) -> None:
-        with using_folder(self._root):
-            write_atomically(self._path(stage, key), zlib.compress(content, level))
+
+def _size(pack: Path) -> int:
+    with suppress(FileNotFoundError):
+        return pack.stat().st_size
+    return 0
+
+
+def _short(key: str) -> bytes:
+    """NumPy drops zeros from the end of a key, so they are dropped here too."""
+    return bytes.fromhex(key[:32]).rstrip(b"\0")
+
+
+def _checksum(key: bytes, value: bytes) -> int:
+    """It covers the key, so that a damaged index cannot give one item the value of another."""
+    return zlib.crc32(value, zlib.crc32(key))

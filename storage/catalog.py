@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from storage._parts import Parts, is_in_parts
 from storage.lake import CATALOG_NAME, Lake
 from storage.manifest import TableFiles
+from storage.parts import Parts, is_in_parts
 from storage.schema import Table
 from storage.tables import TABLES
 from storage.views import URL_MACRO, VIEWS, View
@@ -72,7 +72,7 @@ def tables_sql(root: Path, files: TableFiles) -> str:
     ]
     for name, table in TABLES.items():
         if name in files:
-            scan = _table_scan(root, files[name], lambda file: f"lake_path({sql_text(file)})")
+            scan = table_scan(root, files[name], lambda file: f"lake_path({sql_text(file)})")
             if name in _LATER_COLUMNS:
                 scan += f" UNION ALL BY NAME {_no_rows(table, _LATER_COLUMNS[name])}"
         else:
@@ -89,15 +89,15 @@ def _no_rows(table: Table, only: Collection[str] | None = None) -> str:
     return f"SELECT {', '.join(nulls)} WHERE false"
 
 
-def _table_scan(root: Path, file: str, path_of: Callable[[str], str]) -> str:
+def table_scan(root: Path, file: str, path_of: Callable[[str], str]) -> str:
     """What follows FROM to read a table. `path_of` gives the SQL for the whole path of a file in the lake."""
     if not is_in_parts(file):
-        return _file_scan(path_of(file), has_row_numbers=False)
-    rows = Parts.read(root / file).rows_with_places(lambda part, is_numbered: _file_scan(path_of(part), is_numbered))
+        return file_scan(path_of(file), has_row_numbers=False)
+    rows = Parts.read(root / file).rows_with_places(lambda part, is_numbered: file_scan(path_of(part), is_numbered))
     return f"(SELECT * EXCLUDE (place) FROM ({rows}))"
 
 
-def _file_scan(path: str, has_row_numbers: bool) -> str:
+def file_scan(path: str, has_row_numbers: bool) -> str:
     return f"read_parquet({path}, hive_partitioning = false{', file_row_number = true' * has_row_numbers})"
 
 
@@ -115,7 +115,7 @@ def _view_statements(view: View) -> list[str]:
     ]
 
 
-def _point_at_lake(database: duckdb.DuckDBPyConnection, root: Path) -> None:
+def point_at_lake(database: duckdb.DuckDBPyConnection, root: Path) -> None:
     """For a database that does not lie in the lake, where `lake_path` could not find it."""
     database.execute(f"SET VARIABLE venet_lake = {sql_text(str(root))}")
 
@@ -124,39 +124,39 @@ def _point_at_lake(database: duckdb.DuckDBPyConnection, root: Path) -> None:
 def working_database(lake: Lake) -> Iterator[duckdb.DuckDBPyConnection]:
     """An empty database for a run's own queries. Past its memory limit, it spills into the lake."""
     with lake.scratch() as scratch, duckdb.connect() as database:
-        _set_up_for_work(database, lake.root, scratch)
+        set_up_for_work(database, lake.root, scratch)
         yield database
 
 
-def _set_up_for_work(database: duckdb.DuckDBPyConnection, root: Path, scratch: Path) -> None:
+def set_up_for_work(database: duckdb.DuckDBPyConnection, root: Path, scratch: Path) -> None:
     database.execute(f"""
         SET memory_limit = '{WORK_MEMORY_LIMIT}'; SET temp_directory = {sql_text(str(scratch / "spill"))};
         SET preserve_insertion_order = false; SET enable_progress_bar = false""")
-    _point_at_lake(database, root)
+    point_at_lake(database, root)
 
 
-def _slices(database: duckdb.DuckDBPyConnection, table: str, column: str, row_count: int | None = None) -> list[str]:
+def slices(database: duckdb.DuckDBPyConnection, table: str, column: str, row_count: int | None = None) -> list[str]:
     """Conditions that divide a table's rows, keeping those with the same value in a column together."""
-    slice_count = 1 + _count_rows(database, table) // (row_count or _ROWS_PER_SLICE)
+    slice_count = 1 + count_rows(database, table) // (row_count or _ROWS_PER_SLICE)
     return [f"hash({column}) % {slice_count} = {number}" for number in range(slice_count)]
 
 
-def _count_rows(database: duckdb.DuckDBPyConnection, table: str) -> int:
+def count_rows(database: duckdb.DuckDBPyConnection, table: str) -> int:
     ((count,),) = database.execute(f"SELECT count(*) FROM {table}").fetchall()
     return count
 
 
 def write_catalog(path: Path, root: Path, views: str) -> None:
     with duckdb.connect(path, config={"storage_compatibility_version": OLDEST_READER}) as database:
-        _point_at_lake(database, root)
+        point_at_lake(database, root)
         database.execute(f"BEGIN; {views} COMMIT")  # each statement alone would wait for the disk
         database.execute("CHECKPOINT")  # closing does that too, but keeps quiet if the disk refuses
 
 
-def _query_every_view(path: Path, root: Path, row_count: int) -> None:
+def query_every_view(path: Path, root: Path, row_count: int) -> None:
     """As a reader would. With no rows asked for, each view is still bound to its files."""
     macros = (f"{view.name}({view.example})" if view.parameter else view.name for view in VIEWS)
     with duckdb.connect(path, read_only=True) as database:
-        _set_up_for_work(database, root, path.parent)
+        set_up_for_work(database, root, path.parent)
         for name in (*TABLES, *macros):
             database.execute(f"FROM {name} LIMIT {row_count}").fetchall()

@@ -3,11 +3,11 @@
 import duckdb
 import pyarrow as pa
 
-from storage.catalog import _table_scan, sql_text, working_database
+from storage.catalog import sql_text, table_scan, working_database
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.tables import CHANGES, TABLES
-from storage.views import _RANKED
+from storage.views import RANKED
 
 _CLIP_TABLES = ("best_clips", "reviewed_clips", "reviews", "video_copies")
 # For each kind: the tables that it reads, and its items with a label and a hash of all that may be edited.
@@ -34,7 +34,7 @@ ITEMS = {
     "first_clip": (
         _CLIP_TABLES,
         f"""WITH {", ".join(f"{name} AS (FROM {{{name}}})" for name in _CLIP_TABLES)}
-        SELECT exercise_id, video_id || '@' || start_seconds AS clip, clip FROM ({_RANKED}) WHERE rank = 1""",
+        SELECT exercise_id, video_id || '@' || start_seconds AS clip, clip FROM ({RANKED}) WHERE rank = 1""",
     ),
 }
 DIFFERENCES = """
@@ -55,16 +55,16 @@ def find_changes(lake: Lake, before: TableFiles, after: TableFiles) -> pa.Table:
         for kind, (names, items) in ITEMS.items():
             if all(before.get(name) == after.get(name) for name in names):
                 continue
-            old = items.format_map({name: _scan(database, lake, name, before.get(name)) for name in names})
-            new = items.format_map({name: _scan(database, lake, name, after.get(name)) for name in names})
+            old = items.format_map({name: scan(database, lake, name, before.get(name)) for name in names})
+            new = items.format_map({name: scan(database, lake, name, after.get(name)) for name in names})
             rows = database.sql(DIFFERENCES.format(kind=sql_text(kind), before=old, after=new))
             found.append(pa.table(rows).cast(CHANGES.arrow_schema))
     return pa.concat_tables(found)
 
 
-def _scan(database: duckdb.DuckDBPyConnection, lake: Lake, name: str, file: str | None) -> str:
+def scan(database: duckdb.DuckDBPyConnection, lake: Lake, name: str, file: str | None) -> str:
     """A new lake has no earlier table, and a damaged one counts as empty."""
     if file and lake.is_intact(file):
-        return _table_scan(lake.root, file, lambda part: sql_text(str(lake.root / part)))
+        return table_scan(lake.root, file, lambda part: sql_text(str(lake.root / part)))
     database.register(f"no_{name}", TABLES[name].arrow_schema.empty_table())
     return f"no_{name}"

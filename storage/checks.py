@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import duckdb
 import pyarrow as pa
 
-from storage.catalog import _slices, sql_text
+from storage.catalog import slices, sql_text
 from storage.schema import Column, Table
 from storage.tables import TABLES
 
@@ -63,7 +63,7 @@ def _offenders(database: duckdb.DuckDBPyConnection, query: str) -> str | None:
 
 
 def _repeats_a_key(database: duckdb.DuckDBPyConnection, table: Table) -> bool:
-    queries = (_repeated_keys(table, condition) for condition in _slices(database, table.name, table.key[0]))
+    queries = (_repeated_keys(table, condition) for condition in slices(database, table.name, table.key[0]))
     return any(database.execute(f"{query} LIMIT 1").fetchall() for query in queries)
 
 

@@ -11,11 +11,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from storage._machine import require_writable, using_folder
-from storage._parts import Parts, is_in_parts
 from storage.errors import LakeCallError, LakeError
 from storage.files import file_digest, move_durably
 from storage.format import manifest_fields
+from storage.machine import require_writable, using_folder
+from storage.parts import Parts, is_in_parts
 
 if TYPE_CHECKING:  # pydantic takes longer to load than most queries take
     from storage.manifest import Manifest
@@ -28,7 +28,7 @@ class Lake:
     """The folder that holds the published tables, and all that is kept to make the next ones."""
 
     def __init__(self, root: Path | str) -> None:
-        if _is_url(root):
+        if is_url(root):
             raise LakeCallError(
                 "A lake is a folder on a disk, since it needs file locks and renames, and that is a URL. Name a "
                 "folder with --lake, and copy its tables to an object store with `venet export URL`."
@@ -148,7 +148,7 @@ class Lake:
         return not is_in_parts(relative) or all(map(self.is_intact, Parts.read(path).all_files()))
 
 
-def _is_url(place: Path | str) -> bool:
+def is_url(place: Path | str) -> bool:
     """A `Path` has made s3:/bucket of s3://bucket."""
     return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", str(place)))
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue
 
-from storage._parts import is_in_parts
 from storage.format import FORMAT_VERSION, damaged_manifest, manifest_fields
+from storage.parts import is_in_parts
 
 TableFiles = dict[str, str]
 """A file for each table name: Parquet, or a list of parts. `read_table` and the catalog read both."""
@@ -21,7 +21,7 @@ class StoredModel(BaseModel):
     """A file that says what the model was trained on."""
 
 
-class _Reading(BaseModel):
+class Reading(BaseModel):
     """How a snapshot's texts are read. A search reads its query in the same way."""
 
     made_from: list[str]
@@ -64,7 +64,7 @@ class Manifest(BaseModel):
     """The last model that a user named. Later runs keep it."""
     rejected_record: str | None = None
     """The record of the last training, if it lost to `model`. It is not repeated until the links change again."""
-    reading: _Reading | None = None
+    reading: Reading | None = None
 
     def files(self) -> set[str]:
         """All that it names. Its `segments` tables name the keyframes."""

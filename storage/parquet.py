@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from storage._parts import Parts, damaged_table, is_in_parts
-from storage._patching import adopt_table
 from storage.lake import Lake
 from storage.manifest import TableFiles
+from storage.parts import Parts, damaged_table, is_in_parts
+from storage.patching import adopt_table
 from storage.schema import Table
 
 ROWS_PER_GROUP = 65_536

@@ -5,24 +5,24 @@ from pathlib import Path
 
 import duckdb
 
-from storage._damage import explaining_damage
-from storage._machine import machine_fault
-from storage.catalog import _query_every_view, tables_sql, views_sql, working_database, write_catalog
+from storage.catalog import query_every_view, tables_sql, views_sql, working_database, write_catalog
 from storage.checks import find_problems
+from storage.damage import explaining_damage
 from storage.errors import LakeError
 from storage.files import move_durably
 from storage.lake import Lake
+from storage.machine import machine_fault
 from storage.manifest import Manifest
 from storage.readers import watch_catalog
 from storage.tables import RUN_TABLES
 
 
 def publish(lake: Lake, manifest: Manifest) -> None:
-    _check_tables(lake, manifest)
+    check_tables(lake, manifest)
     make_current(lake, manifest)
 
 
-def _check_tables(lake: Lake, manifest: Manifest) -> None:
+def check_tables(lake: Lake, manifest: Manifest) -> None:
     """Those that the current snapshot has as well were checked when they were new."""
     checked = lake.manifest_or_empty().tables
     changed = [name for name, file in manifest.tables.items() if file != checked.get(name)]
@@ -55,7 +55,7 @@ def _write_tested_catalog(lake: Lake, manifest: Manifest, views: str, path: Path
     try:
         with explaining_damage(lake, manifest):
             write_catalog(path, lake.root, views)
-            _query_every_view(path, lake.root, row_count=1 if _has_new_content(lake, manifest) else 0)
+            query_every_view(path, lake.root, row_count=1 if _has_new_content(lake, manifest) else 0)
     except duckdb.Error as error:
         cause = machine_fault(error) or f"{error}\nThat is a fault in venet: please report it."
         raise LakeError(f"Nothing was published, because the new catalog does not work. {cause}") from error

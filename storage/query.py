@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from storage._damage import OFFLINE, catalog_damage, explaining_damage, open_catalog
-from storage._machine import machine_fault
+from storage.damage import OFFLINE, catalog_damage, explaining_damage, open_catalog
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
+from storage.machine import machine_fault
 
 if TYPE_CHECKING:
     from storage.manifest import Manifest
@@ -44,14 +44,14 @@ def executed(
     advice = "`venet sql` with no query lists the tables."
     with (
         connect(lake, snapshot_id, warn) as database,
-        _explaining_errors(lake, _named_snapshot(lake, snapshot_id), advice),
+        explaining_errors(lake, _named_snapshot(lake, snapshot_id), advice),
     ):
-        _require_one_reading_statement(database, query)
+        require_one_reading_statement(database, query)
         yield database.execute(query, parameters) if parameters else database.execute(query)
 
 
 @contextmanager
-def _explaining_errors(lake: Lake, manifest: "Manifest | None", advice: str) -> Iterator[None]:
+def explaining_errors(lake: Lake, manifest: "Manifest | None", advice: str) -> Iterator[None]:
     """Tells a mistake in a query from damage to the lake, and from a fault of the machine."""
     try:
         with explaining_damage(lake, manifest):
@@ -77,12 +77,12 @@ def connect(
             return open_catalog(lake)
         if warn and (damage := catalog_damage(lake)):
             warn(damage)
-    from storage.catalog import _point_at_lake, views_sql  # these load Arrow and pydantic
+    from storage.catalog import point_at_lake, views_sql  # these load Arrow and pydantic
 
     manifest = _named_snapshot(lake, snapshot_id) or lake.manifest()
     database = duckdb.connect(config={**OFFLINE})
     try:
-        _point_at_lake(database, lake.root)
+        point_at_lake(database, lake.root)
         with explaining_damage(lake, manifest):
             return database.execute(views_sql(lake.root, manifest.tables))
     except duckdb.Error as error:
@@ -99,7 +99,7 @@ def _named_snapshot(lake: Lake, snapshot_id: str | None) -> "Manifest | None":
     return read_snapshot(lake, snapshot_id)
 
 
-def _require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: str) -> None:
+def require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: str) -> None:
     """A read-only connection would still let COPY overwrite the lake's files."""
     explain = EXPLAIN_PREFIX.match(query)
     statements = database.extract_statements(query[explain.end() :] if explain else query)

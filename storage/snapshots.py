@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from storage._parts import Parts, is_in_parts
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest, read_manifest
 from storage.parquet import read_table
+from storage.parts import Parts, is_in_parts
 
 IDS_SHOWN = 5
 

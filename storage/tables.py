@@ -71,6 +71,22 @@ CAPTIONS = Table(
     rules=(ENDS_AFTER_START,),
 )
 
+SENTENCES = Table(
+    "sentences",
+    "One row a sentence of the captions, in order of time. Segments and clips are cut between sentences.",
+    (
+        VIDEO_ID,
+        Column("sentence_index", INTEGER, "Position of the sentence in its video, from 0.", minimum=0),
+        START,
+        END,
+        Column("text", TEXT, "The sentence. Speech without punctuation is cut into parts of a sentence's length."),
+        Column("word_count", INTEGER, "How many words it has.", minimum=1),
+    ),
+    key=("video_id", "sentence_index"),
+    references=(TO_VIDEO,),
+    rules=(ENDS_AFTER_START,),
+)
+
 SEGMENTS = Table(
     "segments",
     "One row a part of a video. A video's segments cover it without gaps.",
@@ -204,7 +220,7 @@ REVIEWS = Table(
     references=(TO_VIDEO, TO_EXERCISE),
 )
 
-_MARKS = Table(
+MARKS = Table(
     "marks",
     "Every mark that a reviewer has made, from `venet review` and from the sources' files.",
     (
@@ -264,7 +280,7 @@ SEGMENT_SIMILARITY = Table(
     ),
 )
 
-_BEST_CLIPS = Table(
+BEST_CLIPS = Table(
     "best_clips",
     "The best clip of each of a question's 25 best videos. The view clips adds whether it is strong, and a link.",
     (
@@ -282,20 +298,20 @@ _BEST_CLIPS = Table(
     rules=(ENDS_AFTER_START,),
 )
 
-_REVIEWED_CLIPS = Table(
+REVIEWED_CLIPS = Table(
     "reviewed_clips",
     "The clip of each pair that is marked right: the reviewer's, else the best one. The view clips puts them first.",
     (
-        *(column for column in _BEST_CLIPS.columns if column.name != "rank"),
+        *(column for column in BEST_CLIPS.columns if column.name != "rank"),
         Column("similarity", REAL, "The pair's score, as in video_similarity.", minimum=0, maximum=1),
         Column("has_marked_times", FLAG, "True when the reviewer gave the times."),
     ),
-    key=_BEST_CLIPS.key,
-    references=_BEST_CLIPS.references,
+    key=BEST_CLIPS.key,
+    references=BEST_CLIPS.references,
     rules=(ENDS_AFTER_START,),
 )
 
-_READINGS = Table(
+READINGS = Table(
     "readings",
     "The language of each video and question, and each question that was restated in the videos' words.",
     (
@@ -391,14 +407,14 @@ CHANGES = Table(
 
 _RUN_ID = Column("run_id", TEXT, "The run. Later runs sort later.")
 
-_HISTORY = Table(
+HISTORY = Table(
     "history",
     "The rows of changes from every published run of the last history_days days.",
     (_RUN_ID, Column("changed_at", pa.timestamp("ms"), "When the run was published, in UTC."), *CHANGES.columns),
     key=("run_id", "kind", "item_id"),
 )
 
-_NIGHTS = Table(
+NIGHTS = Table(
     "nights",
     "One row a run, also one that published nothing. Such a run enters the table with the next snapshot.",
     (
@@ -423,7 +439,7 @@ _NIGHTS = Table(
     key=("run_id",),
 )
 
-_CHECKS = Table(
+CHECKS = Table(
     "checks",
     "How each run's snapshot compared with the one before, source by source. A run that changed nothing has no rows.",
     (
@@ -444,7 +460,7 @@ _CHECKS = Table(
     key=("run_id", "source", "measure"),
 )
 
-_COPIES = Table(
+COPIES = Table(
     "video_copies",
     "Videos that are the same lesson as another. The view duplicate_videos adds titles and links.",
     (
@@ -456,7 +472,7 @@ _COPIES = Table(
     references=(TO_VIDEO, Reference("videos", ("original_video_id",))),
 )
 
-_PLACES = Table(
+PLACES = Table(
     "places",
     "Where a source's rows were read, for the messages of the merge. Each source has this, and the catalog does not.",
     (
@@ -466,10 +482,10 @@ _PLACES = Table(
     ),
 )
 
-VIDEO_PARTS = (CAPTIONS, SEGMENTS, KEY_MOMENTS)
-SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, REVIEWS, _MARKS, FAILURES)
+VIDEO_PARTS = (CAPTIONS, SENTENCES, SEGMENTS, KEY_MOMENTS)
+SOURCE_TABLES = (VIDEOS, *VIDEO_PARTS, EXERCISES, TOPICS, LINKS, COVIEWS, REVIEWS, MARKS, FAILURES)
 SIMILARITY_TABLES = (VIDEO_SIMILARITY, SKILL_SIMILARITY, SEGMENT_SIMILARITY)
-RUN_TABLES = (RUNS, CHANGES, _HISTORY, _NIGHTS, _CHECKS)
+RUN_TABLES = (RUNS, CHANGES, HISTORY, NIGHTS, CHECKS)
 """These describe a run, so they differ even when the content does not."""
-_RESULT_TABLES = (*SIMILARITY_TABLES, _BEST_CLIPS, _REVIEWED_CLIPS, RELATED_VIDEOS, _COPIES, _READINGS, METRICS)
+_RESULT_TABLES = (*SIMILARITY_TABLES, BEST_CLIPS, REVIEWED_CLIPS, RELATED_VIDEOS, COPIES, READINGS, METRICS)
 TABLES = {table.name: table for table in (*SOURCE_TABLES, SKILLS, *_RESULT_TABLES, *RUN_TABLES)}

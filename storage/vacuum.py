@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from storage._held import held_night
 from storage.cache import ENCODINGS_FOLDER
 from storage.errors import LakeError, NewerFormatError
+from storage.held import held_night
 from storage.lake import Lake
 from storage.readers import snapshots_in_use
 from storage.snapshots import needed_files, read_snapshot, snapshot_ids

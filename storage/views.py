@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from storage.tables import (
-    _BEST_CLIPS,
-    _COPIES,
-    _HISTORY,
+    BEST_CLIPS,
+    COPIES,
     END,
     EXERCISE_ID,
+    HISTORY,
     SCORE,
     SEGMENT_INDEX,
     SKILL_ID,
@@ -15,7 +15,7 @@ from storage.tables import (
     VIDEO_ID,
 )
 
-_STRONG_SCORE = 0.5
+STRONG_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ COLUMN_COMMENTS = {
     "related_video_id": "The recommended video.",
     "title": "The recommended video's title.",
     "typical": "The median of each video's best score for a skill.",
-    "strong": f"A clip with this score answers its question: {_STRONG_SCORE}, unless you SET VARIABLE strong_score.",
+    "strong": f"A clip with this score answers its question: {STRONG_SCORE}, unless you SET VARIABLE strong_score.",
     "weak": "A match under this score is weak: half of typical, unless you SET VARIABLE weak_score.",
     "is_strong": "True when the clip answers the question. Where nothing fits, no clip is strong.",
     "is_copy": "True when a better clip comes from the same lesson under another id. Such clips rank last.",
@@ -91,7 +91,7 @@ _IS_LINKED = """EXISTS (
     FROM links WHERE links.video_id = pair.video_id AND links.skill_id = exercises.skill_id
     AND coalesce(links.exercise_id = pair.exercise_id, true)
 )"""
-_STRONG = f"coalesce(getvariable('strong_score')::DOUBLE, {_STRONG_SCORE})"
+_STRONG = f"coalesce(getvariable('strong_score')::DOUBLE, {STRONG_SCORE})"
 _CLIP_FIELDS = "exercise_id, video_id, segment_index, start_seconds, end_seconds, score, text"
 _VERDICTS = "(SELECT video_id, exercise_id, verdict FROM reviews)"
 _JUDGED = f"""SELECT * FROM (
@@ -107,13 +107,13 @@ _WITH_COPIES = f"""SELECT judged.*, verdict IS NULL AND 1 < row_number() OVER (
         PARTITION BY exercise_id, coalesce(original_video_id, video_id) ORDER BY verdict IS NULL, rank
     ) AS is_copy
     FROM ({_JUDGED}) AS judged LEFT JOIN video_copies USING (video_id)"""
-_RANKED = f"""SELECT * EXCLUDE (rank), (row_number() OVER (
+RANKED = f"""SELECT * EXCLUDE (rank), (row_number() OVER (
         PARTITION BY exercise_id ORDER BY verdict IS NULL, is_copy, rank, score DESC, video_id
     ))::INTEGER AS rank
     FROM ({_WITH_COPIES}) WHERE verdict IS DISTINCT FROM 'wrong'"""
 _CLIPS = f"""SELECT pair.*, videos.title AS video_title, {_IS_STRONG} AS is_strong,
         has_estimated_times AND NOT has_marked_times AS has_estimated_times, url_at({_ADDRESS}, start_seconds) AS url
-    FROM ({_RANKED}) AS pair JOIN videos USING (video_id) WHERE rank <= 25 OR verdict = 'right'"""
+    FROM ({RANKED}) AS pair JOIN videos USING (video_id) WHERE rank <= 25 OR verdict = 'right'"""
 _QUESTIONS_OF_VIDEO = """
     SELECT video_id, exercise_id, score, rank_for_video, segment_index, start_seconds, end_seconds
     FROM (FROM matches WHERE video_id = video::TEXT AND (rank_for_video <= 25 OR verdict = 'right'))
@@ -132,7 +132,7 @@ _NET_CHANGES = """SELECT kind, item_id, max(changed_at) AS changed_at,
         first(history.before ORDER BY run_id) AS earlier, last(history.after ORDER BY run_id) AS later
     FROM history WHERE epoch(history.changed_at) >= epoch(moment::TIMESTAMPTZ) GROUP BY kind, item_id
     HAVING is_new != is_gone OR (NOT is_new AND (kind IN ('video', 'exercise') OR earlier IS DISTINCT FROM later))"""
-_CLIP_COMMENTS = tuple((column.name, column.comment) for column in _BEST_CLIPS.columns)
+_CLIP_COMMENTS = tuple((column.name, column.comment) for column in BEST_CLIPS.columns)
 _MOMENT = ("segment_index", "start_seconds", "end_seconds")
 _SKILL_PAIR = ("video_id", "video_title", "skill_id", "skill_title", "score", "rank_for_video", "rank_for_skill", "url")
 _SKILL_PAIRS = """
@@ -308,7 +308,7 @@ VIEWS = (
         ORDER BY original_video_id, video_copies.video_id""",
         ("video_id", "video_title", "original_video_id", "original_title", "overlap", "url"),
         own_comments=(
-            *((column.name, column.comment) for column in _COPIES.columns),
+            *((column.name, column.comment) for column in COPIES.columns),
             ("original_title", "That video's title."),
         ),
     ),
@@ -321,7 +321,7 @@ VIEWS = (
         ("kind", "item_id", "change", "before", "after", "changed_at"),
         parameter="moment",
         own_comments=(
-            *((column.name, column.comment) for column in _HISTORY.columns),
+            *((column.name, column.comment) for column in HISTORY.columns),
             ("before", "Its title, reason or best match at that time."),
             ("after", "The same now."),
             ("changed_at", "When it last changed, in UTC."),

@@ -1,7 +1,1 @@
 """The stages of the graph, one folder for each part of it. They are plain functions, callable without Prefect."""
-
-import sys
-
-from tasks._moved import MovedModules
-
-sys.meta_path.append(MovedModules())

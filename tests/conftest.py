@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from flows.runtime.environment import _OBJECTS_PER_COLLECTION, configure_environment
+from flows.runtime.environment import OBJECTS_PER_COLLECTION, configure_environment
 from tests.support.courses import small_course
 from tests.support.prefect import start_server, stop_server
 from tests.support.processes import free_port
@@ -45,7 +45,7 @@ def pytest_configure(config):
         del os.environ[name]
     os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"}
     configure_environment()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)  # as the `venet` command does
+    gc.set_threshold(OBJECTS_PER_COLLECTION)  # as the `venet` command does
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from venet._packages import own_packages as _own_packages
+from venet.packages import own_packages as _own_packages
 
 if TYPE_CHECKING:
     from tasks.publishing.publish import RunSummary
-    from tasks.queries._open_lake import OpenLake
+    from tasks.queries.open_lake import OpenLake
 
 _Place = str | PathLike[str]
 
@@ -25,7 +25,7 @@ def refresh(
 
     With no sources, it reads all that the lake knows. Any setting can be given by name, such as `model="tfidf"`.
     """
-    from flows.runtime._launch import refresh_from_python
+    from flows.runtime.launch import refresh_from_python
 
     return refresh_from_python(sources, lake, settings)
 
@@ -34,7 +34,7 @@ def refresh(
 def open(lake: _Place | None = None, **settings: Any) -> "OpenLake":
     """The lake's current snapshot, with `sql`, `search`, `exercises`, `match` and `related`."""
     from flows.settings import load_settings
-    from tasks.queries._open_lake import OpenLake
+    from tasks.queries.open_lake import OpenLake
 
     chosen = load_settings(settings, lake=lake)
     return OpenLake(chosen.lake, chosen.device)

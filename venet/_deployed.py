@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-from venet._packages import prefer_own_packages
+from venet.packages import prefer_own_packages
 
 prefer_own_packages()
 refresh, train, score = (getattr(import_module(f"flows.{name}"), name) for name in ("refresh", "train", "score"))
-transcribe = import_module("flows._transcribe").transcribe
+transcribe = import_module("flows.transcribe").transcribe

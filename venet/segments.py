@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from venet.captions.cues import Cue
+from venet.captions.sentences import Sentence
 from venet.text.words import ends_sentence, split_words
 from venet.topics import topic_cuts
 from venet.video.scenes import Scene
@@ -34,6 +35,7 @@ class _Word(NamedTuple):
 
 def build_segments(
     cues: Sequence[Cue],
+    sentences: Sequence[Sentence],
     scenes: Sequence[Scene],
     duration_seconds: float,
     words_per_segment: int,

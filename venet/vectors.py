@@ -30,7 +30,7 @@ def stacked(blocks: Sequence[Any]) -> Any:
     return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
-def _split_rows(rows: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
+def split_rows(rows: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
     """Runs of these sizes."""
     return np.split(rows, np.cumsum(sizes)[:-1])
 

@@ -9,7 +9,7 @@ from flows.runtime.terminal import listing, say
 from flows.settings import Settings
 from storage.lake import Lake
 from storage.parquet import row_count
-from tasks.evaluation._clips import BASELINE, OURS, ClipEvaluator
+from tasks.evaluation.clips import BASELINE, OURS, ClipEvaluator
 from tasks.evaluation.models import Evaluator, Result, metric_rows, publish_results
 from tasks.evaluation.recommenders import RelatedEvaluator
 from venet.errors import CallError, VenetError

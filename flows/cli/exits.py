@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Callable
 
-from flows.runtime._errors import explain
-from flows.runtime.environment import _collecting_rarely, configure_environment
+from flows.runtime.environment import collecting_rarely, configure_environment
+from flows.runtime.errors import explain
 from flows.runtime.terminal import say
 from storage.errors import LakeCallError
 from venet.errors import CallError
@@ -18,7 +18,7 @@ def run_command(command: Callable[[], object]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with _collecting_rarely():
+        with collecting_rarely():
             command()
         sys.stdout.flush()
     except KeyboardInterrupt:

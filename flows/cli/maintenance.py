@@ -7,14 +7,14 @@ from rich.filesize import decimal
 from flows.cli.output import Format, print_rows
 from flows.runtime.terminal import listing, say, without_control_codes
 from flows.settings import Settings
-from storage._journal import Journal
-from storage._repair import newest_whole_snapshot, repair
 from storage.errors import LakeError
+from storage.journal import Journal
 from storage.lake import Lake
+from storage.repair import newest_whole_snapshot, repair
 from storage.rollback import roll_back
 from storage.snapshots import damaged_files, read_snapshot
 from tasks.publishing.vacuum import vacuum_lake
-from tasks.queries._health import parse_age, problems
+from tasks.queries.health import parse_age, problems
 from tasks.queries.status import SNAPSHOT_COLUMNS, snapshot_rows, status_rows
 from venet.errors import CallError
 
@@ -76,10 +76,10 @@ def _repair(settings: Settings) -> None:
     print("The lake is whole." if done else "The lake is whole, and nothing had to be done.")
 
 
-def _export(settings: Settings, given: str | None, snapshot_id: str | None) -> None:
+def export_lake(settings: Settings, given: str | None, snapshot_id: str | None) -> None:
     from flows.runtime.progress import showing_progress
-    from tasks.publishing._destinations import open_destination
-    from tasks.publishing._export import export_snapshot
+    from tasks.publishing.destinations import open_destination
+    from tasks.publishing.export import export_snapshot
 
     lake = Lake(settings.lake)
     manifest = read_snapshot(lake, snapshot_id) if snapshot_id else lake.manifest()

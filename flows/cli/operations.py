@@ -32,7 +32,7 @@ def accept(
     lake: LakeOption = None,
 ) -> None:
     """Publish the night that was held back."""
-    from flows.runtime._launch import launch_accept
+    from flows.runtime.launch import launch_accept
     from flows.runtime.summary import describe
 
     print(without_control_codes(describe(launch_accept(load_settings(lake=lake), snapshot))))
@@ -49,7 +49,7 @@ def export(
     """Write every table and view as plain Parquet, at DEST/latest/NAME.parquet."""
     from flows.cli import maintenance
 
-    maintenance._export(load_settings(lake=lake, keep_exports=keep), dest, snapshot)
+    maintenance.export_lake(load_settings(lake=lake, keep_exports=keep), dest, snapshot)
 
 
 def repair(lake: LakeOption = None) -> None:

@@ -128,7 +128,7 @@ def segment(
 
 
 def _run_refresh(settings: "Settings", sources: list[str], to_forget: list[str]) -> None:
-    from flows.runtime._launch import launch_refresh
+    from flows.runtime.launch import launch_refresh
 
     summary = launch_refresh(settings, sources, to_forget)
     from flows.runtime.summary import describe  # only now, so that a mistake is refused at once

@@ -9,11 +9,11 @@ from rich.filesize import decimal
 from flows.runtime.plan import plan_refresh
 from flows.settings import Settings
 from storage.lake import Lake
-from tasks.runtime.work import Work
-from tasks.sources.check import check_source
-from tasks.sources.crawl.context import Crawl, Step
+from tasks.ingest.source_check import check_source
+from tasks.runtime.stage_cache import StageCache
 from tasks.sources.dispatch import list_source, source_name
-from tasks.sources.khan._addresses import names_a_video
+from tasks.sources.http.context import Crawl, Step
+from tasks.sources.khan.addresses import names_a_video
 from tasks.sources.preview import Files, Preview, preview
 
 
@@ -27,7 +27,7 @@ def dry_run(sources: Sequence[str], settings: Settings) -> Iterator[str]:
             chosen = settings.for_source(source, manifest)
             if not names_a_video(source.removeprefix("khan:")):  # only such an address needs the large export
                 chosen = chosen.model_copy(update={"khan_export": False})
-            with Crawl(Work(used, {}), chosen) as crawl:
+            with Crawl(StageCache(used), chosen) as crawl:
                 yield source
                 yield from _describe(preview(list_source(source, crawl)))
                 yield from (f"Note: {notice}" for notice in crawl.notices)
@@ -39,7 +39,7 @@ def check(source: str, settings: Settings) -> list[Step]:
     name = source_name(source)
     chosen = settings.for_source(name, Lake(settings.lake).manifest_or_empty())
     quick = chosen.model_copy(update={"limit": 1, "outage_seconds": 0, "http_retries": min(chosen.http_retries, 2)})
-    with _temporary_lake() as lake, Crawl(Work(lake, {}), quick) as crawl:
+    with _temporary_lake() as lake, Crawl(StageCache(lake), quick) as crawl:
         return check_source(name, crawl)
 
 

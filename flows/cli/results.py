@@ -70,12 +70,12 @@ def match(
 ) -> None:
     """Score any video-exercise pairs, one row a segment, each with its pair's clip."""
     from flows.runtime.progress import showing_progress
-    from tasks.queries._pair_clips import MatchedSegment, matches_with_clips
-    from tasks.queries.match import _read_pairs
+    from tasks.queries.match import read_pairs
+    from tasks.queries.pair_clips import MatchedSegment, matches_with_clips
 
     settings = load_settings(lake=lake)
     store = Lake(settings.lake)
-    manifest, (places, unreadable) = store.manifest(), _read_pairs(pairs)
+    manifest, (places, unreadable) = store.manifest(), read_pairs(pairs)
     with showing_progress() as progress:
         found = matches_with_clips(store, manifest, places, clips, settings.device, progress)
     for notice in found.notices:
@@ -139,7 +139,7 @@ def review(
     lake: LakeOption = None,
 ) -> None:
     """Serve the report with a queue of matches to mark, until Ctrl-C. The next refresh uses the marks."""
-    from tasks.review._serving import serve_reviews
+    from tasks.review.serving import serve_reviews
 
     def announce(address: str) -> None:
         print(f"Open {address}", flush=True)

@@ -12,7 +12,7 @@ from typing import Any
 
 from flows.cli.output import Format, distinct_names, print_parquet, print_rows
 from flows.runtime.terminal import say
-from storage.lake import Lake, _is_url
+from storage.lake import Lake, is_url
 from venet.errors import CallError, InputError
 
 MAX_QUERY_BYTES = 10_000_000
@@ -61,7 +61,7 @@ def run_sql(
     if out is None:
         _answer(store, statement, snapshot, output_format or Format.table)
         return
-    if _is_url(out):
+    if is_url(out):
         raise CallError("--out takes a file, and that is a URL. `venet export URL` writes to an object store.")
     if out.resolve().is_relative_to(store.root):
         raise CallError(f"{out} lies in the lake, which `venet sql` never changes. Choose another place.")

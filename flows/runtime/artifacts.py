@@ -14,7 +14,7 @@ from prefect.artifacts import (
     update_progress_artifact,
 )
 
-from flows.runtime._cancelling import stop_if_cancelled
+from flows.runtime.cancelling import stop_if_cancelled
 from storage.lake import Lake
 from storage.parquet import read_table
 from tasks.publishing.publish import RunSummary

@@ -14,18 +14,18 @@ from typing import Any
 
 from prefect.context import TaskRunContext
 
-from flows.runtime._media import SpeechApart
-from flows.runtime._steps import as_inputs, new_task
 from flows.runtime.logs import announce
+from flows.runtime.media import SpeechApart
+from flows.runtime.steps import as_inputs, new_task
 from flows.settings import Settings
 from storage.lake import Lake
 from tasks.runtime.code_version import code_version
 from tasks.runtime.media_pool import MediaPool, MediaRunner
 from tasks.runtime.read_ahead import read_ahead
 from tasks.runtime.workers import Job, Workers
-from venet._hardware import device_in_use
 from venet.cores import thread_budget
 from venet.errors import CallError, RunError, VenetError
+from venet.neural.devices import device_in_use
 
 CONNECT_SECONDS, POLL_SECONDS = 20, 2
 JOBS_AHEAD_PER_THREAD = 2

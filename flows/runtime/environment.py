@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OBJECTS_PER_COLLECTION = 100_000
+OBJECTS_PER_COLLECTION = 100_000
 """A run holds millions of sentences and words. At Python's 700, going through them takes several seconds a night."""
 DEFAULTS = {
     # For a run that needs a server and has no PREFECT_API_URL, Prefect starts a temporary one on loopback.
@@ -29,9 +29,9 @@ def configure_environment() -> None:
 
 
 @contextmanager
-def _collecting_rarely() -> Iterator[None]:
+def collecting_rarely() -> Iterator[None]:
     usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     try:
         yield
     finally:

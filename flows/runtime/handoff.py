@@ -15,7 +15,7 @@ from prefect import get_client
 from prefect.deployments import run_deployment
 from prefect.exceptions import ObjectNotFound
 
-from flows.runtime._cancelling import cancel_run, stop_if_cancelled
+from flows.runtime.cancelling import cancel_run, stop_if_cancelled
 from flows.runtime.logs import announce
 from storage.files import write_atomically
 from storage.lake import Lake
@@ -29,7 +29,7 @@ OWN_SETTINGS = ("device", "dask_address", "use_gpu_pool")
 """These describe the machine of the refresh."""
 
 
-class _EndedError(RunError):
+class EndedError(RunError):
     """The run has ended well, but without the result that is waited for."""
 
 
@@ -38,18 +38,20 @@ def hand_over(deployment: str, lake: Lake, draft: Draft, settings: dict[str, Any
         (folder / "draft").write_text(draft.model_dump_json(), encoding="utf-8")
         shared = {name: value for name, value in settings.items() if name not in OWN_SETTINGS}
         parameters = {"lake": str(lake.root), "model": shared.get("model"), "settings": shared}
-        _wait(deployment, _start(deployment, folder, parameters), folder / "result", patience, threading.Event())
+        wait_for_answer(
+            deployment, start_deployment(deployment, folder, parameters), folder / "result", patience, threading.Event()
+        )
         return Draft.model_validate_json((folder / "result").read_bytes())
 
 
 def take_over(handoff: str, work: Callable[[Draft], Draft]) -> Draft:
-    with _taking_over(folder := Path(handoff)):
+    with taking_over(folder := Path(handoff)):
         draft = work(Draft.model_validate_json((folder / "draft").read_bytes()))
         write_atomically(folder / "result", draft.model_dump_json().encode())
     return draft
 
 
-def _start(deployment: str, folder: Path, parameters: dict[str, Any]) -> UUID:
+def start_deployment(deployment: str, folder: Path, parameters: dict[str, Any]) -> UUID:
     (folder / "version").write_text(code_version(), encoding="utf-8")
     try:
         run: Any = run_deployment(deployment, parameters={**parameters, "handoff": str(folder)}, timeout=0)
@@ -59,7 +61,7 @@ def _start(deployment: str, folder: Path, parameters: dict[str, Any]) -> UUID:
 
 
 @contextmanager
-def _taking_over(folder: Path) -> Iterator[None]:
+def taking_over(folder: Path) -> Iterator[None]:
     """Checks that this worker can do the refresh's work, and gives signs of life meanwhile."""
     if not (folder / "version").is_file():
         raise RunError(
@@ -83,7 +85,7 @@ def _taking_over(folder: Path) -> Iterator[None]:
         is_done.set()
 
 
-def _wait(deployment: str, run_id: UUID, result: Path, patience: float, is_stopped: threading.Event) -> None:
+def wait_for_answer(deployment: str, run_id: UUID, result: Path, patience: float, is_stopped: threading.Event) -> None:
     """Prefect shows the run of a lost machine as Running for ever, so the run's own heartbeat decides."""
     last_beat, deadline = "", time.monotonic() + patience
     with get_client(sync_client=True) as client:
@@ -93,7 +95,7 @@ def _wait(deployment: str, run_id: UUID, result: Path, patience: float, is_stopp
             while not result.is_file():
                 state = client.read_flow_run(run_id).state
                 if state and state.is_final() and not result.is_file():
-                    kind = _EndedError if state.is_completed() else RunError
+                    kind = EndedError if state.is_completed() else RunError
                     raise kind(f"{deployment} ended {state.name} on the pool {GPU_POOL}. {state.message or ''}")
                 with suppress(FileNotFoundError):
                     if (beat := result.with_name("beat").read_text(encoding="utf-8")) != last_beat:

@@ -6,7 +6,7 @@ from prefect import get_run_logger
 from prefect.context import FlowRunContext, TaskRunContext
 
 from flows.runtime.terminal import say, without_control_codes
-from tasks.runtime.work import log
+from tasks.runtime.stage_cache import log
 
 
 def is_orchestrated() -> bool:
@@ -18,7 +18,7 @@ def announce(message: str) -> None:
     """On the terminal, and in the run's log."""
     say(message)
     if is_orchestrated():
-        get_run_logger().warning("%s", _loggable(message))
+        get_run_logger().warning("%s", loggable(message))
 
 
 class _TaskLog(logging.Handler):
@@ -26,10 +26,10 @@ class _TaskLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if TaskRunContext.get():
-            get_run_logger().log(record.levelno, "%s", _loggable(record.getMessage()))
+            get_run_logger().log(record.levelno, "%s", loggable(record.getMessage()))
 
 
-def _loggable(message: str) -> str:
+def loggable(message: str) -> str:
     """A file's name may hold bytes that are not UTF-8, and the server takes nothing else."""
     return without_control_codes(message).encode(errors="backslashreplace").decode()
 

@@ -8,13 +8,13 @@ from prefect import get_run_logger
 from prefect.blocks.core import Block
 from prefect.client.schemas.objects import FlowRun, State
 
-from flows.runtime._cancelling import close_children
 from flows.runtime.artifacts import show_outcome
-from flows.runtime.logs import _loggable, announce, is_orchestrated
+from flows.runtime.cancelling import close_children
+from flows.runtime.logs import announce, is_orchestrated, loggable
 from flows.runtime.summary import describe
 from flows.settings import load_settings
 from storage.lake import Lake
-from tasks.publishing._holding import HELD_BACK
+from tasks.publishing.holding import HELD_BACK
 from tasks.publishing.publish import RunSummary
 from venet.errors import CallError
 
@@ -31,9 +31,9 @@ def notify(block: str | None, subject: str, body: str) -> None:
             logging.getLogger("prefect").error("%s", message)
 
 
-def _tell_outcome(lake: Lake, summary: RunSummary, block: str | None) -> None:
+def tell_outcome(lake: Lake, summary: RunSummary, block: str | None) -> None:
     if is_orchestrated():
-        get_run_logger().info("%s", _loggable(describe(summary)))
+        get_run_logger().info("%s", loggable(describe(summary)))
         show_outcome(lake, summary)
         if summary.held_sources:
             notify(block, "venet: a source was not updated", describe(summary))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from flows.settings import Settings
-from storage._repair import last_known_manifest
 from storage.lake import Lake
+from storage.repair import last_known_manifest
 from tasks.sources.dispatch import source_name
 from tasks.sources.names import normal_name
 from venet.errors import CallError

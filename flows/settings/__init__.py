@@ -9,15 +9,15 @@ from typing import Any, Self, TypeVar, cast
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, TomlConfigSettingsSource
 
-from flows.settings._run import PlacementSettings, PublishSettings, RunSettings
+from flows.settings.run import PlacementSettings, PublishSettings, RunSettings
 from storage.manifest import Manifest
-from tasks.ingest._settings import BoardSettings, SceneSettings, SegmentSettings, SpeechSettings
-from tasks.publishing._settings import CheckSettings, ExportSettings
-from tasks.runtime._settings import StageSettings
-from tasks.scoring._settings import RelateSettings
-from tasks.sources.crawl.settings import CrawlSettings
-from tasks.sources.khan._editions import language_of_site
-from tasks.training._settings import EncodeSettings, TrainSettings
+from tasks.ingest.settings import BoardSettings, SceneSettings, SegmentSettings, SpeechSettings
+from tasks.publishing.settings import CheckSettings, ExportSettings
+from tasks.runtime.settings import StageSettings
+from tasks.scoring.settings import RelateSettings
+from tasks.sources.http.settings import CrawlSettings
+from tasks.sources.khan.editions import language_of_site
+from tasks.training.settings import EncodeSettings, TrainSettings
 from venet.errors import CallError
 
 _Part = TypeVar("_Part", bound=StageSettings)

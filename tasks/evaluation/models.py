@@ -9,13 +9,14 @@ from storage.lake import Lake
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
 from tasks.evaluation.label_files import LabelFiles
+from tasks.matching.cached_encoder import with_cached_vectors
 from tasks.publishing.publish import publish_draft
 from tasks.runtime.draft import Draft
-from tasks.runtime.work import Stage, Work
-from tasks.training._reading import for_lake
-from tasks.training._word_files import word_matcher
+from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.training.contents import corpus_key, corpus_of, load_contents
 from tasks.training.fitting import model_inputs
+from tasks.training.reading import for_lake
+from tasks.training.word_files import word_matcher
 from venet.errors import CallError
 from venet.evaluation.figures import Figure
 from venet.evaluation.protocols import Evaluation, Miss
@@ -43,8 +44,8 @@ class Evaluator:
     def __init__(self, lake: Lake, settings: ModelSettings, links: Path | None, segment_labels: Path | None) -> None:
         self._manifest = lake.manifest()
         tables = self._manifest.tables
-        self._work = Work(lake, {})
-        self._settings = replace(settings, cache=self._work.cache)
+        self._cache = StageCache(lake)
+        self._settings = with_cached_vectors(settings, self._cache)
         self._contents = load_contents(lake, tables)
         corpus, files = corpus_of(lake, tables, self._contents), LabelFiles(self._contents)
         labels = corpus.labels
@@ -70,14 +71,13 @@ class Evaluator:
 
         def compute() -> tuple[list[Figure], list[Miss]]:
             model, _ = model_class(name).fit(self._training, settings, progress)
-            model.use_cache(self._work.cache)
-            words = word_matcher(self._work.lake, self._manifest, self._contents) if model._matches_words else None
+            words = word_matcher(self._cache.lake, self._manifest, self._contents) if model._matches_words else None
             found = Evaluation(model, self._whole, self._held_out, progress, words)
             figures = [*found.catalog_figures(), *found.paper_figures(), *found.segment_figures(self._graded)]
             return figures, found.worst_misses()
 
-        inputs = [*model_inputs(name, settings, self._work), self._corpus_key, self._held_out, self._graded]
-        figures, misses = self._work.once(EVALUATE, inputs, compute)
+        inputs = [*model_inputs(name, settings, self._cache), self._corpus_key, self._held_out, self._graded]
+        figures, misses = self._cache.once(EVALUATE, inputs, compute)
         return Result(name, figures, [*map(self._explain, misses)])
 
     def _explain(self, miss: Miss) -> str:

@@ -2,7 +2,7 @@
 
 from storage.lake import Lake
 from tasks.evaluation.models import Result
-from tasks.scoring.library import _with_vectors_if_possible, encoder_for, load_library
+from tasks.scoring.library import encoder_for, load_library, with_vectors_if_possible
 from venet.models.base import ModelSettings
 from venet.progress import Progress
 from venet.recommend.cold_start import ColdStart
@@ -23,7 +23,7 @@ class RelatedEvaluator:
 
     def measure(self, method: str, progress: Progress) -> Result:
         encoder = encoder_for(method, self._manifest, self._settings.encoder)
-        library, notes = _with_vectors_if_possible(
+        library, notes = with_vectors_if_possible(
             self._lake, self._split.training, encoder, self._settings.device, progress
         )
         ranking = recommender(method, library)

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from more_itertools import chunked, partition
 
-from tasks.sources.crawl.downloads import Download
 from tasks.sources.files import LocalFile
+from tasks.sources.http.downloads import Download
 from tasks.sources.records import VideoRecord
 from venet.errors import InputError
 

@@ -8,8 +8,8 @@ from storage.manifest import TableFiles
 from storage.parquet import TableWriter, read_rows, read_table, rows_with, rows_without, write_rows, writing
 from storage.tables import FAILURES, SOURCE_TABLES, VIDEO_PARTS
 from tasks.runtime.failures import Failure
-from tasks.sources.crawl.errors import DOWNLOAD_STAGE
 from tasks.sources.folder.tables import STAGE
+from tasks.sources.http.errors import DOWNLOAD_STAGE
 from tasks.sources.records import Listing
 
 MOST_LOST_SHARE, IDS_SHOWN = 0.2, 3

@@ -8,14 +8,14 @@ from typing import Any
 from storage.manifest import TableFiles
 from storage.parquet import TableWriter, row_count, writing
 from storage.tables import EXERCISES
-from tasks.runtime.failures import Failure, _log_failures
+from tasks.runtime.failures import Failure, log_failures
 from tasks.runtime.read_ahead import read_ahead
-from tasks.runtime.work import Stage, Work, log
-from tasks.sources.crawl.context import Crawl
+from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.sources.http.context import Crawl
 from tasks.sources.records import ExerciseRecord, Listing, SkillRecord
-from venet.exercises._stored import StoredExercise, stored_exercise
 from venet.exercises.parsing import ParsedExercise
-from venet.exercises.perseus import _render_with_pictures
+from venet.exercises.perseus import render_with_pictures
+from venet.exercises.stored import StoredExercise, stored_exercise
 from venet.progress import Progress
 
 EXERCISES_STAGE = Stage("exercises", version=2, result_type=StoredExercise)
@@ -24,7 +24,7 @@ SKILLS_AHEAD_PER_DOWNLOAD = 4
 
 
 @dataclass(frozen=True)
-class _Exercises:
+class Exercises:
     """A source's file of exercises, and those that could not be read."""
 
     file: str
@@ -32,19 +32,19 @@ class _Exercises:
     failures: list[Failure]
 
 
-def _parse_exercises(listing: Listing, crawl: Crawl, progress: Progress) -> _Exercises:
+def read_exercises(listing: Listing, crawl: Crawl, progress: Progress) -> Exercises:
     """The stage `parse exercises`. It also fetches the pools of questions."""
-    lake, files = crawl.work.lake, TableFiles()
+    lake, files = crawl.cache.lake, TableFiles()
     with writing(lake, [EXERCISES], into=files) as writers:
-        failures = write_exercises(listing, crawl.work, writers[EXERCISES.name], crawl.settings.downloads, progress)
-    parsed = _Exercises(files[EXERCISES.name], row_count(lake, files[EXERCISES.name]), failures)
+        failures = write_exercises(listing, crawl.cache, writers[EXERCISES.name], crawl.settings.downloads, progress)
+    parsed = Exercises(files[EXERCISES.name], row_count(lake, files[EXERCISES.name]), failures)
     log.info(f"Parsed {parsed.count:,} exercises. {len(failures):,} item(s) could not be read.")
-    _log_failures(failures)
+    log_failures(failures)
     return parsed
 
 
 def write_exercises(
-    listing: Listing, work: Work, writer: TableWriter, downloads: int, progress: Progress
+    listing: Listing, cache: StageCache, writer: TableWriter, downloads: int, progress: Progress
 ) -> list[Failure]:
     failures: list[Failure] = []
     for records in (_listed(listing, progress), _fetched(listing.skills, downloads, failures, progress)):
@@ -52,7 +52,7 @@ def write_exercises(
             rows = []
             for record in batch:
                 try:
-                    rows.append(_row(record, work, listing.source))
+                    rows.append(_row(record, cache, listing.source))
                 except Exception as error:
                     failures.append(Failure.of(record.exercise_id, EXERCISES_STAGE.name, record.place, error))
             writer.add_rows(rows)
@@ -60,14 +60,14 @@ def write_exercises(
 
 
 def parse_exercise(record: ExerciseRecord) -> ParsedExercise:
-    stored = _stored(record)
+    stored = stored_form(record)
     return ParsedExercise(stored.text, stored.hints, stored.tokens)
 
 
-def _stored(record: ExerciseRecord) -> StoredExercise:
+def stored_form(record: ExerciseRecord) -> StoredExercise:
     if record.perseus is None:
         return stored_exercise(record.text, record.hints)
-    return stored_exercise(*_render_with_pictures(record.perseus, record.drawing_labels))
+    return stored_exercise(*render_with_pictures(record.perseus, record.drawing_labels))
 
 
 def _load(skill: SkillRecord) -> tuple[list[ExerciseRecord], list[Failure]]:
@@ -110,13 +110,13 @@ def _fetched(
             progress("skills", done, len(skills))
 
 
-def _row(record: ExerciseRecord, work: Work, source: str) -> dict[str, Any]:
+def _row(record: ExerciseRecord, cache: StageCache, source: str) -> dict[str, Any]:
     inputs = [record.text, record.hints, record.perseus, record.drawing_labels]
     return {
         "exercise_id": record.exercise_id,
         "skill_id": record.skill_id or record.exercise_id,
         "title": record.title,
-        **work.once(EXERCISES_STAGE, inputs, lambda: _stored(record))._asdict(),
+        **cache.once(EXERCISES_STAGE, inputs, lambda: stored_form(record))._asdict(),
         "topic_ids": record.topic_ids,
         "url": record.url,
         "license": record.license,

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tasks.ingest._settings import BoardSettings, SpeechSettings
-from tasks.ingest.media_jobs import _captions_job, _speech_on_device, board_job, scan_job, thumbnail_job
-from tasks.runtime._attempts import leave_to_next_try
-from tasks.runtime.media_pool import MediaRunner, _DiedError, _KilledError
-from tasks.runtime.work import Stage, Work
+from tasks.ingest.media_jobs import board_job, captions_job, scan_job, speech_on_device, thumbnail_job
+from tasks.ingest.settings import BoardSettings, SpeechSettings
+from tasks.runtime.attempts import leave_to_next_try
+from tasks.runtime.media_pool import DiedError, KilledError, MediaRunner
+from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.sources.files import SourceFile
 from venet.captions.cues import Cue
 from venet.captions.reader import Captions
@@ -38,15 +38,15 @@ THUMBNAIL = Stage("thumbnail", version=1, result_type=str)
 TIMEOUT_PER_MEDIA_SECOND = 10
 
 
-class _MediaReader:
+class MediaReader:
     """Answers from the work cache, or else from a media process."""
 
-    def __init__(self, work: Work, runner: MediaRunner, timeout_seconds: float) -> None:
-        self.work, self._runner, self._timeout_seconds = work, runner, timeout_seconds
+    def __init__(self, cache: StageCache, runner: MediaRunner, timeout_seconds: float) -> None:
+        self.cache, self._runner, self._timeout_seconds = cache, runner, timeout_seconds
 
     def scan(self, file: SourceFile, abm: AbmSettings) -> MediaScan:
-        lake = self.work.lake
-        return self.work.once(
+        lake = self.cache.lake
+        return self.cache.once(
             SCENES,
             [file.digest(), astuple(abm)],
             lambda: self._run(scan_job, file.path(), abm, lake),
@@ -55,10 +55,10 @@ class _MediaReader:
         )
 
     def captions(self, file: SourceFile, language: str | None) -> Captions:
-        return self.work.once(
+        return self.cache.once(
             _EMBEDDED_CAPTIONS,
             [file.digest(), language, file.encoding],
-            lambda: self._run(_captions_job, file.path(), language, file.encoding),
+            lambda: self._run(captions_job, file.path(), language, file.encoding),
             is_damaged=lambda captions: captions.damage,
         )
 
@@ -67,7 +67,7 @@ class _MediaReader:
         model, engine = settings.whisper_model, settings.whisper_engine
         language = settings.language or language
         inputs = [file.digest(), model, language, engine]
-        usable = (stage for stage in (SPEECH, _EARLIER_SPEECH) if self.work.is_done(stage, inputs))
+        usable = (stage for stage in (SPEECH, _EARLIER_SPEECH) if self.cache.has(stage, inputs))
         stage = SPEECH if settings.transcribe else next(usable, None)
         if stage is None:
             return _Heard([], None)
@@ -75,21 +75,21 @@ class _MediaReader:
         def listen() -> _Heard:
             extra_seconds = TIMEOUT_PER_MEDIA_SECOND * duration_seconds
             arguments = file.path(), model, language, settings.device, engine
-            speech = self._run(_speech_on_device, *arguments, extra_seconds=extra_seconds)
-            self.work.note_device(SPEECH.name, speech.device)
+            speech = self._run(speech_on_device, *arguments, extra_seconds=extra_seconds)
+            self.cache.note_device(SPEECH.name, speech.device)
             return _Heard(speech.cues, speech.language)
 
-        return self.work.once(stage, inputs, listen)
+        return self.cache.once(stage, inputs, listen)
 
     def board_text(self, keyframe: str, settings: BoardSettings) -> str | None:
         """A keyframe is named by its content. With reading off, a text from an earlier run is still used."""
-        if not settings.read_board and not self.work.is_done(BOARD, [keyframe]):
+        if not settings.read_board and not self.cache.has(BOARD, [keyframe]):
             return None
-        return self.work.once(BOARD, [keyframe], lambda: self._run(board_job, self.work.lake.root / keyframe))
+        return self.cache.once(BOARD, [keyframe], lambda: self._run(board_job, self.cache.lake.root / keyframe))
 
     def thumbnail(self, file: SourceFile) -> str:
-        lake = self.work.lake
-        return self.work.once(
+        lake = self.cache.lake
+        return self.cache.once(
             THUMBNAIL, [file.digest()], lambda: self._run(thumbnail_job, file.path(), lake), is_intact=lake.is_intact
         )
 
@@ -97,14 +97,14 @@ class _MediaReader:
         """A process that died is a passing fault. One that hung is not, since each try would take the whole timeout."""
         run = partial(self._runner.run, job, path, *arguments, timeout_seconds=self._timeout_seconds + extra_seconds)
         try:
-            with suppress(_KilledError):  # its neighbour may have taken the memory
+            with suppress(KilledError):  # its neighbour may have taken the memory
                 return run()
             return run()
-        except _KilledError:
+        except KilledError:
             raise RunError(
                 f"The process that read {path} was killed twice, as happens when memory runs out. Lower VENET_WORKERS "
                 "or add memory, and run again: finished work is kept."
             ) from None
-        except _DiedError as error:
+        except DiedError as error:
             leave_to_next_try(str(error))
             raise

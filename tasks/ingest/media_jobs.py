@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from storage.lake import Lake
 
 
-class _Speech(NamedTuple):
+class Speech(NamedTuple):
     """What Whisper has heard, and the device that it ran on."""
 
     cues: list[Cue]
@@ -32,8 +32,8 @@ def probe_job(path: Path) -> list[str]:
     return decodable_streams(path)
 
 
-def _captions_job(path: Path, language: str | None, encoding: str) -> Captions:
-    from venet.video._caption_tracks import embedded_captions
+def captions_job(path: Path, language: str | None, encoding: str) -> Captions:
+    from venet.video.caption_tracks import embedded_captions
 
     return embedded_captions(path, language, encoding)
 
@@ -59,11 +59,11 @@ def speech_job(
     return cues, heard_language
 
 
-def _speech_on_device(path: Path, model_name: str, language: str | None, device: str, engine: str) -> _Speech:
-    from venet._hardware import device_in_use
+def speech_on_device(path: Path, model_name: str, language: str | None, device: str, engine: str) -> Speech:
+    from venet.neural.devices import device_in_use
 
     try:
         used = device_in_use(device)
     except CallError as error:  # that is no fault of this file
         raise RunError(str(error)) from None
-    return _Speech(*speech_job(path, model_name, language, device, engine), used)
+    return Speech(*speech_job(path, model_name, language, device, engine), used)

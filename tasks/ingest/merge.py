@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from storage._marks import REVIEW_SOURCE, MarkLog
 from storage.lake import Lake
 from storage.manifest import TableFiles
+from storage.marks import REVIEW_SOURCE, MarkLog
 from storage.parquet import TableWriter, read_rows, read_table, rows_with, writing
-from storage.tables import _MARKS, _PLACES, LINKS, SKILLS, SOURCE_TABLES, VIDEO_PARTS
-from tasks.ingest._verdicts import MarkRow, in_force, mark_row, settle
+from storage.tables import LINKS, MARKS, PLACES, SKILLS, SOURCE_TABLES, VIDEO_PARTS
+from tasks.ingest.marks import MarkRow, in_force, mark_row, settle
 from tasks.runtime.failures import Failure
 
 STAGE = "merge"
@@ -51,7 +51,7 @@ class _Places:
 
     def of(self, source: str, table: str, item_id: str) -> str:
         if source not in self._loaded:
-            file = self._sources[source].get(_PLACES.name)
+            file = self._sources[source].get(PLACES.name)
             rows = read_rows(self._lake, file) if file and self._lake.is_intact(file) else []
             self._loaded[source] = {(row["table"], row["item_id"]): row["place"] for row in rows}
         places = self._loaded[source]
@@ -144,7 +144,7 @@ class _Merger:
     def _marks_of(self, files: TableFiles) -> list[MarkRow]:
         """A source that was last read by an earlier release has its marks in `reviews`."""
         rows = (row for name in ("reviews", "marks") if name in files for row in read_rows(self._lake, files[name]))
-        return [dict.fromkeys(_MARKS.arrow_schema.names) | row for row in rows]
+        return [dict.fromkeys(MARKS.arrow_schema.names) | row for row in rows]
 
     def _with_skill(self, mark: MarkRow) -> MarkRow:
         return {**mark, "skill_id": self.skill_of.get(mark["exercise_id"], mark["skill_id"])}

@@ -7,14 +7,14 @@ from typing import Self
 import pyarrow as pa
 from pydantic import BaseModel
 
-from storage._journal import Journal
+from storage.journal import Journal
 from storage.lake import Lake
 from storage.parquet import read_rows, read_table, row_count, rows_with
 from storage.publication import make_current
-from tasks.publishing._check import Checked, check_draft
+from tasks.publishing.check import Checked, check_draft
 from tasks.runtime.draft import Draft
-from tasks.runtime.work import log
-from tasks.training._languages import describe_reading
+from tasks.runtime.stage_cache import log
+from tasks.training.languages import describe_reading
 from tasks.training.record import settle_proposal
 
 FAILURES_SHOWN = 5
@@ -58,7 +58,7 @@ def publish_draft(lake: Lake, draft: Draft) -> RunSummary:
     return _summary(lake, checked)
 
 
-def _publish(lake: Lake, checked: Checked) -> RunSummary:
+def publish_checked(lake: Lake, checked: Checked) -> RunSummary:
     manifest = checked.draft.manifest
     make_current(lake, manifest)
     log.info(f"Published snapshot {manifest.snapshot_id} in {lake.root}.")

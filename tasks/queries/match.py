@@ -7,7 +7,7 @@ from typing import Any
 
 from storage.lake import Lake
 from storage.manifest import Manifest
-from tasks.runtime.work import Work
+from tasks.runtime.stage_cache import StageCache
 from tasks.sources.folder.table_files import named_by_user, read_table_file
 from tasks.sources.folder.tables import parse_fields
 from tasks.training.contents import ItemContents, load_contents
@@ -25,12 +25,12 @@ Pair = tuple[str, str]
 def match_pairs(lake: Lake, file: Path, device: str, progress: Progress) -> tuple[list[tuple[Any, ...]], list[str]]:
     """One row a segment, in the order of the file, and a message for each line that could not be scored."""
     manifest = lake.manifest()
-    places, unreadable = _read_pairs(file)
-    rows, unknown = _score_pairs(lake, manifest, places, device, progress)
+    places, unreadable = read_pairs(file)
+    rows, unknown = score_pairs(lake, manifest, places, device, progress)
     return rows, unreadable + unknown
 
 
-def _score_pairs(
+def score_pairs(
     lake: Lake, manifest: Manifest, places: Mapping[Pair, str], device: str, progress: Progress
 ) -> tuple[list[tuple[Any, ...]], list[str]]:
     """`places` has each pair with where the user gave it."""
@@ -40,7 +40,7 @@ def _score_pairs(
     if not pairs or manifest.model is None:
         return [], problems
 
-    encoder = Encoder(Work(lake, {}), manifest.model, device, progress)
+    encoder = Encoder(StageCache(lake), manifest.model, device, progress)
     videos = dict(zip(contents.videos, encoder.videos(list(contents.videos.values())), strict=True))
     exercises = encoder.exercises(list(contents.exercises.values()))
     row_of = {exercise_id: row for row, exercise_id in enumerate(contents.exercises)}
@@ -59,7 +59,7 @@ def _score_pairs(
     ], problems
 
 
-def _given_pairs(pairs: Iterable[Any]) -> tuple[dict[Pair, str], list[str]]:
+def given_pairs(pairs: Iterable[Any]) -> tuple[dict[Pair, str], list[str]]:
     """From a program, which may give each as a sequence or as a mapping."""
     places, problems = dict[Pair, str](), []
     for number, pair in enumerate(pairs, 1):
@@ -73,7 +73,7 @@ def _given_pairs(pairs: Iterable[Any]) -> tuple[dict[Pair, str], list[str]]:
     return places, problems
 
 
-def _read_pairs(file: Path) -> tuple[dict[Pair, str], list[str]]:
+def read_pairs(file: Path) -> tuple[dict[Pair, str], list[str]]:
     places: dict[Pair, str] = {}
     problems = []
     with named_by_user(file):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from storage.lake import Lake
-from tasks.scoring.library import _with_vectors_if_possible, encoder_for, load_library
+from tasks.scoring.library import encoder_for, load_library, with_vectors_if_possible
 from venet.progress import Progress
 from venet.recommend.methods import check_method, recommender
 
@@ -23,7 +23,7 @@ class Recommending:
         manifest = lake.manifest()
         used_encoder = encoder_for(check_method(method), manifest, encoder)
         self._ids, library = load_library(lake, manifest.tables)
-        library, notes = _with_vectors_if_possible(lake, library, used_encoder, device, progress)
+        library, notes = with_vectors_if_possible(lake, library, used_encoder, device, progress)
         self._recommender = recommender(method, library)
         self.notes = [*notes, *self._recommender.notes]
         self.problems: list[str] = []

@@ -9,33 +9,32 @@ import numpy as np
 import pyarrow as pa
 from more_itertools import unique_everseen
 
-from storage._damage import explaining_damage
-from storage.cache import WorkCache
+from storage.damage import explaining_damage
 from storage.lake import Lake
 from storage.parquet import read_table
 from storage.query import connect
 from storage.snapshots import read_snapshot
-from tasks.queries._asked_exercise import AskedExercises
-from tasks.queries._typed_query import in_videos_words, parse_query
-from tasks.runtime.work import Work
-from tasks.scoring._clips import segment_of
-from tasks.scoring._finding import Finding
+from tasks.queries.asked_exercise import AskedExercises
+from tasks.queries.typed_query import in_videos_words, parse_query
+from tasks.runtime.stage_cache import StageCache
+from tasks.scoring.clips import segment_of
+from tasks.scoring.finding import Finding
 from tasks.scoring.score import TOP
 from tasks.training.contents import ItemContents, load_contents
 from tasks.training.encoder import Encoder
-from venet._clips.evidence import STRONG_SCORE
-from venet._clips.finder import Clip
-from venet._clips.inquiry import Question
-from venet._clips.questions import stems_asked
-from venet._clips.word_index import WordMatcher
 from venet.errors import CallError
 from venet.models import model_class
-from venet.models._blend import blend
-from venet.models._texts import for_encoder
-from venet.models.base import Encoding
+from venet.models.base import Encoding, ModelSettings
+from venet.models.blend import blend
 from venet.models.content import ExerciseContent, SegmentContent, VideoContent
+from venet.models.texts import for_encoder
 from venet.progress import ignore_progress
 from venet.ranking import rounded
+from venet.retrieval.evidence import STRONG_SCORE
+from venet.retrieval.finder import Clip
+from venet.retrieval.inquiry import Question
+from venet.retrieval.questions import stems_asked
+from venet.retrieval.word_index import WordMatcher
 from venet.vectors import blocks
 
 _URLS_AT = "SELECT url_at(url, seconds) FROM (SELECT unnest(?::TEXT[]) AS url, unnest(?::DOUBLE[]) AS seconds)"
@@ -125,9 +124,11 @@ class Search:
         self._manifest = read_snapshot(self._lake, snapshot_id) if snapshot_id else self._lake.manifest()
         self._item_encoder = self._query_model = None
         if stored := self._manifest.model:
-            self._item_encoder = Encoder(Work(self._lake, {}), stored, device, ignore_progress)
+            self._item_encoder = Encoder(StageCache(self._lake), stored, device, ignore_progress)
             # This copy has no cache, so a query leaves nothing in the lake.
-            self._query_model = model_class(stored.name).load(self._lake.root / stored.path, device)
+            self._query_model = model_class(stored.name).load(
+                self._lake.root / stored.path, ModelSettings(device=device)
+            )
 
     def clips(self, text: str, top: int = 10) -> list[FoundClip]:
         """The best clip of each of the best videos, as the view `clips` would have them for this question.
@@ -182,7 +183,7 @@ class Search:
 
     def _read(self, text: str) -> ExerciseContent:
         query, finding = parse_query(text), self._finding
-        cache = WorkCache(self._lake.cache_path)
+        cache = StageCache(self._lake)
         query, self.notices = in_videos_words(query, finding.vocabulary, finding.reading, self._device, cache)
         return query
 

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from storage._held import held_night
-from storage._journal import Journal
 from storage.errors import LakeError
+from storage.held import held_night
+from storage.journal import Journal
 from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, row_count
 from storage.snapshots import read_snapshot, snapshot_ids
-from tasks.queries._health import latest_failure_count
-from tasks.training._languages import describe_reading
+from tasks.queries.health import latest_failure_count
+from tasks.training.languages import describe_reading
 from tasks.training.record import proposed
 
 COUNTED = ("videos", "segments", "exercises", "skills", "links", "video_similarity", "related_videos", "failures")

@@ -111,7 +111,7 @@ class Items:
             length = clock(video["duration_seconds"]) if video["duration_seconds"] else ""
             yield "videos", video_id, video["name"], length
         for exercise_id, exercise in self.exercises.items():
-            yield "exercises", exercise_id, exercise["name"], _snippet(exercise["text"])
+            yield "exercises", exercise_id, exercise["name"], snippet(exercise["text"])
 
     def _match(self, row: Row) -> Row:
         video, exercise = self.videos[row["video_id"]], self.exercises[row["exercise_id"]]
@@ -134,7 +134,7 @@ def _grouped(found: Iterator[Row], column: str) -> dict[str, list[Row]]:
     return groups
 
 
-def _snippet(question: str) -> str:
+def snippet(question: str) -> str:
     return re.sub(r" (?=[.,?!])", "", spoken(question))[:SNIPPET_CHARACTERS]
 
 

@@ -7,12 +7,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from storage._damage import explaining_damage
+from storage.damage import explaining_damage
 from storage.lake import Lake
 from storage.query import connect
 from tasks.report import REPORT_MARKER
-from tasks.report._pages import Pages, media_file
-from tasks.report._templates import HERE, page_of
+from tasks.report.pages import Pages, media_file
+from tasks.report.templates import HERE, page_of
 from venet.errors import CallError
 from venet.progress import Progress
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from storage.lake import Lake
 from storage.manifest import Manifest, TableFiles
-from storage.parquet import write_rows
-from storage.tables import SOURCE_TABLES
+from storage.upgrade import add_missing_tables
+from venet.captions.sentences import sentence_rows
 
 
 class StageRecord(BaseModel):
@@ -39,10 +39,7 @@ class Draft(BaseModel):
         now = datetime.now(UTC)
         run_id = f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03d}Z-{uuid.uuid4().hex[:4]}"
         manifest = lake.manifest_or_empty()
-        for files in filter(None, (manifest.tables, *manifest.sources.values())):  # from before a table was added
-            files.update(
-                {table.name: write_rows(lake, table, []) for table in SOURCE_TABLES if table.name not in files}
-            )
+        add_missing_tables(lake, manifest, sentence_rows)
         return cls(run_id=run_id, started_at=now, manifest=manifest)
 
     def extended(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from storage._machine import machine_fault
 from storage.errors import LakeError
-from tasks.runtime.work import log
-from tasks.sources.crawl.errors import DOWNLOAD_STAGE, FetchError, SourceError
+from storage.machine import machine_fault
+from tasks.runtime.stage_cache import log
+from tasks.sources.http.errors import DOWNLOAD_STAGE, FetchError, SourceError
 from venet.errors import InputError, RunError, VenetError
 
 _MOST_LOGGED = 50
@@ -18,7 +18,7 @@ def is_full_disk(error: Exception) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def _is_machines_fault(error: Exception) -> bool:
+def is_machines_fault(error: Exception) -> bool:
     """The message of an input's or a server's fault may quote any words, so it is not searched."""
     return isinstance(error, LakeError) or (
         not isinstance(error, InputError | FetchError) and bool(machine_fault(error))
@@ -37,7 +37,7 @@ class Failure:
     @classmethod
     def of(cls, item_id: str, stage: str, place: str, error: Exception) -> Self:
         """`place` is the file, and the line if there is one. An error that is not the item's is raised again."""
-        if isinstance(error, SourceError | RunError) or _is_machines_fault(error):
+        if isinstance(error, SourceError | RunError) or is_machines_fault(error):
             raise error
         if isinstance(error, VenetError):
             cause = str(error)
@@ -54,15 +54,15 @@ class Failure:
         """The reason names the item too, since it is often shown alone."""
         is_named = self.reason.startswith((f"{self.item_id}:", f"{self.item_id} ", f"{self.item_id}."))
         reason = self.reason if is_named else f"{self.item_id}: {self.reason}"
-        return {**asdict(self), "item_id": _storable(self.item_id), "reason": _storable(reason), "source": source}
+        return {**asdict(self), "item_id": storable(self.item_id), "reason": storable(reason), "source": source}
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """A file's name may hold bytes that are not UTF-8, and Parquet takes nothing else."""
     return text.encode(errors="backslashreplace").decode()
 
 
-def _log_failures(failures: Sequence[Failure]) -> None:
+def log_failures(failures: Sequence[Failure]) -> None:
     for failure in failures[:_MOST_LOGGED]:
         log.warning(f"{failure.item_id}: {failure.reason}")
     if len(failures) > _MOST_LOGGED:

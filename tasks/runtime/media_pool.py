@@ -16,11 +16,11 @@ from venet.errors import RunError, VenetError
 Result = TypeVar("Result")
 
 
-class _DiedError(VenetError):
+class DiedError(VenetError):
     """The process died on a job, as when a decoder crashes. Another try may do."""
 
 
-class _KilledError(_DiedError):
+class KilledError(DiedError):
     """The process was killed from outside, which is what the system does when memory runs out."""
 
 
@@ -70,8 +70,8 @@ class MediaPool:
             ) from None
         except ProcessExpired as error:
             if error.exitcode == -signal.SIGKILL:
-                raise _KilledError("the process that read it was killed. Lower VENET_WORKERS, or add memory") from None
-            raise _DiedError(f"the process that read it died with code {error.exitcode}. Convert the file") from None
+                raise KilledError("the process that read it was killed. Lower VENET_WORKERS, or add memory") from None
+            raise DiedError(f"the process that read it died with code {error.exitcode}. Convert the file") from None
         finally:
             with self._lock:
                 self._futures.discard(future)

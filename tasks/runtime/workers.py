@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tasks.runtime.media_pool import MediaPool, MediaRunner
-from venet._hardware import device_in_use
+from venet.neural.devices import device_in_use
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

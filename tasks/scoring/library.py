@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage.cache import WorkCache
 from storage.lake import Lake
 from storage.manifest import Manifest, TableFiles
 from storage.parquet import read_rows, read_table
-from venet.models.encoder import EncoderError
-from venet.models.text_encoder import TextEncoder
+from tasks.matching.cached_encoder import CachedEncoder
+from tasks.runtime.stage_cache import StageCache
+from venet.neural.encoder import EncoderError
 from venet.progress import Progress
 from venet.recommend.lectures import Lecture, LectureLibrary, Topic, coview_matrix
 
@@ -52,13 +52,11 @@ def with_sentence_vectors(
     if encoder is None or not library.lectures:
         return library
     openings = [[" ".join(each.text.split(maxsplit=ENCODED_WORDS)[:ENCODED_WORDS])] for each in library.lectures]
-    vectors = TextEncoder(encoder, device, WorkCache(lake.cache_path)).item_vectors(
-        openings, progress, "reading lectures"
-    )
+    vectors = CachedEncoder(encoder, device, StageCache(lake)).item_vectors(openings, progress, "reading lectures")
     return replace(library, sentence_vectors=np.vstack(vectors))
 
 
-def _with_vectors_if_possible(
+def with_vectors_if_possible(
     lake: Lake, library: LectureLibrary, encoder: str | None, device: str, progress: Progress
 ) -> tuple[LectureLibrary, list[str]]:
     """With a note, if the encoder cannot be loaded. The recommender then does without."""

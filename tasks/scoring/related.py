@@ -8,15 +8,15 @@ import pyarrow as pa
 
 from storage.manifest import TableFiles
 from storage.parquet import row_count, writing
-from storage.tables import _COPIES, RELATED_VIDEOS
-from tasks.runtime._tools import Tools
+from storage.tables import COPIES, RELATED_VIDEOS
+from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft, StageRecord
-from tasks.runtime.work import Stage, Work, log
-from tasks.scoring import _copies
-from tasks.scoring._settings import RelateSettings
+from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.scoring import copies as _copies
 from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors
-from venet._hardware import device_in_use
-from venet.models.encoder import EncoderError
+from tasks.scoring.settings import RelateSettings
+from venet.neural.devices import device_in_use
+from venet.neural.encoder import EncoderError
 from venet.recommend.base import MissingFieldsError
 
 
@@ -33,7 +33,7 @@ TOP = 30
 
 
 @dataclass(frozen=True)
-class _Related:
+class Related:
     """What `relate` adds to a draft. It is a branch of its own, which `check` joins with the scores."""
 
     tables: TableFiles
@@ -44,17 +44,17 @@ class _Related:
         return draft.extended(self.stages, self.tables, self.notices)
 
 
-def _relate(tools: Tools, trained: Draft, settings: RelateSettings) -> _Related:
+def relate_videos(context: StageContext, trained: Draft, settings: RelateSettings) -> Related:
     """A method that lacks its fields leaves the table empty and says so. It does not hold back the other tables."""
-    lake, tables, method = tools.lake, trained.manifest.tables, settings.recommender
-    work = Work(lake, {})
+    lake, tables, method = context.lake, trained.manifest.tables, settings.recommender
+    cache = StageCache(lake)
 
     def write(encoder: str | None) -> _Table:
-        work.note_device(RELATED.name, device_in_use(settings.device) if encoder else "cpu")
-        return _write_table(tools, tables, method, encoder, settings.device)
+        cache.note_device(RELATED.name, device_in_use(settings.device) if encoder else "cpu")
+        return _write_table(context, tables, method, encoder, settings.device)
 
     def table_with(encoder: str | None) -> _Table:
-        return work.once(
+        return cache.once(
             RELATED,
             [method, encoder, TOP, [tables[name] for name in TABLES_READ]],
             lambda: write(encoder),
@@ -68,20 +68,20 @@ def _relate(tools: Tools, trained: Draft, settings: RelateSettings) -> _Related:
         notices = [f"related_videos was made without sentence vectors. {error}", *notices]
     log.info(f"The method {method} gives {row_count(lake, file):,} related videos.")
     inputs = [tables[name] for name in _copies.TABLES_READ]
-    copies = work.once(_COPYING, inputs, lambda: _copies.write_copies(lake, tables), is_intact=lake.is_intact)
-    return _Related({RELATED_VIDEOS.name: file, _COPIES.name: copies}, notices, work.records)
+    copies = cache.once(_COPYING, inputs, lambda: _copies.write_copies(lake, tables), is_intact=lake.is_intact)
+    return Related({RELATED_VIDEOS.name: file, COPIES.name: copies}, notices, cache.records)
 
 
-def _write_table(tools: Tools, tables: TableFiles, method: str, encoder: str | None, device: str) -> _Table:
+def _write_table(context: StageContext, tables: TableFiles, method: str, encoder: str | None, device: str) -> _Table:
     from venet.recommend.methods import recommender  # a quiet night does not load scikit-learn for it
 
-    video_ids, library = load_library(tools.lake, tables)
+    video_ids, library = load_library(context.lake, tables)
     files, notices = TableFiles(), list[str]()
-    with writing(tools.lake, [RELATED_VIDEOS], into=files) as writers:
+    with writing(context.lake, [RELATED_VIDEOS], into=files) as writers:
         try:
             if len(video_ids) > 1:
                 ranking = recommender(
-                    method, with_sentence_vectors(tools.lake, library, encoder, device, tools.progress)
+                    method, with_sentence_vectors(context.lake, library, encoder, device, context.progress)
                 )
                 ids, everything, notices = pa.array(video_ids), np.arange(len(video_ids)), ranking.notes
                 for block in ranking.recommend(everything, everything, TOP):
@@ -91,7 +91,7 @@ def _write_table(tools: Tools, tables: TableFiles, method: str, encoder: str | N
                         rank=block.ranks,
                         score=block.scores,
                     )
-                    tools.progress("related videos", int(block.queries.max()) + 1, len(video_ids))
+                    context.progress("related videos", int(block.queries.max()) + 1, len(video_ids))
         except MissingFieldsError as error:
             notices = [f"related_videos is empty. {error}"]
     return _Table(files[RELATED_VIDEOS.name], notices)

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pyarrow as pa
 
-from storage.cache import work_key
+from storage.cache import cache_key
 from storage.manifest import TableFiles
 from storage.parquet import TableWriter, row_count, write_rows, writing
 from storage.tables import SIMILARITY_TABLES
-from tasks.runtime._settings import DeviceSettings
-from tasks.runtime._tools import Tools
+from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
-from tasks.runtime.work import Stage, Work, log
-from tasks.scoring._kept_scores import rank_pairs
-from tasks.scoring._pair_scores import PairScores
-from tasks.training._stored_texts import content_files
-from tasks.training._word_files import word_matcher
+from tasks.runtime.settings import DeviceSettings
+from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.scoring.kept_scores import rank_pairs
+from tasks.scoring.pair_scores import PairScores
 from tasks.training.contents import ItemContents, load_contents
 from tasks.training.encoder import Encoder
+from tasks.training.stored_texts import content_files
+from tasks.training.word_files import word_matcher
 from venet.models import model_class
 from venet.progress import Progress
 from venet.ranking import RankedRow, rounded
@@ -27,33 +27,33 @@ SCORE = Stage("score", version=4, result_type=TableFiles)
 TOP = 25
 
 
-def _score(tools: Tools, trained: Draft, settings: DeviceSettings) -> Draft:
-    lake, manifest, stored = tools.lake, trained.manifest, trained.manifest.model
+def score_catalog(context: StageContext, trained: Draft, settings: DeviceSettings) -> Draft:
+    lake, manifest, stored = context.lake, trained.manifest, trained.manifest.model
     if stored is None:
         log.info("There is no model, so nothing is scored.")
         return trained.extended(tables={table.name: write_rows(lake, table, []) for table in SIMILARITY_TABLES})
-    work, kind, reading = Work(lake, {}), model_class(stored.name), manifest.reading
+    cache, kind, reading = StageCache(lake), model_class(stored.name), manifest.reading
     word_counts = (reading.counted_index or reading.index) if reading else content_files(manifest.tables)
-    made_by = work_key(SCORE.version, stored.name, stored.path, kind.version, kind._matches_words and word_counts)
+    made_by = cache_key(SCORE.version, stored.name, stored.path, kind.version, kind._matches_words and word_counts)
 
     def write_tables() -> TableFiles:
         contents = load_contents(lake, manifest.tables)
         words = word_matcher(lake, manifest, contents) if kind._matches_words else None
-        encoder = Encoder(work, stored, settings.device, tools.progress, tools.workers)
-        work.note_device(SCORE.name, tools.workers.device(settings.device) if kind._scores_on_device else "cpu")
-        scorer, files = PairScores(tools, encoder, contents, words), TableFiles()
+        encoder = Encoder(cache, stored, settings.device, context.progress, context.workers)
+        cache.note_device(SCORE.name, context.workers.device(settings.device) if kind._scores_on_device else "cpu")
+        scorer, files = PairScores(context, encoder, contents, words), TableFiles()
         log.info(f"Scoring {len(contents.videos):,} videos against {len(contents.exercises):,} exercises.")
         ranked = rank_pairs(lake, scorer, contents, made_by, TOP)
         log.info(f"{scorer.scored_count:,} of their {np.prod(scorer.shape):,} pairs had to be scored.")
         with writing(lake, SIMILARITY_TABLES, into=files) as writers:
-            _write_exercises(ranked.exercises, scorer, contents, writers, tools.progress)
+            _write_exercises(ranked.exercises, scorer, contents, writers, context.progress)
             _write_skills(ranked.skills, scorer, contents, writers["skill_similarity"])
         return files
 
     inputs = [made_by, TOP, content_files(manifest.tables)]
-    files = work.once(SCORE, inputs, write_tables, is_intact=lambda files: all(map(lake.is_intact, files.values())))
+    files = cache.once(SCORE, inputs, write_tables, is_intact=lambda files: all(map(lake.is_intact, files.values())))
     log.info(f"{row_count(lake, files['video_similarity']):,} pairs are kept.")
-    return trained.extended(work.records, files)
+    return trained.extended(cache.records, files)
 
 
 def _write_exercises(

@@ -3,14 +3,14 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tasks.runtime.failures import _is_machines_fault, _log_failures
-from tasks.runtime.work import log
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.downloads import Downloads
-from tasks.sources.crawl.errors import SourceError
+from tasks.runtime.failures import is_machines_fault, log_failures
+from tasks.runtime.stage_cache import log
 from tasks.sources.folder.listing import check_readable, list_folder
 from tasks.sources.folder.tables import STAGE
-from tasks.sources.khan._editions import language_of_site
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.downloads import Downloads
+from tasks.sources.http.errors import SourceError
+from tasks.sources.khan.editions import language_of_site
 from tasks.sources.khan.listing import list_khan
 from tasks.sources.kolibri.listing import list_channel, list_content_folder
 from tasks.sources.kolibri.storage import content_folder_in
@@ -33,12 +33,12 @@ def source_name(given: str) -> str:
 
 def list_source(name: str, crawl: Crawl) -> Listing:
     """Raises SourceError when the source itself cannot be read, and CallError when it lacks the path."""
-    crawl.downloads = Downloads(crawl.work, crawl.client)  # an earlier try may have named some files
+    crawl.downloads = Downloads(crawl.cache, crawl.client)  # an earlier try may have named some files
     try:
-        with crawl.work.timed(STAGE):
+        with crawl.cache.timed(STAGE):
             listing = _list(name, crawl)
     except OSError as error:
-        if _is_machines_fault(error):
+        if is_machines_fault(error):
             raise
         raise SourceError(f"{error.filename or name}: {error.strerror}. Check its path and permissions.") from error
     if crawl.settings.limit:
@@ -47,7 +47,7 @@ def list_source(name: str, crawl: Crawl) -> Listing:
         f"Listed {len(listing.videos):,} videos, {len(listing.exercises):,} exercises, "
         f"{len(listing.skills):,} pools of questions and {len(listing.links):,} links."
     )
-    _log_failures(listing.failures)
+    log_failures(listing.failures)
     crawl.notices += [notice for notice in listing.notices if notice not in crawl.notices]
     return listing
 
@@ -67,4 +67,4 @@ def _list(name: str, crawl: Crawl) -> Listing:
         return list_url(name, crawl)
     if content := content_folder_in(Path(name)):
         return list_content_folder(name, content, crawl)
-    return list_folder(Path(name), crawl.work.lake, crawl.settings.language, crawl.settings.encoding)
+    return list_folder(Path(name), crawl.cache.lake, crawl.settings.language, crawl.settings.encoding)

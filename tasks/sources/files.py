@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from pathlib import Path, PurePosixPath
 
-from storage.cache import WorkCache
+from tasks.runtime.stage_cache import StageCache
 from venet.errors import InputError
-from venet.text._encodings import WESTERN
+from venet.text.encodings import WESTERN
 
 
 class SourceFile(ABC):
@@ -32,7 +32,7 @@ class SourceFile(ABC):
 class LocalFile(SourceFile):
     """A file in the source's folder."""
 
-    def __init__(self, folder: Path, name: str, cache: WorkCache, encoding: str = WESTERN) -> None:
+    def __init__(self, folder: Path, name: str, cache: StageCache, encoding: str = WESTERN) -> None:
         self.name, self.suffix, self.encoding = name, PurePosixPath(name).suffix.lower(), encoding
         self._folder, self._cache = folder, cache
 

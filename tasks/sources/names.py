@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urldefrag, urlsplit
 
-from tasks.sources.crawl.settings import check_url
-from tasks.sources.khan._editions import TRANSLATED_HOST
+from tasks.sources.http.settings import check_url
+from tasks.sources.khan.editions import TRANSLATED_HOST
 from venet.errors import CallError
 
 CRAWLED = re.compile(r"(khan|kolibri|https?):", re.IGNORECASE)

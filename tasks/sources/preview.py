@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tasks.sources.crawl.downloads import Download
 from tasks.sources.files import SourceFile
+from tasks.sources.http.downloads import Download
 from tasks.sources.records import Listing
 
 

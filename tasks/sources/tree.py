@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tasks.runtime.failures import Failure
-from tasks.sources.crawl.errors import SourceError
 from tasks.sources.folder.tables import STAGE
+from tasks.sources.http.errors import SourceError
 from tasks.sources.records import Listing, SkillRecord, VideoRecord
 from venet.errors import CallError
 
@@ -47,11 +47,13 @@ def find_path(root: Node, path: str, is_named: IsNamed, may_skip_levels: bool = 
                 break
             level = [[*way, child] for way in level for child in way[-1].children]
         else:
-            raise CallError(f"{_shown(trail)} has no {parts[0]!r}. {_choices(trail[-1].children)}")
+            raise CallError(f"{shown_path(trail)} has no {parts[0]!r}. {_choices(trail[-1].children)}")
         name, ways = found
         if len({way[-1].content_id for way in ways}) > 1:
-            ids = ", ".join(f"{way[-1].node_id} ({_shown(way)})" for way in ways[:CHOICES_SHOWN])
-            raise CallError(f"{_shown(trail)} has more than one {name!r}. Write one of these ids in its place: {ids}.")
+            ids = ", ".join(f"{way[-1].node_id} ({shown_path(way)})" for way in ways[:CHOICES_SHOWN])
+            raise CallError(
+                f"{shown_path(trail)} has more than one {name!r}. Write one of these ids in its place: {ids}."
+            )
         trail += ways[0]
         parts = parts[names.index(name) + 1 :]
     return trail
@@ -72,7 +74,7 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def _shown(trail: Sequence[Node]) -> str:
+def shown_path(trail: Sequence[Node]) -> str:
     return " > ".join(node.title for node in trail)
 
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from storage.cache import work_key
+from storage.cache import cache_key
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.parquet import read_rows, read_table, rows_with, rows_without
-from tasks.training._stored_texts import Readings, sentences_by_video
-from venet.captions._sentences import Sentence
+from tasks.training.stored_texts import Readings, sentences_by_video
+from venet.captions.sentences import Sentence
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.vectors import averaging
 
@@ -93,15 +93,15 @@ def content_key(content: VideoContent | ExerciseContent) -> str:
     """A keyframe counts by its name, which is its digest, so the key survives moving the lake."""
     if isinstance(content, ExerciseContent):
         restated = content.restated and astuple(content.restated)
-        return work_key(content.title, content.text, content.tokens, content.hints, content.language, restated)
+        return cache_key(content.title, content.text, content.tokens, content.hints, content.language, restated)
     segments = [
         (each.text, each.keyframe and each.keyframe.name, each.board_text, [*map(len, each.sentences)])
         for each in content.segments
     ]
-    return work_key(content.title, content.description, segments, content.language)
+    return cache_key(content.title, content.description, segments, content.language)
 
 
-def _short_keys(keys: Iterable[str]) -> np.ndarray:
+def short_keys(keys: Iterable[str]) -> np.ndarray:
     """The first 64 bits of each, which are enough to tell a course's items apart."""
     return np.array([int(key[:16], 16) for key in keys], np.uint64)
 
@@ -110,7 +110,7 @@ def corpus_key(corpus: TrainingCorpus) -> str:
     labels = corpus.labels
     groups = [sorted(each) for each in (*labels.video_groups, *labels.exercise_groups)]
     contents = [[*map(content_key, side)] for side in (corpus.videos, corpus.exercises)]
-    return work_key(contents, labels.similar, labels.dissimilar, groups)
+    return cache_key(contents, labels.similar, labels.dissimilar, groups)
 
 
 def _rows(

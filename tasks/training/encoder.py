@@ -1,30 +1,30 @@
 """Encoding each video and each exercise once, with a stored model."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from more_itertools import first, peekable
+from more_itertools import peekable
 from scipy import sparse
 
-from storage.cache import ENCODINGS_FOLDER, WorkCache, encodings_stage, work_key
+from storage.cache import encodings_stage
 from storage.errors import LakeError
+from storage.lake import Lake
 from storage.manifest import StoredModel
-from tasks.runtime._memory import release_freed_memory
-from tasks.runtime.work import Work
+from tasks.matching.cached_encoder import with_cached_vectors
+from tasks.runtime.memory import release_freed_memory
+from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.runtime.workers import IN_PROCESS, Workers
 from tasks.training.contents import content_key
 from venet.models import model_class
-from venet.models.base import Encoding, Model
+from venet.models.base import Encoding, Model, ModelSettings
 from venet.models.content import ExerciseContent, VideoContent
 from venet.progress import Progress
 from venet.vectors import stacked
 
-STAGE = ENCODINGS_FOLDER
+STAGE = "encode"
 BATCH_SIZES = {"videos": 32, "exercises": 256}
 _MANY_EXERCISES = 20_000
 
@@ -33,14 +33,14 @@ class Encoder:
     """A stored model, with the cache of what it has encoded."""
 
     def __init__(
-        self, work: Work, stored: StoredModel, device: str, progress: Progress, workers: Workers = IN_PROCESS
+        self, cache: StageCache, stored: StoredModel, device: str, progress: Progress, workers: Workers = IN_PROCESS
     ) -> None:
-        lake = work.lake
+        lake = cache.lake
         if not lake.is_intact(stored.path):
             raise LakeError(f"The model {lake.root / stored.path} is missing or damaged. Run `venet refresh`.")
-        self.load_model = partial(_load_model, stored.name, lake.root / stored.path, lake.cache_path, device)
+        self.load_model = partial(_load_model, stored.name, lake.root / stored.path, lake.root, device)
         """It can be sent to a worker, which then loads the model once."""
-        self._work, self._progress, self._workers = work, progress, workers
+        self._cache, self._progress, self._workers = cache, progress, workers
         self._cache_stage = encodings_stage(stored.path)
         self._model_version = model_class(stored.name).version
         self._device = device if model_class(stored.name)._scores_on_device else "cpu"
@@ -72,41 +72,30 @@ class Encoder:
 
     def _encodings(self, kind: str, items: Sequence[Any]) -> Iterator[tuple[int, Encoding]]:
         """Each item's position and its encoding: first the cached ones, then the others."""
-        missing: dict[str, list[int]] = defaultdict(list)  # items with the same content share a key
-        for position, item in enumerate(items):
-            key = work_key(self._model_version, content_key(item))
-            stored = self._work.cache.get_array(self._cache_stage, key)
-            if stored is None:
-                missing[key].append(position)
-            else:
-                yield position, _unpacked(stored)
-        self._work.count(STAGE, reused=len(items) - len(missing))
+        stage = Stage(self._cache_stage, self._model_version, np.ndarray)
 
-        distinct_items = [items[first(positions)] for positions in missing.values()]
-        for key, encoding in zip(missing, self._encode(kind, distinct_items), strict=True):
-            with suppress(OSError):  # `venet match` may have a lake that it can only read
-                self._work.cache.put_array(self._cache_stage, key, _packed(encoding))
-            for position in missing[key]:
-                yield position, encoding
+        def encode(missing: list[Any]) -> Iterator[np.ndarray]:
+            return map(_packed, self._encode(kind, missing))
+
+        for position, stored in self._cache.many(stage, items, lambda item: [content_key(item)], encode, 256):
+            yield position, _unpacked(stored)
 
     def _encode(self, kind: str, items: Sequence[Any]) -> Iterator[Encoding]:
         if items:
-            self._work.note_device(STAGE, self._workers.device(self._device))
+            self._cache.note_device(STAGE, self._workers.device(self._device))
         job, size = partial(_encode_batch, self.load_model, kind), BATCH_SIZES[kind]
         batches = self._workers.in_blocks(f"encode {kind}", job, items, size)
         for start in range(0, len(items), size):
             end = min(start + size, len(items))
-            with self._work.timed(STAGE, processed=end - start):
+            with self._cache.timed(STAGE, processed=end - start):
                 batch = next(batches)
             yield from batch
             self._progress(f"placing {kind}", end, len(items))
 
 
 @lru_cache(maxsize=1)
-def _load_model(name: str, path: Path, cache_path: Path, device: str) -> Model:
-    model = model_class(name).load(path, device)
-    model.use_cache(WorkCache(cache_path))
-    return model
+def _load_model(name: str, path: Path, lake_root: Path, device: str) -> Model:
+    return model_class(name).load(path, with_cached_vectors(ModelSettings(device=device), StageCache(Lake(lake_root))))
 
 
 def _encode_batch(load_model: Callable[[], Model], kind: str, items: Sequence[Any]) -> Encoding:

@@ -5,17 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from storage.cache import work_key
+from storage.cache import cache_key
 from storage.manifest import StoredModel, TableFiles
-from tasks.runtime.work import Stage, Work
+from tasks.matching.cached_encoder import with_cached_vectors
+from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.runtime.workers import Workers
-from tasks.training._stored_texts import content_files
 from tasks.training.contents import load_corpus
-from tasks.training.record import CourseLinks, TrainingRecord, _ModelInputs
-from venet._hardware import device_in_use
+from tasks.training.record import CourseLinks, ModelInputs, TrainingRecord
+from tasks.training.stored_texts import content_files
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.models.content import TrainingCorpus
+from venet.neural.devices import device_in_use
 from venet.progress import Progress
 
 
@@ -29,12 +30,12 @@ class _Fitted(NamedTuple):
 TRAIN = Stage("train", version=2, result_type=_Fitted)
 
 
-def model_inputs(name: str, settings: ModelSettings, work: Work) -> _ModelInputs:
+def model_inputs(name: str, settings: ModelSettings, cache: StageCache) -> ModelInputs:
     """A file among the settings counts by its content."""
     kind = model_class(name)
     values = [getattr(settings, setting) for setting in kind.fitted_with]
-    return _ModelInputs(
-        name, kind.version, [work.cache.digest_of(each) if isinstance(each, Path) else each for each in values]
+    return ModelInputs(
+        name, kind.version, [cache.digest_of(each) if isinstance(each, Path) else each for each in values]
     )
 
 
@@ -42,16 +43,16 @@ class Fitter:
     """Fits in this process, whatever the workers are. `encode` has had them do the part that can be spread."""
 
     def __init__(
-        self, work: Work, tables: TableFiles, settings: ModelSettings, progress: Progress, workers: Workers
+        self, cache: StageCache, tables: TableFiles, settings: ModelSettings, progress: Progress, workers: Workers
     ) -> None:
-        self._work, self._tables, self._progress = work, tables, progress
-        self._settings = replace(settings, cache=work.cache)
+        self._cache, self._tables, self._progress = cache, tables, progress
+        self._settings = with_cached_vectors(settings, cache)
 
     def fit(
         self, name: str, course: CourseLinks, held_out: Collection[str], other_than: str | None = None
     ) -> StoredModel:
         """No link of a held-out video is learned. A stored result serves, unless it is the file `other_than`."""
-        kind, lake, inputs = model_class(name), self._work.lake, model_inputs(name, self._settings, self._work)
+        kind, lake, inputs = model_class(name), self._cache.lake, model_inputs(name, self._settings, self._cache)
         used = content_files(self._tables) if kind.learns_from_corpus else []
         if kind.learns_from_links:
             used += [self._tables["links"], self._tables["reviews"]]
@@ -59,10 +60,12 @@ class Fitter:
 
         def compute() -> _Fitted:
             corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else TrainingCorpus([], [])
-            self._work.note_device(
+            self._cache.note_device(
                 TRAIN.name, device_in_use(self._settings.device if kind._trains_on_device else "cpu")
             )
-            model, figures = kind.fit(corpus, replace(self._settings, resume_key=work_key(key)), self._progress)
+            model, figures = kind.fit(
+                corpus, replace(self._settings, resume_file=lake.cache_path / "epochs" / cache_key(key)), self._progress
+            )
             record = TrainingRecord(inputs=inputs, figures=figures)
             if kind.learns_from_links:
                 record.trained_on = sorted(course.labelled_video_ids - set(held_out))
@@ -75,5 +78,5 @@ class Fitter:
         def may_serve(fitted: _Fitted) -> bool:
             return fitted.path != other_than and all(map(lake.is_intact, fitted))
 
-        fitted = self._work.once(TRAIN, key, compute, is_intact=may_serve)
+        fitted = self._cache.once(TRAIN, key, compute, is_intact=may_serve)
         return StoredModel(name=name, path=fitted.path, record=fitted.record)

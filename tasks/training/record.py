@@ -47,7 +47,7 @@ class CourseLinks:
         return sorted(unseen, key=lambda video_id: hashlib.sha256(video_id.encode()).digest())[:count]
 
 
-class _ModelInputs(NamedTuple):
+class ModelInputs(NamedTuple):
     """All but the course that a fitted model depends on."""
 
     name: str
@@ -58,7 +58,7 @@ class _ModelInputs(NamedTuple):
 class TrainingRecord(BaseModel):
     """What one model was trained on. It lies in the lake beside that model."""
 
-    inputs: _ModelInputs
+    inputs: ModelInputs
     figures: dict[str, float] = {}
     trained_on: list[str] = []
     """The videos whose links it learned from."""

@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeVar
 from storage.manifest import Manifest, StoredModel
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
-from tasks.runtime._tools import Tools
+from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
-from tasks.runtime.work import Work, log
-from tasks.training._made_up_pairs import LEAST_PAIRS, MadeUpPairs
-from tasks.training._reading import for_lake
-from tasks.training._settings import TrainSettings
+from tasks.runtime.stage_cache import StageCache, log
 from tasks.training.fitting import TRAIN, Fitter, model_inputs
+from tasks.training.made_up_pairs import LEAST_PAIRS, MadeUpPairs
+from tasks.training.reading import for_lake
 from tasks.training.record import CourseLinks, TrainingRecord, proposed
+from tasks.training.settings import TrainSettings
 from tasks.training.validation import Validation
 from venet.errors import RunError, VenetError
 from venet.models import DEFAULT_MODEL, model_class
@@ -55,14 +55,16 @@ class _Comparison(NamedTuple):
     """A loss of less than this does not count."""
 
 
-def _train(tools: Tools, encoded: Draft, settings: TrainSettings) -> Draft:
+def choose_model(context: StageContext, encoded: Draft, settings: TrainSettings) -> Draft:
     policy = Policy(settings.retrain, settings.retrain_share, settings.accept_worse, settings.retry_failed)
-    return _with_model(tools, encoded, settings.model, settings.for_models, policy)
+    return _with_model(context, encoded, settings.model, settings.for_models, policy)
 
 
-def _with_model(tools: Tools, draft: Draft, named: str | None, settings: ModelSettings, policy: Policy) -> Draft:
+def _with_model(
+    context: StageContext, draft: Draft, named: str | None, settings: ModelSettings, policy: Policy
+) -> Draft:
     """With no videos or no exercises there is nothing to compare, and the snapshot has no model."""
-    lake, manifest = tools.lake, draft.manifest
+    lake, manifest = context.lake, draft.manifest
     chosen_model = named or manifest.chosen_model
     name = chosen_model or DEFAULT_MODEL
     metrics_file = manifest.tables.get("metrics")
@@ -70,12 +72,12 @@ def _with_model(tools: Tools, draft: Draft, named: str | None, settings: ModelSe
     of_evaluations = [row for row in metrics if row.get("evaluated_at")]
     of_training = {row["metric"]: row["value"] for row in metrics if not row.get("evaluated_at")}
 
-    chooser = _Chooser(tools, manifest, name, for_lake(settings, name, manifest), policy)
+    chooser = _Chooser(context, manifest, name, for_lake(settings, name, manifest), policy)
     choice = chooser.choose(of_training)
     log.info(_describe(choice.model, manifest.model))
     rows = [{"model": name, "metric": metric, "value": value} for metric, value in choice.figures.items()]
     return draft.extended(
-        chooser.work.records,
+        chooser.cache.records,
         {"metrics": write_rows(lake, METRICS, rows + of_evaluations)},
         chooser.notices,
         model=choice.model,
@@ -93,11 +95,19 @@ def _describe(model: StoredModel | None, earlier: StoredModel | None) -> str:
 class _Chooser:
     """Trains a model of the wanted kind if that is due, and compares it with the current one."""
 
-    def __init__(self, tools: Tools, manifest: Manifest, name: str, settings: ModelSettings, policy: Policy) -> None:
-        self.work = Work(tools.lake, {}, policy.retry_failed)
+    def __init__(
+        self, context: StageContext, manifest: Manifest, name: str, settings: ModelSettings, policy: Policy
+    ) -> None:
+        self.cache = StageCache(context.lake, policy.retry_failed)
         self.notices: list[str] = []
-        self._tools, self._manifest, self._name, self._settings, self._policy = tools, manifest, name, settings, policy
-        self._links = CourseLinks(tools.lake, manifest.tables)
+        self._context, self._manifest, self._name, self._settings, self._policy = (
+            context,
+            manifest,
+            name,
+            settings,
+            policy,
+        )
+        self._links = CourseLinks(context.lake, manifest.tables)
         self._current_record = self._usable_record(manifest.model)
         self._current = manifest.model if self._current_record else None
         self._is_same_kind = self._current is not None and self._current.name == name
@@ -108,7 +118,7 @@ class _Chooser:
             return _Choice(None, {})
         candidate = self._candidate()
         if candidate is None:
-            self.work.count(TRAIN.name, reused=1)
+            self.cache.count(TRAIN.name, reused=1)
             return _Choice(self._current, current_figures, self._manifest.rejected_record)
         if candidate == self._current and self._policy.retrain:
             self.notices.append("Training again gave the very same model.")
@@ -118,8 +128,8 @@ class _Chooser:
 
     def _candidate(self) -> StoredModel | None:
         """None when the current model is to stay. `tfidf` stays for as long as the word index keeps its counts."""
-        lake, policy, record = self.work.lake, self._policy, self._current_record
-        inputs = model_inputs(self._name, self._settings, self.work)
+        lake, policy, record = self.cache.lake, self._policy, self._current_record
+        inputs = model_inputs(self._name, self._settings, self.cache)
         if not policy.retrain:
             waiting = proposed(lake).get(self._name)
             if (waiting_record := self._usable_record(waiting)) and waiting_record.inputs == inputs:
@@ -136,7 +146,9 @@ class _Chooser:
                 self.notices.append(f"{self._name} was trained again, because {reasons[-1]}.")
         held_out = self._links.validation_videos(record.trained_on if record else ())
         to_avoid = self._current.path if self._current and policy.retrain else None
-        fitter = Fitter(self.work, self._manifest.tables, self._settings, self._tools.progress, self._tools.workers)
+        fitter = Fitter(
+            self.cache, self._manifest.tables, self._settings, self._context.progress, self._context.workers
+        )
         return fitter.fit(self._name, self._links, held_out, other_than=to_avoid)
 
     def _compare(self, candidate: StoredModel, current_figures: _Figures) -> _Choice:
@@ -169,8 +181,8 @@ class _Chooser:
         video_ids = self._links.validation_videos({*record.trained_on, *current_trained_on})
         if not video_ids or not (self._current or self._learns_from_links):
             return None
-        validation = Validation(self.work, self._manifest.tables, self._links, video_ids)
-        _, progress, workers = self._tools
+        validation = Validation(self.cache, self._manifest.tables, self._links, video_ids)
+        _, progress, workers = self._context
         ndcg = partial(validation.ndcg, device=self._settings.device, progress=progress, workers=workers)
         old, items = self._of_current(ndcg), "linked video(s) that neither has trained on"
         return _Comparison("validation_ndcg10", items, len(video_ids), ndcg(candidate), old)
@@ -179,7 +191,7 @@ class _Chooser:
         """These say less than links do, so only a loss of two standard errors counts."""
         if self._current is None:
             return None
-        pairs = MadeUpPairs(self._tools, self.work, self._manifest.tables, self._links)
+        pairs = MadeUpPairs(self._context, self.cache, self._manifest.tables, self._links)
         gains = partial(pairs.gains, device=self._settings.device)
         if len(pairs.questions) < LEAST_PAIRS or (old := self._of_current(gains)) is None:
             return None
@@ -198,7 +210,7 @@ class _Chooser:
 
     def _usable_record(self, model: StoredModel | None) -> TrainingRecord | None:
         """None for a model that is damaged, or that another version of its code has made."""
-        lake = self.work.lake
+        lake = self.cache.lake
         if model and lake.is_intact(model.path) and (record := TrainingRecord.read(lake, model.record)):
             return record if record.inputs.version == model_class(model.name).version else None
         return None

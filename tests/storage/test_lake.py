@@ -11,13 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage import publication
-from storage.cache import WorkCache, work_key
+from storage.cache import cache_key
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, write_rows
 from storage.query import run_query
 from storage.tables import TABLES, TOPICS
+from tasks.runtime.stage_cache import StageCache
 from tests.support.courses import query
 
 VIDEO = {"video_id": "v"}
@@ -182,7 +183,7 @@ def test_rows_come_back_as_written_and_the_same_rows_give_the_same_file(tmp_path
 @given(st.integers(0, 200))
 def test_a_damaged_cache_entry_is_a_miss(tmp_path_factory, position):
     root = tmp_path_factory.getbasetemp() / "cache"
-    cache, key = WorkCache(root), work_key("input")
+    cache, key = StageCache(Lake(root)), cache_key("input")
     cache.put("stage", key, {"words": ["a"] * 9})
     assert cache.get("stage", key) == {"words": ["a"] * 9}
     entry = next(root.rglob(key))

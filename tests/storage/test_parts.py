@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from storage import _patching, catalog
-from storage._parts import Parts, is_in_parts
+from storage import catalog
+from storage import patching as _patching
 from storage.catalog import tables_sql
 from storage.errors import LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, row_count, write_rows
+from storage.parts import Parts, is_in_parts
 from storage.rollback import roll_back
 from storage.snapshots import damaged_files
 from storage.tables import TABLES

@@ -2,8 +2,8 @@
 
 from flows.settings import load_settings
 from storage.lake import Lake
-from tasks.runtime.work import Work
-from tasks.sources.crawl.context import Crawl
+from tasks.runtime.stage_cache import StageCache
+from tasks.sources.http.context import Crawl
 from tests.support.courses import run
 
 QUICK = {
@@ -22,7 +22,7 @@ def urls_of(server):
 
 
 def crawl_into(lake, **settings):
-    return Crawl(Work(Lake(lake), {}), load_settings(QUICK, **settings))
+    return Crawl(StageCache(Lake(lake)), load_settings(QUICK, **settings))
 
 
 def refresh_from(server, lake, *sources, forget=(), **settings):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from venet._batches import BatchSize
-from venet._hardware import DotProducts, device_in_use
 from venet.errors import CallError, RunError
-from venet.models.paper._phrases import PhraseInputs
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.inputs import PreparedSegment
+from venet.models.paper.phrases import PhraseInputs
 from venet.models.paper.variants import new_network
-from venet.models.plus._adapter import Texts, _Training
+from venet.models.plus.adapter import Texts, Training
+from venet.neural.batches import BatchSize
+from venet.neural.devices import DotProducts, device_in_use
 
 
 def test_a_batch_is_halved_until_it_fits_and_stays_so():
@@ -38,7 +38,7 @@ def test_a_gpu_that_is_not_there_is_refused():
 
 def test_dot_products_through_torch_are_those_of_numpy(monkeypatch):
     rows, exercises = (np.random.default_rng(0).random((count, 5), np.float32) for count in (20, 300))
-    monkeypatch.setattr("venet._hardware.device_in_use", lambda _: "a GPU")
+    monkeypatch.setattr("venet.neural.devices.device_in_use", lambda _: "a GPU")
     np.testing.assert_allclose(DotProducts("cpu")(rows, exercises), rows @ exercises.T, atol=1e-5)
 
 
@@ -55,8 +55,8 @@ def test_no_tensor_of_a_step_is_made_on_the_cpu(name):
 
 
 def test_no_tensor_of_the_adapters_step_is_made_on_the_cpu(monkeypatch):
-    monkeypatch.setattr("venet.models.plus._adapter.mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
+    monkeypatch.setattr("venet.models.plus.adapter.mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
     vectors, device = np.eye(4, dtype=np.float32), torch.device("meta")
-    training = _Training(Texts(vectors, vectors, vectors[:, None]), {0: [2]}, {1: [3]}, 1, 0, device)
+    training = Training(Texts(vectors, vectors, vectors[:, None]), {0: [2]}, {1: [3]}, 1, 0, device)
     training.find_gradient(4)
     assert training.layers.grad.device == device

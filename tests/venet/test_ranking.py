@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from venet._best_pairs import BestPairs
+from venet.best_pairs import BestPairs
 from venet.errors import VenetError
-from venet.metrics import auc
+from venet.evaluation.metrics import auc
 from venet.ranking import Ranking
 
 

@@ -35,7 +35,7 @@ def text_lines(marked_up: str) -> list[str]:
     return [text for line in lines if (text := SPEAKER_CHANGE.sub("", line))]
 
 
-def _substation_text(dialogue: str) -> str:
+def substation_text(dialogue: str) -> str:
     """SubStation's text with our markup. Each override becomes a tag, so that a moving highlight can still be seen."""
     without_drawings = re.sub(r"\{(?=[^{}]*\\p[1-9])[^{}]*+\}[^{]*", "", dialogue)
     tagged = re.sub(r"(?<!\\)\{[^{}]*\}", "<c>", without_drawings)

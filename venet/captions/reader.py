@@ -6,21 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from venet.captions import youtube
-from venet.captions._documents import document_text
-from venet.captions._formats import NO_KNOWN_FORMAT, Parsed, parse
-from venet.captions._repeats import without_carried_words, without_copies, without_highlights
-from venet.captions._speakers import without_speakers
-from venet.captions._times import check_against_each_other
 from venet.captions.cues import Cue, text_lines
-from venet.captions.transcript import _without_tools_lines
+from venet.captions.documents import document_text
+from venet.captions.formats import NO_KNOWN_FORMAT, Parsed, parse
+from venet.captions.repeats import without_carried_words, without_copies, without_highlights
+from venet.captions.speakers import without_speakers
+from venet.captions.times import check_against_each_other
+from venet.captions.transcript import without_tools_lines
 from venet.errors import InputError
-from venet.text._encodings import UTF_8, WESTERN, Decoded
-from venet.text.decoding import _read
+from venet.text.decoding import read
+from venet.text.encodings import UTF_8, WESTERN, Decoded
 
 MAX_CAPTION_BYTES = 16_000_000
 _MAX_CHARACTERS = 2_000_000
 """Of what is said. That is more than 24 hours of quick speech, which is the limit for media."""
-_MAX_CUES = 250_000
+MAX_CUES = 250_000
 """That is a cue for each word of those 24 hours."""
 MAX_SECONDS = 100 * 3600
 SHARED_SUFFIXES = (".sub", ".xml", ".json", ".tsv", ".csv", ".docx", ".txt")
@@ -46,7 +46,7 @@ class Captions(NamedTuple):
 
 def read_captions(path: Path, encoding: str = WESTERN) -> Captions:
     """`encoding` is what to expect if the file is not UTF-8."""
-    captions, _ = _decoded_captions(path, encoding)
+    captions, _ = decoded_captions(path, encoding)
     return captions
 
 
@@ -64,17 +64,17 @@ def holds_captions(path: Path) -> bool:
 def parse_captions(text: str, may_be_untimed: bool = False) -> Captions:
     if not text.strip():
         raise InputError("it is empty. Export it again, or remove it")
-    _require_at_most(_MAX_CUES, text.count("-->"), "cues")  # sooner than by reading them
+    _require_at_most(MAX_CUES, text.count("-->"), "cues")  # sooner than by reading them
     if parsed := parse(text):
-        return _captions_of(parsed)
+        return captions_of(parsed)
     if not may_be_untimed:
         raise InputError(f"{NO_KNOWN_FORMAT}. Export it again, or name it .txt if it is a transcript")
     _require_at_most(_MAX_CHARACTERS, len(text), "characters of speech")
-    lines = without_speakers([[line] for line in text_lines(_without_tools_lines(text))])
+    lines = without_speakers([[line] for line in text_lines(without_tools_lines(text))])
     return Captions(untimed_text=" ".join(line for spoken in lines for line in spoken))
 
 
-def _decoded_captions(path: Path, encoding: str) -> tuple[Captions, str]:
+def decoded_captions(path: Path, encoding: str) -> tuple[Captions, str]:
     """The captions, and the encoding in which they were read."""
     text, used = _decoded(path, encoding)
     return parse_captions(text, may_be_untimed=path.suffix.lower() in _TRANSCRIPT_SUFFIXES), used
@@ -83,11 +83,11 @@ def _decoded_captions(path: Path, encoding: str) -> tuple[Captions, str]:
 def _decoded(path: Path, encoding: str) -> Decoded:
     if path.suffix.lower() == ".docx":
         return Decoded(document_text(path), UTF_8)
-    return _read(path, MAX_CAPTION_BYTES, encoding)
+    return read(path, MAX_CAPTION_BYTES, encoding)
 
 
-def _captions_of(parsed: Parsed) -> Captions:
-    _require_at_most(_MAX_CUES, len(parsed.cues), "cues")
+def captions_of(parsed: Parsed) -> Captions:
+    _require_at_most(MAX_CUES, len(parsed.cues), "cues")
     timed, skipped = [], parsed.skipped[:]
     for number, cue in enumerate(parsed.cues, 1):
         if math.isfinite(cue.start_seconds + cue.end_seconds) and abs(cue.start_seconds) <= MAX_SECONDS:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from venet.captions._clock import ARROW, CLOCK, counts_milliseconds, seconds_of
+from venet.captions.clock import ARROW, CLOCK, counts_milliseconds, seconds_of
 from venet.captions.cues import Cue
 
 _SPACE = r"[^\S\n]*+"
@@ -51,14 +51,6 @@ def parse_srt(text: str, skipped: list[str] | None = None) -> list[Cue]:
 def parse_sbv(text: str, skipped: list[str] | None = None) -> list[Cue]:
     """SubViewer's `.sub` is the same, with `[br]` between lines."""
     return _parse(text.replace("[br]", "<br>"), SBV_TIMING, skipped)
-
-
-def __getattr__(name: str) -> object:
-    if name != "unreadable_timing_lines":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from venet.captions.compat import unreadable_timing_lines
-
-    return unreadable_timing_lines
 
 
 def _parse(text: str, timing: re.Pattern[str], skipped: list[str] | None, is_webvtt: bool = False) -> list[Cue]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
-from venet.captions._stamps import find_stamps
 from venet.captions.cues import Cue, tidy_cues
+from venet.captions.stamps import find_stamps
 from venet.text.words import ends_sentence, split_words
 
 WORDS_PER_SECOND = 2.5
@@ -24,7 +24,7 @@ _LONGEST_TITLE_WORDS, _LONGEST_HEADING_WORDS = 20, 100
 
 def parse_stamped_lines(text: str, skipped: list[str] | None = None) -> list[Cue] | None:
     """A transcript with times. None when the text is not one."""
-    text, skipped = _without_tools_lines(text), [] if skipped is None else skipped
+    text, skipped = without_tools_lines(text), [] if skipped is None else skipped
     if not (stamps := find_stamps(text)):
         return None
     marks, cues = stamps.marks, []
@@ -49,12 +49,12 @@ def parse_stamped_lines(text: str, skipped: list[str] | None = None) -> list[Cue
     return cues
 
 
-def _gives_times_of_day(text: str) -> bool:
-    stamps = find_stamps(_without_tools_lines(text))
+def gives_times_of_day(text: str) -> bool:
+    stamps = find_stamps(without_tools_lines(text))
     return bool(stamps and stamps.are_times_of_day)
 
 
-def _without_tools_lines(text: str) -> str:
+def without_tools_lines(text: str) -> str:
     return _TOOLS_OWN_LINES.sub("", text)
 
 

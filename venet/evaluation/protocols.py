@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from more_itertools import sliced
 
-from venet._clips.word_index import WordMatcher
 from venet.evaluation.figures import Figure, bootstrap, mean_figure
+from venet.evaluation.metrics import auc, ndcg, ranking_quality
 from venet.evaluation.split import Links
-from venet.metrics import auc, ndcg, ranking_quality
 from venet.models.base import Encoding, Model
 from venet.models.content import TrainingCorpus
 from venet.progress import Progress
+from venet.retrieval.word_index import WordMatcher
 from venet.vectors import averaging, stacked
 
 ITEMS_PER_BATCH = 128

@@ -3,11 +3,11 @@
 import re
 from html import unescape
 
-from venet.exercises._markdown import without_markdown
-from venet.exercises._pieces import BLOCK_TAGS, CELL_TAGS, STAND_IN, Code, Formula, Picture, Piece, Separated, Tag
-from venet.exercises._separation import ENTITY, LOCAL_PATH, MAX_TEXT_CHARACTERS, separate
-from venet.exercises._tags import MAX_TAGS
+from venet.exercises.markdown import without_markdown
 from venet.exercises.math_spans import split_math
+from venet.exercises.pieces import BLOCK_TAGS, CELL_TAGS, STAND_IN, Code, Formula, Picture, Piece, Separated, Tag
+from venet.exercises.separation import ENTITY, LOCAL_PATH, MAX_TEXT_CHARACTERS, separate
+from venet.exercises.tags import MAX_TAGS
 from venet.text.decoding import clean_text
 
 __all__ = ["LOCAL_PATH", "MAX_TAGS", "MAX_TEXT_CHARACTERS", "readable_text"]
@@ -20,10 +20,10 @@ _CHOICE_START, _UNDESCRIBED = "\x1d", "\x1e"
 
 
 def readable_text(marked_up: str) -> str:
-    return _text_of(separate(marked_up))
+    return text_of(separate(marked_up))
 
 
-def _text_of(parts: Separated) -> str:
+def text_of(parts: Separated) -> str:
     prose = re.sub(r"[ \t]+", " ", _with_layout(parts))
     if not parts.is_html:
         prose = without_markdown(prose)

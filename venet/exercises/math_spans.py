@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from venet.exercises._dollars import dollar_ends, encloses_prose
+from venet.exercises.dollars import dollar_ends, encloses_prose
 
-_CODE_SPAN = r"(?<!`)(?P<ticks>`{1,5})(?!`)(?P<code>(?:[^\n]|\n(?![ \t]*\n))+?)(?<!`)(?P=ticks)(?!`)"
+CODE_SPAN = r"(?<!`)(?P<ticks>`{1,5})(?!`)(?P<code>(?:[^\n]|\n(?![ \t]*\n))+?)(?<!`)(?P=ticks)(?!`)"
 _ENVIRONMENTS = (
     "align|aligned|alignat|flalign|equation|eqnarray|gather|gathered|multline|split|math|displaymath|array|cases|"
     "[pbBvV]?matrix|smallmatrix"
 )
 _SPREADSHEET_CELL = r"\$[A-Z]{1,3}\$\d+"
 _OPENER = re.compile(
-    rf"\\begin\{{(?P<environment>(?:{_ENVIRONMENTS})\*?)\}}|\\.|{_CODE_SPAN}|{_SPREADSHEET_CELL}|\$\$?|"
+    rf"\\begin\{{(?P<environment>(?:{_ENVIRONMENTS})\*?)\}}|\\.|{CODE_SPAN}|{_SPREADSHEET_CELL}|\$\$?|"
     r"\[(?:tex|latex|math|mathjax|mathjaxinline)\]",
     re.DOTALL,
 )
@@ -48,7 +48,7 @@ def split_math(text: str) -> Iterator[Span]:
     A backslash shields the next character. Prices, code between backticks and an unmatched delimiter are prose.
     """
     prose_start = 0
-    for formula in _find_formulas(text):
+    for formula in find_formulas(text):
         if prose_start < formula.start:
             yield Span(text[prose_start : formula.start], False)
         yield Span(formula.tex, True)
@@ -57,7 +57,7 @@ def split_math(text: str) -> Iterator[Span]:
         yield Span(text[prose_start:], False)
 
 
-def _find_formulas(text: str) -> Iterator[_Found]:
+def find_formulas(text: str) -> Iterator[_Found]:
     ends = dollar_ends(text)
     missing_closers: set[str] = set()
     position = 0

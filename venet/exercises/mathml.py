@@ -48,7 +48,7 @@ _PLACE = "\x00"
 def to_html(text: str) -> str:
     """Paragraphs, lists and formulas. Nothing of the text becomes markup of its own."""
     spans = list(split_math(text.replace(_PLACE, "")))
-    formulas = (_formula(span.text) for span in spans if span.is_math)
+    formulas = (formula_html(span.text) for span in spans if span.is_math)
     prose = "".join(_PLACE if span.is_math else escape(span.text.replace("\\$", "$")) for span in spans)
     blocks = []
     for block in filter(str.strip, re.split(r"\n\s*\n", prose)):
@@ -61,7 +61,7 @@ def to_html(text: str) -> str:
 
 
 @lru_cache(maxsize=10_000)
-def _formula(tex: str) -> str:
+def formula_html(tex: str) -> str:
     plain = MATH_IN_TEXT.sub(r"\\text{\1}\2\\text{\3}", tex)
     plain = MATH_COMMAND.sub(lambda found: " " if "color" in found[0] else SAME_AS.get(found[0], found[0]), plain)
     try:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from venet.errors import InputError
-from venet.exercises._platforms import BLANK, picture_tag
 from venet.exercises.markup import MAX_TEXT_CHARACTERS
+from venet.exercises.platforms import BLANK, picture_tag
 from venet.text.decoding import parse_json
 
 MAX_NESTING = 20
@@ -43,7 +43,7 @@ def render_item(item: Any, drawing_labels: Mapping[str, str] | None = None) -> t
     return _render(item, _Renderer(drawing_labels or {}, keeps_pictures=False))
 
 
-def _render_with_pictures(item: Any, drawing_labels: Mapping[str, str]) -> tuple[str, list[str]]:
+def render_with_pictures(item: Any, drawing_labels: Mapping[str, str]) -> tuple[str, list[str]]:
     return _render(item, _Renderer(drawing_labels, keeps_pictures=True))
 
 

@@ -1,19 +1,17 @@
 """The interface that every model offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from venet._pretrained import ENCODER
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.models.text_encoder import ArrayCache
+from venet.neural.encoder import TextEncoder
+from venet.neural.pretrained import ENCODER
 from venet.progress import Progress, ignore_progress
-
-DEFAULT_ENCODER = ENCODER
 
 Encoding = Any
 """An array, dense or sparse, that only its own model can read. Encoded exercises are the rows of one."""
@@ -23,20 +21,24 @@ Encoding = Any
 class ModelSettings:
     """What any model may be fitted with. Each uses those that it needs."""
 
-    encoder: str = DEFAULT_ENCODER
+    encoder: str = ENCODER
     glove_path: Path | None = None
     max_epochs: int = 30
     seed: int = 0
     device: str = "auto"
     learning_rate: float = 0.0001
-    cache: ArrayCache | None = None
-    resume_key: str | None = None
-    """Names this training in the cache, so that one that was cut off can go on."""
     recipe: str = "taught"
     """How the paper's networks are trained: `taught`, or `paper`."""
+    resume_file: Path | None = None
+    """Where a long training may save its state, so that one that was cut off can go on."""
+    open_encoder: Callable[[str, str], TextEncoder] = TextEncoder
+
+    def text_encoder(self, name: str | None = None) -> TextEncoder:
+        """The pretrained sentence encoder, by default that of the setting `encoder`. A lake caches its vectors."""
+        return self.open_encoder(name or self.encoder, self.device)
 
 
-class _WordMatches(NamedTuple):
+class WordMatches(NamedTuple):
     """How well the words of some exercises match those of some videos, by BM25. 1 is a very good match."""
 
     in_best_passage: np.ndarray
@@ -81,10 +83,7 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def load(cls, path: Path, device: str = "auto") -> Self: ...
-
-    def use_cache(self, cache: ArrayCache) -> None:  # noqa: B027
-        """Offers a place for work that outlasts a training."""
+    def load(cls, path: Path, settings: ModelSettings) -> Self: ...
 
     @abstractmethod
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[Encoding]: ...
@@ -104,7 +103,7 @@ class Model(ABC):
         """Shaped (segments, exercises). As a rule, a video's encoding is a row for all of it, then one a segment."""
         return self.score_rows(video[1:], exercises)
 
-    def _with_words(self, scores: np.ndarray, words: _WordMatches) -> np.ndarray:
+    def _with_words(self, scores: np.ndarray, words: WordMatches) -> np.ndarray:
         """`scores` are those of `score_videos`. BM25 needs the whole course, which a model is not given."""
         return scores
 

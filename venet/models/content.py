@@ -37,7 +37,7 @@ class VideoContent:
 
 
 @dataclass(frozen=True)
-class _Restatement:
+class Restatement:
     """A question in the videos' own words: respelled, or translated word by word."""
 
     title: str
@@ -57,7 +57,7 @@ class ExerciseContent:
     title: str = ""
     hints: Sequence[str] = ()
     language: str = "en"
-    restated: _Restatement | None = None
+    restated: Restatement | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,3 @@ class TrainingCorpus:
     videos: Sequence[VideoContent]
     exercises: Sequence[ExerciseContent]
     labels: Labels = field(default_factory=Labels)
-
-
-Corpus = TrainingCorpus  # its name in earlier releases

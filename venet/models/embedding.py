@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from venet._hardware import DotProducts, exact_products
 from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.models.text_encoder import ArrayCache, TextEncoder
+from venet.neural.devices import DotProducts, exact_products
+from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
 from venet.vectors import unit
 
@@ -24,24 +24,21 @@ class EmbeddingModel(Model):
     learns_from_corpus = False
     _is_dot_product = True
 
-    def __init__(self, encoder: str, device: str) -> None:
-        self._encoder, self._products = TextEncoder(encoder, device), DotProducts(device)
+    def __init__(self, encoder: TextEncoder) -> None:
+        self._encoder, self._products = encoder, DotProducts(encoder.device)
 
     @classmethod
     def fit(
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
-        return cls(settings.encoder, settings.device), {}
+        return cls(settings.text_encoder()), {}
 
     def save(self, path: Path) -> None:
         save_checkpoint(path, {"encoder": self._encoder.name}, {})
 
     @classmethod
-    def load(cls, path: Path, device: str = "auto") -> Self:
-        return cls(load_checkpoint(path)[0]["encoder"], device)
-
-    def use_cache(self, cache: ArrayCache) -> None:
-        self._encoder.cache = cache
+    def load(cls, path: Path, settings: ModelSettings) -> Self:
+        return cls(settings.text_encoder(load_checkpoint(path)[0]["encoder"]))
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
         texts = [[video.heading, *video.segment_texts] for video in videos]

@@ -50,7 +50,7 @@ class TfidfModel(Model):
         save_checkpoint(path, {"terms": self._terms}, {"inverse_frequencies": self._inverse_frequencies})
 
     @classmethod
-    def load(cls, path: Path, device: str = "auto") -> Self:
+    def load(cls, path: Path, settings: ModelSettings) -> Self:
         description, arrays = load_checkpoint(path)
         return cls(description["terms"], arrays["inverse_frequencies"])
 

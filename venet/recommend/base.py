@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venet.errors import CallError
-from venet.ranking import _NO_KEY, _STEPS, _keys, _steps, _steps_and_places
+from venet.ranking import NO_KEY, STEPS, order_keys, steps_and_places, to_steps
 
 PAIRS_PER_BLOCK = 10_000_000
 
@@ -46,10 +46,10 @@ class Recommender(ABC):
             block = queries[first : first + size]
             related, scores = self.scored(block, candidates, top)
             is_itself = related == block[:, None]
-            keys = np.where(is_itself, _NO_KEY, _keys(_steps(scores), related))
+            keys = np.where(is_itself, NO_KEY, order_keys(to_steps(scores), related))
             count = min(top, keys.shape[1])
             best = np.partition(keys, -count)[:, -count:]
             best_first = np.sort(best)[:, ::-1]
-            rows, places = np.nonzero(best_first != _NO_KEY)
-            steps, chosen = _steps_and_places(best_first[rows, places])
-            yield Recommendations(block[rows], chosen, places + 1, steps / _STEPS)
+            rows, places = np.nonzero(best_first != NO_KEY)
+            steps, chosen = steps_and_places(best_first[rows, places])
+            yield Recommendations(block[rows], chosen, places + 1, steps / STEPS)

@@ -6,7 +6,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from venet.recommend.audiences import Audiences
 from venet.recommend.base import Recommender
-from venet.recommend.lectures import LectureLibrary, _watched_with, days_of, without_coviews_of
+from venet.recommend.lectures import LectureLibrary, days_of, watched_with, without_coviews_of
 from venet.recommend.profiles import Profiles
 from venet.recommend.signals import Signals
 
@@ -61,7 +61,7 @@ def _trained_ranker(profiles: Profiles, coviews: sparse.csr_matrix) -> HistGradi
     if len(watched) < MIN_WATCHED_LECTURES:
         return None
     cold, others = np.split(watched, [min(MAX_COLD_LECTURES, int(COLD_SHARE * len(watched)))])
-    queries = _watched_with(coviews, others, cold)[:MAX_TRAINING_QUERIES]
+    queries = watched_with(coviews, others, cold)[:MAX_TRAINING_QUERIES]
     left = without_coviews_of(coviews, cold)
     if not left.nnz or not len(queries):
         return None

@@ -6,9 +6,9 @@ import numpy as np
 
 from venet.errors import CallError
 from venet.evaluation.figures import Figure, mean_figure
-from venet.metrics import MARP_CUTOFFS, average_r_precision
+from venet.evaluation.metrics import MARP_CUTOFFS, average_r_precision
 from venet.recommend.base import Recommender
-from venet.recommend.lectures import LectureLibrary, _watched_with, without_coviews_of
+from venet.recommend.lectures import LectureLibrary, watched_with, without_coviews_of
 
 NEW_SHARE = 0.15
 MAX_QUERIES = 2000
@@ -26,7 +26,7 @@ class ColdStart:
         oldest_first = watched[np.argsort([day.toordinal() if day else 0 for day in dates], kind="stable")]
         new_count = max(1, int(NEW_SHARE * len(watched)))
         older, self.new = oldest_first[:-new_count], oldest_first[-new_count:]
-        self.queries = np.sort(random.permutation(_watched_with(self._coviews, older, self.new))[:MAX_QUERIES])
+        self.queries = np.sort(random.permutation(watched_with(self._coviews, older, self.new))[:MAX_QUERIES])
         if not len(self.queries):
             raise CallError("The newest lectures were watched with none of the older ones, so nothing can be measured.")
         # A new lecture has no views either, and they would give its co-views away.

@@ -57,7 +57,7 @@ def without_coviews_of(coviews: sparse.csr_matrix, lectures: np.ndarray) -> spar
     return left
 
 
-def _watched_with(coviews: sparse.csr_matrix, lectures: np.ndarray, others: np.ndarray) -> np.ndarray:
+def watched_with(coviews: sparse.csr_matrix, lectures: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Those of the lectures that have a co-view with one of the others."""
     return lectures[coviews[lectures][:, others].getnnz(axis=1) > 0]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from venet.video.container import Decoder, _sound_streams, open_media
+from venet.video.container import Decoder, open_media, sound_streams
 
 SAMPLE_RATE = 16_000
 PART_SECONDS = 600
@@ -56,7 +56,7 @@ def _last_pause(part: np.ndarray) -> int:
 def _pieces(path: Path, track: int | None, layout: av.AudioLayout | None) -> Iterator[np.ndarray]:
     """Each has a column for each channel. With no layout, the stream keeps the one that it starts with."""
     with open_media(path) as container:
-        stream = next(iter(_sound_streams(container)), None) if track is None else container.streams[track]
+        stream = next(iter(sound_streams(container)), None) if track is None else container.streams[track]
         resampler, source_format, count = None, None, 0
         for seconds, frame in Decoder(container, stream) if stream else ():
             layout = layout or frame.layout

@@ -13,11 +13,11 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 from venet.cores import thread_budget
-from venet.devices import choose_device
-from venet.speech._language import WINDOWS_TO_FIND_LANGUAGE, spoken_language
-from venet.speech._loops import hear_in_pieces, may_be_repeated
+from venet.neural.torch_devices import choose_device
+from venet.speech.language import WINDOWS_TO_FIND_LANGUAGE, spoken_language
+from venet.speech.loops import hear_in_pieces, may_be_repeated
 from venet.speech.model_files import explaining_failure, model_folder
-from venet.speech.phrases import Phrase, _unheard_rest
+from venet.speech.phrases import Phrase, unheard_rest
 from venet.speech.voice import WINDOW_SECONDS, Span, voiced_spans
 
 WINDOWS_PER_BATCH = WINDOWS_TO_FIND_LANGUAGE
@@ -54,7 +54,7 @@ def hear(
                 phrases = _hear_repeats(model, samples, window, language)
             elif any(phrase.is_garbled for phrase in phrases):
                 phrases = _hear_again(model, samples, window, language)
-            elif rest := _unheard_rest(window, phrases):
+            elif rest := unheard_rest(window, phrases):
                 rests.append(rest)
             yield from phrases
         windows = rests

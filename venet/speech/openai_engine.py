@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from whisper import Whisper, log_mel_spectrogram, pad_or_trim
 
-from venet.devices import choose_device
-from venet.speech._language import WINDOWS_TO_FIND_LANGUAGE, spoken_language
-from venet.speech._loops import hear_in_pieces, may_be_repeated
+from venet.neural.torch_devices import choose_device
+from venet.speech.language import WINDOWS_TO_FIND_LANGUAGE, spoken_language
+from venet.speech.loops import hear_in_pieces, may_be_repeated
 from venet.speech.phrases import LOOP_COMPRESSION_RATIO, Phrase
 from venet.speech.voice import WINDOW_SECONDS, Span, voiced_spans
 from venet.speech.weights import load_whisper

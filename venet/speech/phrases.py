@@ -45,7 +45,7 @@ class Phrase(NamedTuple):
         return has_speech([self.text]) and not is_doubted and not self.is_garbled
 
 
-def _unheard_rest(window: Span, phrases: list[Phrase]) -> Span | None:
+def unheard_rest(window: Span, phrases: list[Phrase]) -> Span | None:
     """When Whisper stops well before a window's end, it has left a sentence for the next window."""
     if phrases and window.start_seconds + 1 < phrases[-1].end_seconds < window.end_seconds - UNHEARD_SECONDS:
         return Span(phrases[-1].end_seconds, window.end_seconds)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE
 
 from venet.captions.cues import Cue, tidy_cues
-from venet.devices import choose_device
-from venet.speech import _batched_engine, faster_engine, openai_engine
-from venet.speech._tracks import speaking_tracks, speech_mix
+from venet.neural.torch_devices import choose_device
+from venet.speech import batched_engine as _batched_engine
+from venet.speech import faster_engine, openai_engine
 from venet.speech.audio import audio_parts
+from venet.speech.tracks import speaking_tracks, speech_mix
 from venet.text.decoding import one_line
 
 ENGINES = {"faster-whisper": faster_engine.hear, "openai-whisper": openai_engine.hear}

@@ -34,7 +34,7 @@ class Span(NamedTuple):
 def voiced_spans(samples: np.ndarray, longest_seconds: float) -> list[Span]:
     """Phrases, joined across short pauses for as long as they fit."""
     spans: list[Span] = []
-    for start, end in _voiced_phrases(samples, min(longest_seconds, WINDOW_SECONDS)):
+    for start, end in voiced_phrases(samples, min(longest_seconds, WINDOW_SECONDS)):
         is_near = spans and start - spans[-1].end_seconds <= MAX_PAUSE_SECONDS
         if is_near and end - spans[-1].start_seconds <= longest_seconds:
             spans[-1] = Span(spans[-1].start_seconds, end)
@@ -43,7 +43,7 @@ def voiced_spans(samples: np.ndarray, longest_seconds: float) -> list[Span]:
     return spans
 
 
-def _voiced_phrases(samples: np.ndarray, longest_seconds: float = WINDOW_SECONDS) -> list[Span]:
+def voiced_phrases(samples: np.ndarray, longest_seconds: float = WINDOW_SECONDS) -> list[Span]:
     gain = min(LOUDEST_GAIN, 1 / max(1e-6, float(np.abs(samples).max())))  # the detector misses a quiet recording
     phrases = get_speech_timestamps(samples * np.float32(gain), replace(OPTIONS, max_speech_duration_s=longest_seconds))
     return [Span(phrase["start"] / SAMPLE_RATE, phrase["end"] / SAMPLE_RATE) for phrase in phrases]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from venet.errors import InputError
-from venet.text._encodings import WESTERN, Decoded, decode
+from venet.text.encodings import WESTERN, Decoded, decode
 
 TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 # Control codes, zero-width spaces, and the lone surrogates that JSON allows and Parquet does not.
@@ -18,20 +18,20 @@ MAX_BINARY_SHARE = 0.02
 
 def decode_text(content: bytes, encoding: str | None = WESTERN) -> str:
     """`encoding` is what to expect if the content is not UTF-8. None leaves that to a guess, which needs much text."""
-    return _decoded(content, encoding).text
+    return decoded(content, encoding).text
 
 
 def read_text(path: Path, max_bytes: int, encoding: str | None = WESTERN) -> str:
-    return _read(path, max_bytes, encoding).text
+    return read(path, max_bytes, encoding).text
 
 
-def _read(path: Path, max_bytes: int, encoding: str | None) -> Decoded:
+def read(path: Path, max_bytes: int, encoding: str | None) -> Decoded:
     if (size := path.stat().st_size) > max_bytes:
         raise InputError(f"it has {size / 1e6:,.0f} MB, and the limit is {max_bytes / 1e6:,.0f} MB. Split it")
-    return _decoded(path.read_bytes(), encoding)
+    return decoded(path.read_bytes(), encoding)
 
 
-def _decoded(content: bytes, encoding: str | None) -> Decoded:
+def decoded(content: bytes, encoding: str | None) -> Decoded:
     text, used = decode(content, encoding)
     text = text.rstrip("\0")  # a file may be padded to a whole block
     if len(BINARY_BYTES.findall(text)) > MAX_BINARY_SHARE * len(text):

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from venet.errors import InputError
-from venet.text._encodings import WESTERN
 from venet.text.decoding import parse_json, read_text
+from venet.text.encodings import WESTERN
 
 MAX_TABLE_BYTES = 2_000_000_000
 MAX_ROW_CHARACTERS = 10_000_000
@@ -78,7 +78,7 @@ def missing_header(required: Collection[str], first_line: str, seen_cells: Itera
     return error
 
 
-def _unnamed_column(index: int) -> str:
+def unnamed_column(index: int) -> str:
     return f"column_{index + 1}"
 
 
@@ -146,7 +146,7 @@ def _csv_rows(text: str, required: Collection[str]) -> Iterator[Row]:
         if not any(map(str.strip, cells)) or cells[0].startswith("```"):
             continue
         named_cells = enumerate(zip(names, cells, strict=False))
-        fields = {name or _unnamed_column(index): cell for index, (name, cell) in named_cells if name or cell.strip()}
+        fields = {name or unnamed_column(index): cell for index, (name, cell) in named_cells if name or cell.strip()}
         if any(map(str.strip, cells[len(names) :])):
             problem = f"it has {len(cells)} values for {len(names)} columns. Quote values that contain {separator!r}"
             yield Row(place, fields, problem)

@@ -2,8 +2,8 @@
 
 import re
 
-from venet.text._analysis import analyser_for
-from venet.text._languages import ENGLISH
+from venet.text.analyser import analyser_for
+from venet.text.languages import ENGLISH
 
 
 def stems_of(text: str, language: str = ENGLISH) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from venet.errors import InputError
-from venet.text.rows import MAX_ROWS_ABOVE_HEADER, Row, _unnamed_column, header_names, missing_header
+from venet.text.rows import MAX_ROWS_ABOVE_HEADER, Row, header_names, missing_header, unnamed_column
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_COLUMNS = 1000
@@ -68,7 +68,7 @@ def _has_content(sheet: Any) -> bool:
 def _row(place: str, names: Sequence[str], cells: tuple[Any, ...]) -> Row:
     all_names = chain(names, repeat(""))
     named_cells = enumerate(zip(all_names, cells, strict=False))
-    filled = {name or _unnamed_column(index): cell for index, (name, cell) in named_cells if cell.value is not None}
+    filled = {name or unnamed_column(index): cell for index, (name, cell) in named_cells if cell.value is not None}
     errors = [f"{name} is {cell.value}" for name, cell in filled.items() if name in names and cell.data_type == "e"]
     problem = f"{' and '.join(errors)}, an Excel error. Format the cell as text, and type it again" if errors else None
     return Row(place, {name: shown for name, cell in filled.items() if str(shown := _shown(cell)).strip()}, problem)

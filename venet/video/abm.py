@@ -10,7 +10,7 @@ from av import VideoStream
 from more_itertools import consume
 
 from venet.errors import InputError
-from venet.video.container import Decoder, _picture_streams, _sound_streams, declared_seconds, open_media
+from venet.video.container import Decoder, declared_seconds, open_media, picture_streams, sound_streams
 from venet.video.cuts import Cut, find_cuts
 from venet.video.keyframes import keyframe_jpegs
 from venet.video.samples import TIMED_CELLS, Samples
@@ -35,8 +35,8 @@ class _StreamScan(NamedTuple):
 def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[bytes], str] | None = None) -> MediaScan:
     """`store_keyframe` takes a JPEG and returns the path that its scene will carry. Without it, none is made."""
     with open_media(path) as container:
-        sound_tracks = [stream.index for stream in _sound_streams(container)]
-        tracks = [stream.index for stream in _picture_streams(container)] or sound_tracks[:1]
+        sound_tracks = [stream.index for stream in sound_streams(container)]
+        tracks = [stream.index for stream in picture_streams(container)] or sound_tracks[:1]
     if not tracks:
         raise InputError("it has neither picture nor sound. Copy it again")
     scans = [scan for track in tracks[:MOST_PICTURE_STREAMS] if (scan := _scan_stream(path, track, settings))]

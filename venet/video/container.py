@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from venet.errors import InputError
-from venet.text._language_tags import language_tag
+from venet.text.language_tags import language_tag
 from venet.video.scenes import CUT_OFF
 
 MAX_SECONDS = 24 * 3600
@@ -39,7 +39,7 @@ def open_media(path: Path) -> InputContainer:
     except (FileNotFoundError, PermissionError):
         raise
     except av.FFmpegError as error:
-        _raise_if_machine_is_short(error)
+        raise_if_machine_is_short(error)
         raise InputError(f"it is not audio or video that can be decoded ({error.strerror}). Copy it again") from None
 
 
@@ -59,11 +59,11 @@ def is_media(path: Path) -> bool:
     except PermissionError:
         raise
     except av.FFmpegError as error:
-        _raise_if_machine_is_short(error)
+        raise_if_machine_is_short(error)
         return False
 
 
-def _raise_if_machine_is_short(error: av.FFmpegError) -> None:
+def raise_if_machine_is_short(error: av.FFmpegError) -> None:
     """FFmpeg also runs out of memory on a damaged file that claims absurd sizes, so we try to get some ourselves."""
     if error.errno == errno.ENOMEM:
         mmap.mmap(-1, _AMPLE_BYTES).close()
@@ -72,15 +72,15 @@ def _raise_if_machine_is_short(error: av.FFmpegError) -> None:
 
 
 def picture_stream(container: InputContainer) -> av.VideoStream | None:
-    return next(iter(_picture_streams(container)), None)
+    return next(iter(picture_streams(container)), None)
 
 
-def _picture_streams(container: InputContainer) -> list[av.VideoStream]:
+def picture_streams(container: InputContainer) -> list[av.VideoStream]:
     """Cover art is stored as a video stream too, and does not count."""
     return _decodable([each for each in container.streams.video if not each.disposition & Disposition.attached_pic])
 
 
-def _sound_streams(container: InputContainer) -> list[av.AudioStream]:
+def sound_streams(container: InputContainer) -> list[av.AudioStream]:
     return _decodable(container.streams.audio)
 
 
@@ -89,7 +89,7 @@ def _decodable(streams: Sequence[AnyStream]) -> list[AnyStream]:
     return [stream for stream in streams if stream.codec_context is not None] or [*streams[:1]]
 
 
-def _by_preference(streams: Sequence[AnyStream], language: str | None) -> list[AnyStream]:
+def by_preference(streams: Sequence[AnyStream], language: str | None) -> list[AnyStream]:
     """The wanted language, no stated language, the stream that a player would choose, English, and any other."""
     wanted = (language or "").partition("-")[0]
 
@@ -111,7 +111,7 @@ def decodable_streams(path: Path) -> list[str]:
     kinds = []
     for kind in ("video", "audio"):
         with open_media(path) as container:
-            stream = picture_stream(container) if kind == "video" else next(iter(_sound_streams(container)), None)
+            stream = picture_stream(container) if kind == "video" else next(iter(sound_streams(container)), None)
             if stream and next(iter(Decoder(container, stream)), None):
                 kinds.append(kind)
     if not kinds:
@@ -172,8 +172,8 @@ class Decoder:
                     try:
                         yield from packet.decode()
                     except av.FFmpegError as error:
-                        _raise_if_machine_is_short(error)
+                        raise_if_machine_is_short(error)
                         self._bad_packets += 1
         except av.FFmpegError as error:
-            _raise_if_machine_is_short(error)
+            raise_if_machine_is_short(error)
             self._bad_packets += 1

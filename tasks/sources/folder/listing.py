@@ -6,21 +6,21 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from storage.cache import WorkCache
 from storage.lake import Lake
-from tasks.runtime.failures import Failure, _storable
+from tasks.runtime.failures import Failure, storable
+from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile, SourceFile
-from tasks.sources.folder._file_names import composed, subject_of
-from tasks.sources.folder._folder_tables import FolderTables, PlacedRows
-from tasks.sources.folder._notices import Notices
-from tasks.sources.folder._other_media import other_media
-from tasks.sources.folder._unused_files import why_unused
-from tasks.sources.folder._videos import FolderVideos, TextSettings
 from tasks.sources.folder.clicks import count_coviews
+from tasks.sources.folder.file_names import composed, subject_of
+from tasks.sources.folder.folder_tables import FolderTables, PlacedRows
 from tasks.sources.folder.media_files import MEDIA_SUFFIXES, MediaFiles, stem_of, walk_files
+from tasks.sources.folder.notices import Notices
+from tasks.sources.folder.other_media import other_media
 from tasks.sources.folder.tables import SOURCE_TABLES, STAGE, table_name
-from tasks.sources.packages._reading import add_packages, is_package, split_packages
+from tasks.sources.folder.unused_files import why_unused
+from tasks.sources.folder.videos import FolderVideos, TextSettings
 from tasks.sources.packages.perseus_archive import read_archive
+from tasks.sources.packages.reading import add_packages, is_package, split_packages
 from tasks.sources.records import ExerciseRecord, Listing
 from venet.errors import CallError, InputError
 
@@ -39,7 +39,7 @@ def check_readable(path: Path) -> None:
 
 def list_folder(source: Path, lake: Lake, language: str | None, encoding: str | None = None) -> Listing:
     """Raises OSError when the source itself cannot be reached."""
-    listing, notices, cache = Listing(str(source)), Notices(), WorkCache(lake.cache_path)
+    listing, notices, cache = Listing(str(source)), Notices(), StageCache(lake)
     settings, failures = TextSettings(language, encoding), listing.failures
     folder, files, chosen = _files_of(source, lake, failures)
 
@@ -58,7 +58,7 @@ def list_folder(source: Path, lake: Lake, language: str | None, encoding: str | 
     listing.topics = [{"title": "", **fields} for _, fields in tables.rows("topics")]
     listing.coviews = _coviews(tables.rows("coviews"), tables.rows("clicks"))
     listing.reviews = _reviews(_with_questions(tables.rows("reviews"), failures), failures)
-    listing.notices += map(_storable, add_packages(listing, folder, packages, lake, language, encoding))
+    listing.notices += map(storable, add_packages(listing, folder, packages, lake, language, encoding))
     _use_listed_ids(listing)
 
     used = videos.used | tables.tried | {archive.name for archive in archives}

@@ -9,13 +9,13 @@ from typing import Any
 
 from tasks.report import REPORT_MARKER
 from tasks.runtime.failures import Failure
-from tasks.sources.folder._caption_pairs import CaptionPairs
-from tasks.sources.folder._path_index import PathIndex
+from tasks.sources.folder.caption_pairs import CaptionPairs
+from tasks.sources.folder.path_index import PathIndex
 from tasks.sources.folder.tables import STAGE, VIDEO_COLUMNS, parse_fields, value_failures
 from venet.captions.reader import CAPTION_SUFFIXES
 from venet.errors import InputError
-from venet.text._encodings import WESTERN
 from venet.text.decoding import parse_json, read_text
+from venet.text.encodings import WESTERN
 
 VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".m4v", ".avi", ".ogv", ".flv", ".wmv", ".mpg", ".mpeg", ".3gp")
 AUDIO_SUFFIXES = (".mp3", ".m4a", ".wav", ".flac", ".ogg", ".oga", ".opus", ".aac", ".wma")

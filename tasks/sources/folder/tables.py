@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from tasks.runtime.failures import Failure
-from tasks.sources.folder._table_names import table_of_like_name, table_of_own_name
 from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES, read_table_file
+from tasks.sources.folder.table_names import table_of_like_name, table_of_own_name
 from venet.errors import InputError
-from venet.text._moments import parse_moment
-from venet.text._table_furniture import is_totals
+from venet.text.dates import parse_moment
 from venet.text.decoding import one_line
 from venet.text.rows import Row
+from venet.text.table_furniture import is_totals
 from venet.text.values import parse_count, parse_date, parse_id, parse_list, parse_seconds, parse_text, parse_verdict
 
 STAGE = "source"

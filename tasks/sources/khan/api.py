@@ -5,8 +5,8 @@ import threading
 from typing import Any
 from urllib.parse import urlencode
 
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import ChallengeError, FetchError, SourceError, StatusError
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import ChallengeError, FetchError, SourceError, StatusError
 from tasks.sources.remote_values import as_line, as_object, as_objects
 from venet.errors import InputError
 from venet.text.decoding import decode_text, parse_json

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import FetchError
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import FetchError
 from tasks.sources.khan.api import KhanApi
 from tasks.sources.remote_values import as_line, as_object, as_objects
 from tasks.sources.tree import OTHER, SKILL, VIDEO, Node, find_path

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import SourceError
-from tasks.sources.crawl.transfer import Remote
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import SourceError
+from tasks.sources.http.transfer import Remote
 from tasks.sources.khan.ids import content_id
 from tasks.sources.records import Listing
 from tasks.sources.remote_values import absolute_url

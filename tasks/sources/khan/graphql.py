@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tasks.runtime.failures import Failure
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.downloads import Download
-from tasks.sources.crawl.errors import FetchError
-from tasks.sources.crawl.transfer import Remote, Version
 from tasks.sources.files import SourceFile
 from tasks.sources.folder.tables import VIDEO_COLUMNS, parse_fields
-from tasks.sources.khan._editions import edition_for
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.downloads import Download
+from tasks.sources.http.errors import FetchError
+from tasks.sources.http.transfer import Remote, Version
 from tasks.sources.khan.api import KhanApi
 from tasks.sources.khan.course import find_in_course
+from tasks.sources.khan.editions import edition_for
 from tasks.sources.khan.export import Entry, join_export, read_export
 from tasks.sources.records import ExerciseRecord, Listing, SkillRecord, VideoRecord
 from tasks.sources.remote_values import absolute_url, as_line, as_object, as_objects, key_moments

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from uuid import NAMESPACE_DNS, uuid5
 
-from tasks.sources.khan._editions import edition_for
+from tasks.sources.khan.editions import edition_for
 from tasks.sources.tree import Node
 
 NAMESPACE = uuid5(NAMESPACE_DNS, "khanacademy.org")

@@ -2,13 +2,13 @@
 
 from functools import cache, partial
 
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.khan._addresses import find_address
-from tasks.sources.khan._editions import edition_for, language_of_site
+from tasks.sources.http.context import Crawl
+from tasks.sources.khan.addresses import find_address
+from tasks.sources.khan.editions import edition_for, language_of_site
 from tasks.sources.khan.export import join_export, read_export
 from tasks.sources.khan.graphql import list_course
 from tasks.sources.khan.ids import channel_id
-from tasks.sources.kolibri.listing import _list_trail
+from tasks.sources.kolibri.listing import list_trail
 from tasks.sources.kolibri.storage import open_storage
 from tasks.sources.records import Listing
 
@@ -29,7 +29,7 @@ def list_khan(source: str, path: str, crawl: Crawl) -> Listing:
     with crawl.step("path", path or root.title):
         trail = find_address(root, path, videos_named, crawl.notices)
     caption_language = language if edition.site == edition.channel else edition.channel
-    listing = _list_trail(source, trail, storage, crawl, caption_language)
+    listing = list_trail(source, trail, storage, crawl, caption_language)
     join_export(listing, export(), crawl)
     _take_missing_videos_from_youtube(listing, crawl)
     return listing

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from tasks.runtime.failures import Failure
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import DOWNLOAD_STAGE
 from tasks.sources.files import SourceFile
 from tasks.sources.folder.tables import STAGE
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import DOWNLOAD_STAGE
 from tasks.sources.khan.ids import has_slug
 from tasks.sources.kolibri.database import ChannelFile, Details
 from tasks.sources.kolibri.storage import ChannelFolder, Storage, channel_ids_in, has_sound_name, open_storage
@@ -34,10 +34,10 @@ def list_channel(source: str, channel_id: str, path: str, crawl: Crawl, may_skip
     root = storage.read_tree(channel_id)
     with crawl.step("path", path or root.title):
         trail = find_path(root, path, has_slug, may_skip_levels)
-    return _list_trail(source, trail, storage, crawl, crawl.settings.language)
+    return list_trail(source, trail, storage, crawl, crawl.settings.language)
 
 
-def _list_trail(source: str, trail: Sequence[Node], storage: Storage, crawl: Crawl, language: str | None) -> Listing:
+def list_trail(source: str, trail: Sequence[Node], storage: Storage, crawl: Crawl, language: str | None) -> Listing:
     listing = Listing(source)
     _Channel(listing, storage, crawl, language).add([trail])
     return listing
@@ -118,7 +118,7 @@ class _Channel:
     def _questions(
         self, archive: SourceFile, skill_id: str, expected: int, failures: list[Failure]
     ) -> list[ExerciseRecord]:
-        questions = read_archive_once(self._crawl.work, archive, skill_id, failures)
+        questions = read_archive_once(self._crawl.cache, archive, skill_id, failures)
         if 0 < len(questions) < expected:
             reason = (
                 f"{archive.name}: {expected - len(questions)} of its {expected} questions are QTI, and venet reads "

@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
-from storage.cache import WorkCache, work_key
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import FetchError, SourceError, StatusError
-from tasks.sources.crawl.transfer import Remote, md5_of
+from storage.cache import cache_key
+from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile, SourceFile
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import FetchError, SourceError, StatusError
+from tasks.sources.http.transfer import Remote, md5_of
 from tasks.sources.kolibri.database import ChannelFile, read_channel
 from tasks.sources.tree import Node
 from venet.errors import InputError
@@ -91,7 +92,7 @@ class ChannelFolder:
         return (self._content / _storage_name(file)).is_file()
 
     def file(self, file: ChannelFile, max_bytes: int) -> SourceFile:
-        return _CheckedFile(self._content, file, self._crawl.work.cache)
+        return _CheckedFile(self._content, file, self._crawl.cache)
 
     def url(self, file: ChannelFile) -> str | None:
         return None
@@ -100,7 +101,7 @@ class ChannelFolder:
 class _CheckedFile(LocalFile):
     """A file in a content folder, which has to match the MD5 in its name."""
 
-    def __init__(self, content: Path, file: ChannelFile, cache: WorkCache) -> None:
+    def __init__(self, content: Path, file: ChannelFile, cache: StageCache) -> None:
         super().__init__(content, _storage_name(file), cache)
         self._md5 = file.md5
 
@@ -108,9 +109,9 @@ class _CheckedFile(LocalFile):
         if not self.path().exists():
             raise FetchError("it is not in the content folder. Import it in Kolibri")
         digest = super().digest()
-        if (found := self._cache.get("md5", work_key(digest))) is None:
+        if (found := self._cache.get("md5", cache_key(digest))) is None:
             found = md5_of(self.path())
-            self._cache.put("md5", work_key(digest), found)
+            self._cache.put("md5", cache_key(digest), found)
         if found != self._md5:
             raise FetchError(f"its MD5 is {found}, so it is damaged. Delete it, and import it again in Kolibri")
         return digest

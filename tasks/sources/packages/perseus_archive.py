@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tasks.runtime.failures import Failure
-from tasks.runtime.work import Stage, Work
+from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.sources.files import SourceFile
 from tasks.sources.folder.tables import STAGE, parse_line
 from tasks.sources.records import ExerciseRecord
@@ -40,14 +40,16 @@ def read_archive(file: SourceFile, skill_id: str, failures: list[Failure]) -> li
         raise InputError(f"it is not a sound archive ({error}). Download it again") from None
 
 
-def read_archive_once(work: Work, file: SourceFile, skill_id: str, failures: list[Failure]) -> list[ExerciseRecord]:
+def read_archive_once(
+    cache: StageCache, file: SourceFile, skill_id: str, failures: list[Failure]
+) -> list[ExerciseRecord]:
     """The questions are cached, so a downloaded archive may be deleted."""
 
     def read() -> _Archive:
         faults: list[Failure] = []
         return _Archive(read_archive(file, skill_id, faults), faults)
 
-    archive = work.once(ARCHIVES_STAGE, [file.digest(), file.name, skill_id], read)
+    archive = cache.once(ARCHIVES_STAGE, [file.digest(), file.name, skill_id], read)
     failures += archive.faults
     return archive.questions
 

@@ -6,13 +6,13 @@ from typing import Any
 from yt_dlp.utils import unsmuggle_url
 
 from tasks.runtime.failures import Failure
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.errors import FetchError
-from tasks.sources.crawl.pages import Page
-from tasks.sources.crawl.replies import _declared_charset
-from tasks.sources.crawl.transfer import Remote
 from tasks.sources.folder.media_files import MEDIA_SUFFIXES
 from tasks.sources.folder.tables import STAGE
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.errors import FetchError
+from tasks.sources.http.pages import Page
+from tasks.sources.http.replies import declared_charset
+from tasks.sources.http.transfer import Remote
 from tasks.sources.languages import fitting_tracks
 from tasks.sources.records import Listing, VideoRecord
 from tasks.sources.remote_values import absolute_url, as_line, as_object
@@ -20,8 +20,8 @@ from tasks.sources.web.course_page import CoursePage, Embedded, parse_page, url_
 from tasks.sources.web.ytdlp_videos import Info, YtdlpVideos
 from venet.captions.reader import MAX_CAPTION_BYTES
 from venet.errors import InputError
-from venet.text._encodings import code_page
 from venet.text.decoding import decode_text
+from venet.text.encodings import code_page
 
 MAX_NESTING = 5
 MAX_ENTRIES = 100_000
@@ -70,7 +70,7 @@ class _Lister:
 
     def _add_page(self, page: Page, html: bytes) -> None:
         settings = self._crawl.settings
-        expected = _declared_charset(page.content_type) or settings.encoding or code_page(settings.language)
+        expected = declared_charset(page.content_type) or settings.encoding or code_page(settings.language)
         try:
             parsed = parse_page(decode_text(html, expected), page.url)  # it reads a <meta> charset by itself
         except InputError:

@@ -14,10 +14,9 @@ from yt_dlp.networking import Response
 from yt_dlp.networking.exceptions import CertificateVerifyError, HTTPError, RequestError, TransportError
 from yt_dlp.utils import YoutubeDLError
 
-from tasks.sources.crawl._youtube_pace import REMEDY, BotCheckError, YoutubePace
-from tasks.sources.crawl.client import HttpClient
-from tasks.sources.crawl.errors import FetchError, TooLargeError, TransientError
-from tasks.sources.crawl.replies import (
+from tasks.sources.http.client import HttpClient
+from tasks.sources.http.errors import FetchError, TooLargeError, TransientError
+from tasks.sources.http.replies import (
     CHUNK_BYTES,
     RETRIED_STATUSES,
     SNIFFED_BYTES,
@@ -25,8 +24,9 @@ from tasks.sources.crawl.replies import (
     busy_error,
     refuse_challenge,
 )
-from tasks.sources.web._cookies import read_cookies
-from tasks.sources.web._youtube import BOT_CHECK, JS_RUNTIMES, NOTICES, is_youtube_video
+from tasks.sources.http.youtube_pace import REMEDY, BotCheckError, YoutubePace
+from tasks.sources.web.cookies import read_cookies
+from tasks.sources.web.youtube import BOT_CHECK, JS_RUNTIMES, NOTICES, is_youtube_video
 
 MAX_ANSWER_BYTES = 50_000_000
 HEIGHTS = {"low": 360, "high": 1080, "none": 360}

@@ -9,13 +9,13 @@ from urllib.parse import urlencode
 
 from more_itertools import first, nth
 
-from tasks.sources.crawl.context import Crawl
-from tasks.sources.crawl.downloads import Download
-from tasks.sources.crawl.errors import FetchError
-from tasks.sources.crawl.transfer import Version
 from tasks.sources.files import SourceFile
 from tasks.sources.folder.media_files import info_fields
 from tasks.sources.folder.tables import VIDEO_COLUMNS, parse_fields
+from tasks.sources.http.context import Crawl
+from tasks.sources.http.downloads import Download
+from tasks.sources.http.errors import FetchError
+from tasks.sources.http.transfer import Version
 from tasks.sources.languages import fitting_tracks
 from tasks.sources.records import VideoRecord
 from tasks.sources.remote_values import as_line, as_object, as_objects, key_moments
@@ -39,7 +39,7 @@ class YtdlpVideos:
 
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        self.ytdlp = Ytdlp(crawl.client, crawl.work.lake.cache_path / "yt-dlp", crawl.youtube_pace, crawl.notices)
+        self.ytdlp = Ytdlp(crawl.client, crawl.cache.lake.cache_path / "yt-dlp", crawl.youtube_pace, crawl.notices)
 
     def complete_from_youtube(self, video: VideoRecord) -> VideoRecord:
         url = f"{self._crawl.settings.youtube_url.rstrip('/')}/watch?{urlencode({'v': video.youtube_id})}"

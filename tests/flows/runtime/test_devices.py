@@ -4,8 +4,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from flows.runtime._media import SpeechApart
-from tasks.ingest.media_jobs import _speech_on_device, scan_job
+from flows.runtime.media import SpeechApart
+from tasks.ingest.media_jobs import scan_job, speech_on_device
 from tests.support.courses import query, run, write_files
 from venet.errors import CallError
 
@@ -24,7 +24,7 @@ def test_each_stage_that_runs_a_model_records_its_device(lake, course, clips):
 
 @pytest.mark.parametrize(
     ("job", "device", "is_apart"),
-    [(_speech_on_device, "cuda", True), (_speech_on_device, "cpu", False), (scan_job, "cuda", False)],
+    [(speech_on_device, "cuda", True), (speech_on_device, "cpu", False), (scan_job, "cuda", False)],
 )
 def test_only_speech_on_a_gpu_goes_to_the_one_process_that_holds_whisper(job, device, is_apart):
     usual, for_speech = Mock(), Mock()

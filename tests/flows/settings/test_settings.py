@@ -1,5 +1,5 @@
 from flows.settings import load_settings
-from tasks.ingest._settings import SpeechSettings
+from tasks.ingest.settings import SpeechSettings
 
 
 def test_a_stage_gets_only_its_own_settings_and_knows_which_were_given():

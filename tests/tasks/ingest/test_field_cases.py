@@ -16,12 +16,12 @@ import numpy as np
 import pytest
 
 from storage.parquet import read_table
-from tasks.ingest._source_rows import video_tables
-from tasks.ingest._video import Video
-from tasks.ingest._video_stages import cut_segments, find_scenes, read_boards
-from tasks.ingest._word_stages import read_caption_files, transcribe
-from tasks.ingest.exercises import _parse_exercises
-from tasks.ingest.media import _MediaReader
+from tasks.ingest.exercises import read_exercises
+from tasks.ingest.media import MediaReader
+from tasks.ingest.source_rows import video_tables
+from tasks.ingest.video import Video
+from tasks.ingest.video_stages import cut_segments, find_scenes, read_boards
+from tasks.ingest.word_stages import read_caption_files, transcribe
 from tasks.sources.dispatch import list_source
 from tests.support.captions import srt
 from tests.support.crawls import crawl_into
@@ -129,14 +129,14 @@ class InThisProcess:
 
 def ingested(folder, lake, **settings):
     """The tables that the folder gives."""
-    with crawl_into(lake, **settings) as crawl, crawl.work.lake.locked():
-        work, settings, listing = crawl.work, crawl.settings, list_source(str(folder), crawl)
-        media, videos = _MediaReader(work, InThisProcess(), 60), []
+    with crawl_into(lake, **settings) as crawl, crawl.cache.lake.locked():
+        work, settings, listing = crawl.cache, crawl.settings, list_source(str(folder), crawl)
+        media, videos = MediaReader(work, InThisProcess(), 60), []
         for video in map(Video, listing.videos):
             seen = read_boards(find_scenes(video, media, settings), media, settings)
             heard = transcribe(read_caption_files(video, work), seen, media, settings)
             videos.append(cut_segments(seen, heard, work, settings))
-        exercises = _parse_exercises(listing, crawl, ignore_progress)
+        exercises = read_exercises(listing, crawl, ignore_progress)
         assert listing.failures == exercises.failures == []
         return video_tables(videos, listing.source) | {"exercises": read_table(work.lake, exercises.file)}
 

@@ -3,12 +3,12 @@
 import pytest
 
 from storage.lake import Lake
-from tasks.ingest._settings import SceneSettings, SegmentSettings, SpeechSettings
-from tasks.ingest._video import Video, Words
-from tasks.ingest._video_stages import cut_segments, find_scenes
-from tasks.ingest._word_stages import read_caption_files, transcribe
-from tasks.ingest.media import _MediaReader
-from tasks.runtime.work import Work
+from tasks.ingest.media import MediaReader
+from tasks.ingest.settings import SceneSettings, SegmentSettings, SpeechSettings
+from tasks.ingest.video import Video, Words
+from tasks.ingest.video_stages import cut_segments, find_scenes
+from tasks.ingest.word_stages import read_caption_files, transcribe
+from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile
 from tasks.sources.records import VideoRecord
 from tests.support.captions import srt
@@ -21,27 +21,27 @@ class Here:
 
 
 @pytest.fixture
-def work(lake):
+def cache(lake):
     with Lake(lake).locked(0, print):
-        yield Work(Lake(lake), {})
+        yield StageCache(Lake(lake))
 
 
 @pytest.fixture
-def read(tmp_path, work):
+def read(tmp_path, cache):
     """A video of six seconds, with captions beside it and inside it."""
 
     def read(beside=None, inside=None):
-        parts, media = [write_media(tmp_path / "plain.mp4", held((board(1), 6)))], _MediaReader(work, Here(), 60)
-        record = VideoRecord("a", media=LocalFile(tmp_path, "a.mkv", work.cache))
+        parts, media = [write_media(tmp_path / "plain.mp4", held((board(1), 6)))], MediaReader(cache, Here(), 60)
+        record = VideoRecord("a", media=LocalFile(tmp_path, "a.mkv", cache))
         if inside:
             (tmp_path / "inside.srt").write_text(inside)
             parts.append(tmp_path / "inside.srt")
         if beside:
             (tmp_path / "a.txt").write_text(beside)
-            record.caption_files.append(LocalFile(tmp_path, "a.txt", work.cache))
+            record.caption_files.append(LocalFile(tmp_path, "a.txt", cache))
         join_streams(tmp_path / "a.mkv", parts)
         scanned = find_scenes(Video(record), media, SceneSettings())
-        return transcribe(read_caption_files(Video(record), work), scanned, media, SpeechSettings())
+        return transcribe(read_caption_files(Video(record), cache), scanned, media, SpeechSettings())
 
     return read
 
@@ -66,6 +66,6 @@ def test_times_of_day_are_estimates(read):
 
 
 @pytest.mark.parametrize(("heard", "language"), [("en", "en"), ("pt", "pt-BR"), (None, "pt-BR")])
-def test_a_video_has_the_language_that_was_heard(work, heard, language):
+def test_a_video_has_the_language_that_was_heard(cache, heard, language):
     video = Video(VideoRecord("a", language="pt-BR"), words=Words(language=heard))
-    assert cut_segments(video, video, work, SegmentSettings()).record.language == language
+    assert cut_segments(video, video, cache, SegmentSettings()).record.language == language

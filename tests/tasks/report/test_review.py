@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from storage.lake import Lake
 from tasks.queries.search import Search
 from tasks.report.site import page_of
-from tasks.review._app import build_app
+from tasks.review.app import build_app
 from tests.support.browser import LOWEST_CONTRAST, PHONE, SUBJECTS, YOUTUBE_ID, is_in_view, watched_page
 from tests.support.courses import command, query, run_directly, write_files
 from tests.support.processes import running

@@ -12,13 +12,13 @@ import pytest
 from storage.errors import LakeError
 from storage.lake import Lake
 from tasks.queries.search import Search
-from tasks.scoring import _finding
+from tasks.scoring import finding as _finding
 from tests.support.courses import command, content, last_run_work, query, run_directly, write_files
 from tests.support.kitchen import LESSONS, QUESTIONS, UNANSWERED, answer_to, kitchen_course
 from tests.support.media import board, held, write_media
-from venet._clips.evidence import STRONG_SCORE
-from venet._clips.reranker import RerankerError
 from venet.errors import CallError
+from venet.neural.reranker import RerankerError
+from venet.retrieval.evidence import STRONG_SCORE
 
 FIRST_CLIPS = "SELECT exercise_id, (video_id, start_seconds, end_seconds) FROM clips WHERE rank = 1"
 STRONG = "SELECT exercise_id, video_id FROM clips WHERE is_strong"

@@ -8,12 +8,13 @@ import shutil
 import numpy as np
 import pytest
 
-from storage import _patching
+from storage import patching as _patching
 from storage.lake import Lake
-from tasks.scoring import _kept_scores, score
-from tasks.training import _word_files
+from tasks.scoring import kept_scores as _kept_scores
+from tasks.scoring import score
+from tasks.training import word_files as _word_files
 from tests.support.courses import content, query, run_directly, write_files
-from venet._clips.finder import ClipFinder
+from venet.retrieval.finder import ClipFinder
 
 WORDS = [a + b + c for a in "bdfgklmnprst" for b in ("a", "e", "i", "o", "u") for c in ("lk", "mp", "nd", "rb")]
 SIMILARITY = ("video_similarity", "skill_similarity", "segment_similarity")

@@ -6,7 +6,7 @@ from flows.runtime.summary import describe
 from tasks.queries.search import Search
 from tests.support.courses import query, run_directly, write_files
 from tests.support.kitchen import QUESTIONS, kitchen_course
-from venet._pretrained import ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER
+from venet.neural.pretrained import ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER
 
 FIRST_VIDEOS = "SELECT exercise_id, video_id FROM clips WHERE rank = 1"
 FOREIGN = {

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.support.captions import srt
-from venet.captions._times import check_against_video
 from venet.captions.cues import Cue
 from venet.captions.reader import parse_captions
+from venet.captions.times import check_against_video
 
 WORDS = "five words take two seconds"
 

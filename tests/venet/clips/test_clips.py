@@ -4,21 +4,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from venet._clips import reranker
-from venet._clips.cutting import Cutter
-from venet._clips.questions import with_language
-from venet._clips.script import Line, Script
-from venet._clips.vocabulary import Vocabulary
-from venet._clips.word_index import WordIndex, WordMatcher
-from venet._pretrained import ENCODER, RERANKER
-from venet.captions._alignment import align
-from venet.captions._sentences import sentences_of
+from venet.captions.alignment import align
 from venet.captions.cues import Cue, tidy_cues
+from venet.captions.sentences import sentences_of
 from venet.captions.transcript import spread
-from venet.evaluation._clips import VideoSpan, clip_figures
+from venet.evaluation.clips import VideoSpan, clip_figures
 from venet.models.content import ExerciseContent
-from venet.text._analysis import analyser_for
-from venet.text._languages import NAMES
+from venet.neural import reranker
+from venet.neural.pretrained import ENCODER, RERANKER
+from venet.retrieval.cutting import Cutter
+from venet.retrieval.questions import with_language
+from venet.retrieval.script import Line, Script
+from venet.retrieval.vocabulary import Vocabulary
+from venet.retrieval.word_index import WordIndex, WordMatcher
+from venet.text.analyser import analyser_for
+from venet.text.languages import NAMES
 from venet.text.stems import stems_of
 
 WORDS = st.sampled_from(["sum", "area,", "line.", "Now", "welcome", "3.5", "x?", "分数。", "(a)", "the", "भिन्न।"])

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from venet.evaluation.figures import mean_figure
+from venet.evaluation.metrics import auc, ndcg, ranking_quality
 from venet.evaluation.split import held_out_links, without
-from venet.metrics import auc, ndcg, ranking_quality
 from venet.models.content import Labels
 
 

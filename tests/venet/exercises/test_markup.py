@@ -4,11 +4,11 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from venet.errors import InputError
-from venet.exercises._stored import stored_exercise
 from venet.exercises.markup import readable_text
 from venet.exercises.math_spans import split_math
 from venet.exercises.parsing import parse_text_exercise
-from venet.exercises.perseus import _render_with_pictures
+from venet.exercises.perseus import render_with_pictures
+from venet.exercises.stored import stored_exercise
 
 
 def formulas(marked_up):
@@ -154,7 +154,7 @@ def test_markup_keeps_pictures_tables_and_code_and_marks_formulas():
     image = {"type": "image", "options": {"alt": "A $2$ by 3 grid", "backgroundImage": {"url": "web+graphie://h/a"}}}
     content = "**Pay \\$5** for $a<b$ `<i>` [[☃ image 1]]\n\nx | y\n- | -\n1 | ![](https://h/b.png)\n\n- > 5\n- + 2"
     item = {"question": {"content": content, "widgets": {"image 1": image}}, "hints": [{"content": "$$x$$"}]}
-    stored = stored_exercise(*_render_with_pictures(item, {}))
+    stored = stored_exercise(*render_with_pictures(item, {}))
     page = BeautifulSoup(stored.markup, "html.parser")
     assert [picture["src"] for picture in page.select("p img, td img")] == ["https://h/a.svg", "https://h/b.png"]
     assert [each.text for each in page.select("strong, .math, code, th, li")] == [

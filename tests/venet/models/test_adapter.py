@@ -2,8 +2,9 @@ import numpy as np
 
 from tests.venet.models.test_plus import JARGON, SUBJECTS, fitted, lesson, scores_of
 from venet.models.content import ExerciseContent
-from venet.models.plus import _adapter, learning
-from venet.models.plus._adapter import WRONG_COSINE, Texts, train_adapter
+from venet.models.plus import adapter as _adapter
+from venet.models.plus import learning
+from venet.models.plus.adapter import WRONG_COSINE, Texts, train_adapter
 from venet.models.plus.model import PlusModel
 from venet.vectors import unit
 
@@ -54,7 +55,7 @@ def test_a_model_with_an_adapter_is_saved_and_scores_an_item_alike_in_any_compan
     exercises = [ExerciseContent(f"A question on {subject}.") for subject in SUBJECTS]
     model, _ = fitted(videos, exercises)
     model.save(tmp_path / "model")
-    loaded, scores = PlusModel.load(tmp_path / "model"), scores_of(model, videos, exercises)
+    loaded, scores = PlusModel.load(tmp_path / "model", ModelSettings()), scores_of(model, videos, exercises)
     assert not np.allclose(loaded._space.adapter[0], np.eye(384), atol=0.01)
     assert (scores.argmax(axis=1) == np.arange(40) // 5).all()
     assert scores_of(loaded, videos[7:8], exercises[2:3]) == scores[7, 2]

@@ -8,11 +8,10 @@ import pytest
 import torch
 
 from benchmarks.scoring import plain_head
-from storage.cache import WorkCache
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.errors import InputError
+from venet.evaluation.metrics import auc
 from venet.exercises.tokens import tokenise
-from venet.metrics import auc
 from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
@@ -61,7 +60,7 @@ def model(request):
 
 @pytest.mark.parametrize("is_damaged", [False, True])
 def test_a_training_that_was_cut_off_goes_on_from_its_last_epoch_to_the_same_model(glove, tmp_path, is_damaged):
-    settings = ModelSettings(glove_path=glove, max_epochs=3, cache=WorkCache(tmp_path / "cache"), resume_key="key")
+    settings = ModelSettings(glove_path=glove, max_epochs=3, resume_file=tmp_path / "epochs")
     kind, started = model_class("textcnn-seg"), []
 
     def cut_off(stage, done, total):
@@ -90,7 +89,7 @@ def test_each_lesson_matches_its_own_question(model):
 
 def test_a_saved_model_scores_the_same(model, tmp_path):
     model.save(tmp_path / "model")
-    loaded = type(model).load(tmp_path / "model")
+    loaded = type(model).load(tmp_path / "model", ModelSettings())
     assert np.array_equal(*(scores_of(each, CORPUS.videos, CORPUS.exercises) for each in (model, loaded)))
 
 
@@ -103,7 +102,9 @@ def test_empty_content_still_gets_a_score_for_every_segment(model):
 def test_tfidf_takes_a_course_without_a_word(tmp_path):
     corpus = TrainingCorpus([video("48")], [exercise("48")])
     model_class("tfidf").fit(corpus, ModelSettings())[0].save(tmp_path / "model")
-    assert scores_of(model_class("tfidf").load(tmp_path / "model"), corpus.videos, corpus.exercises).tolist() == [[0]]
+    assert scores_of(
+        model_class("tfidf").load(tmp_path / "model", ModelSettings()), corpus.videos, corpus.exercises
+    ).tolist() == [[0]]
 
 
 @pytest.mark.parametrize("name", ["venet-plus", "tfidf", "embedding"])
@@ -136,7 +137,7 @@ def test_each_baseline_learns_and_survives_saving(name, glove, tmp_path):
     )
     model, _ = model_class(name).fit(corpus, ModelSettings(glove_path=glove, max_epochs=2, learning_rate=0.003))
     model.save(tmp_path / "model")
-    scores = scores_of(model_class(name).load(tmp_path / "model"), corpus.videos, corpus.exercises)
+    scores = scores_of(model_class(name).load(tmp_path / "model", ModelSettings()), corpus.videos, corpus.exercises)
     assert scores.argmax(axis=1).tolist() == [1, 0]
     assert np.array_equal(scores, scores_of(model, corpus.videos, corpus.exercises))
 

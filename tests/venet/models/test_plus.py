@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from storage.cache import WorkCache
+from tasks.runtime.stage_cache import StageCache
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.exercises.spoken import spoken
-from venet.models import text_encoder
-from venet.models.base import DEFAULT_ENCODER, ModelSettings
+from venet.models.base import ENCODER, ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
-from venet.models.encoder import load_encoder
 from venet.models.plus import learning
 from venet.models.plus.calibration import Calibration
 from venet.models.plus.model import PlusModel
-from venet.models.text_encoder import TextEncoder
+from venet.neural import encoder as text_encoder
+from venet.neural.encoder import TextEncoder, load_encoder
 
 QUESTION_LIST = [ExerciseContent(text) for text in QUESTIONS.values()]
 LESSON_LIST = [VideoContent([SegmentContent(text)]) for text in LESSONS.values()]
@@ -55,7 +54,7 @@ def test_links_teach_what_nothing_else_says_even_in_a_sampled_course(tmp_path, m
 
     model, figures = fitted(videos, exercises, Labels({video: [video // 12] for video in range(96)}))
     model.save(tmp_path / "model")
-    assert hits(PlusModel.load(tmp_path / "model")) >= 7 and hits(fitted(videos, exercises)[0]) <= 3
+    assert hits(PlusModel.load(tmp_path / "model", ModelSettings())) >= 7 and hits(fitted(videos, exercises)[0]) <= 3
     assert figures["validation_auc"] < 0.7  # it is measured without the links
 
 
@@ -80,7 +79,7 @@ def test_a_course_without_a_word_is_scored():
 
 
 def test_a_second_training_encodes_only_what_is_new(tmp_path, monkeypatch):
-    cache, encoded, vectors = WorkCache(tmp_path), [], TextEncoder.vectors
+    cache, encoded, vectors = StageCache(tmp_path), [], TextEncoder.vectors
     fitted(LESSON_LIST[:2], QUESTION_LIST, cache=cache)
     monkeypatch.setattr(TextEncoder, "vectors", lambda self, texts: encoded.extend(texts) or vectors(self, texts))
     fitted(LESSON_LIST, QUESTION_LIST, cache=cache)
@@ -97,21 +96,21 @@ def test_calibration_finds_the_true_chances():
 
 def test_eight_bit_vectors_agree_with_plain_ones_and_do_not_depend_on_their_batch():
     texts = [*LESSONS.values(), *QUESTIONS.values(), "word " * 900, "two words", "other words"]
-    encoder = TextEncoder(DEFAULT_ENCODER, "cpu")
+    encoder = TextEncoder(ENCODER, "cpu")
     together = encoder.vectors(texts)
-    assert text_encoder._fastest(DEFAULT_ENCODER, "cpu").__name__ != "plain"
-    assert (together * load_encoder(DEFAULT_ENCODER, "cpu").encode(texts)).sum(axis=1).min() > 0.99
+    assert text_encoder._fastest(ENCODER, "cpu").__name__ != "plain"
+    assert (together * load_encoder(ENCODER, "cpu").encode(texts)).sum(axis=1).min() > 0.99
     np.testing.assert_allclose(together, np.vstack([encoder.vectors([text]) for text in texts]), atol=1e-5)
 
 
 def test_an_encoder_that_pools_in_another_way_is_run_as_it_is(tmp_path):
-    load_encoder(DEFAULT_ENCODER, "cpu").save(str(tmp_path))
+    load_encoder(ENCODER, "cpu").save(str(tmp_path))
     config = tmp_path / "1_Pooling" / "config.json"
     config.write_text(config.read_text().replace('"mean"', '"max"'))
     texts = list(LESSONS.values())
     expected = load_encoder(str(tmp_path), "cpu").encode(texts)
     np.testing.assert_allclose(TextEncoder(str(tmp_path), "cpu").vectors(texts), expected, atol=1e-5)
-    assert (expected * TextEncoder(DEFAULT_ENCODER, "cpu").vectors(texts)).sum(axis=1).max() < 0.9
+    assert (expected * TextEncoder(ENCODER, "cpu").vectors(texts)).sum(axis=1).max() < 0.9
 
 
 @pytest.mark.parametrize(

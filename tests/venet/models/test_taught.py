@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from storage.cache import WorkCache
+from tasks.runtime.stage_cache import StageCache
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.models import PAPER_MODELS, model_class
-from venet.models._texts import held_out_sentences, training_sentences
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.models.paper.blocks import Dimensions, VideoBatch
 from venet.models.paper.model import VenetModel
 from venet.models.paper.variants import new_network
+from venet.models.texts import held_out_sentences, training_sentences
 
 VIDEOS = [VideoContent([SegmentContent(text, sentences=[text])], title=name) for name, text in LESSONS.items()]
 EXERCISES = [ExerciseContent(text) for text in QUESTIONS.values()]
@@ -23,7 +23,7 @@ WITHOUT_LINKS = TrainingCorpus(VIDEOS, EXERCISES)
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    return ModelSettings(max_epochs=10, cache=WorkCache(tmp_path_factory.mktemp("cache")))
+    return ModelSettings(max_epochs=10, cache=StageCache(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def scores_of(model, videos=VIDEOS):
 def test_a_course_without_links_is_learned_and_the_network_needs_no_teacher_to_score(model, tmp_path, monkeypatch):
     model.save(tmp_path / "model")
     monkeypatch.setattr("venet.models.paper.model.PlusModel", None)
-    loaded = VenetModel.load(tmp_path / "model")
+    loaded = VenetModel.load(tmp_path / "model", ModelSettings())
     assert np.array_equal(scores_of(loaded), scores_of(model)) and scores_of(loaded).argmax(axis=1).tolist() == [
         0,
         1,
@@ -64,7 +64,7 @@ def test_a_teaching_that_was_cut_off_goes_on_to_the_same_model(model, settings):
         if (done, total) == (6, 10):
             raise KeyboardInterrupt
 
-    resuming, epochs = replace(settings, resume_key="key"), []
+    resuming, epochs = replace(settings, resume_file=tmp_path / "epochs"), []
     with pytest.raises(KeyboardInterrupt):
         VenetModel.fit(WITHOUT_LINKS, resuming, cut_off)
     resumed, _ = VenetModel.fit(WITHOUT_LINKS, resuming, lambda _, done, total: total == 10 and epochs.append(done))

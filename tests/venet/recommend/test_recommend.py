@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from venet.metrics import average_r_precision
+from venet.evaluation.metrics import average_r_precision
 from venet.recommend import METHODS, base
 from venet.recommend.base import MissingFieldsError
 from venet.recommend.baselines import PENALTY

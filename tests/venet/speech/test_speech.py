@@ -3,7 +3,8 @@ import pytest
 
 from tests.support.media import board, held, silence, speech, write_media
 from venet.errors import VenetError
-from venet.speech import _batched_engine, audio
+from venet.speech import audio
+from venet.speech import batched_engine as _batched_engine
 from venet.speech.audio import SAMPLE_RATE
 from venet.speech.transcription import ENGINES, transcribe, whisper_language
 

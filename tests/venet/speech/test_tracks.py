@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from tests.support.media import join_streams, silence, speech, write_media
-from venet.speech._language import spoken_language
-from venet.speech._tracks import speaking_tracks, speech_mix
 from venet.speech.audio import SAMPLE_RATE, audio_parts
+from venet.speech.language import spoken_language
+from venet.speech.tracks import speaking_tracks, speech_mix
 from venet.speech.voice import Span
 
 VOICE = speech()[: 3 * SAMPLE_RATE]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from venet.errors import InputError
-from venet.text._moments import parse_moment
+from venet.text.dates import parse_moment
 from venet.text.decoding import decode_text
 from venet.text.rows import read_rows
 from venet.text.values import parse_count, parse_date, parse_id, parse_seconds

@@ -7,7 +7,7 @@ from av.stream import Disposition
 
 from tests.support.captions import srt
 from tests.support.media import board, held, join_streams, near, scan, shows, write_media
-from venet.video._caption_tracks import embedded_captions
+from venet.video.caption_tracks import embedded_captions
 
 
 def with_captions(folder, *tracks):

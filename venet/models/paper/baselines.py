@@ -10,8 +10,8 @@ from venet.models.paper.blocks import (
     Network,
     ScoreLayer,
     VideoBatch,
-    _text_projection,
     keyframe_cnn,
+    text_projection,
 )
 
 # The models that compare two sequences place by place see each as a few stretches, so that all pairs can be scored.
@@ -57,7 +57,7 @@ class SegmentMatcher(Network):
         return self.score_layer(videos.unsqueeze(1) + exercises)
 
     def _start_as_distance(self) -> None:
-        projection = _text_projection(self.dimensions)
+        projection = text_projection(self.dimensions)
         more_video_size = self.score_layer.hidden.of_a.in_features - projection.shape[1]
         self.score_layer._start_as_distance(nn.functional.pad(projection, (0, more_video_size)), projection)
 

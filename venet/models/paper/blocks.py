@@ -98,7 +98,7 @@ class Attention(nn.Module):
         return self.v(torch.tanh(self.w(items, query.unsqueeze(-2)))).squeeze(-1).softmax(dim=-1)
 
 
-class _Whitening(nn.Module):
+class Whitening(nn.Module):
     """In place of the word embedding, for phrases. It takes away what all of a course's phrases have in common."""
 
     centre: Tensor
@@ -131,8 +131,8 @@ class Text(nn.Module, ABC):
 
     def __init__(self, dimensions: Dimensions) -> None:
         super().__init__()
-        self.embedding: nn.Embedding | _Whitening = (
-            _Whitening(dimensions.word)
+        self.embedding: nn.Embedding | Whitening = (
+            Whitening(dimensions.word)
             if dimensions.reads_phrases
             else nn.Embedding(dimensions.vocabulary, dimensions.word, padding_idx=PADDING)
         )
@@ -195,7 +195,7 @@ class CnnText(Text):
             nn.init.trunc_normal_(each.get_parameter("weight"), std=0.02, a=-0.04, b=0.04)
 
 
-def _text_projection(dimensions: Dimensions) -> Tensor:
+def text_projection(dimensions: Dimensions) -> Tensor:
     """Random directions among a text's d1 numbers, one for each pair of SSL's units."""
     return nn.init.orthogonal_(torch.empty(dimensions.units // 2, 2 * dimensions.units))
 

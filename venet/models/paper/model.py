@@ -9,26 +9,25 @@ import numpy as np
 import torch
 from more_itertools import flatten, sliced
 
-from venet._batches import BatchSize
-from venet.devices import choose_device
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.models.paper._lessons import Lessons
-from venet.models.paper._phrases import MARKS, PhraseInputs
-from venet.models.paper._teaching import Curriculum, Teaching
-from venet.models.paper.blocks import Dimensions, Network, _Whitening
+from venet.models.paper.blocks import Dimensions, Network, Whitening
 from venet.models.paper.epochs import EpochStore
 from venet.models.paper.inputs import Inputs, PreparedVideo
+from venet.models.paper.lessons import Lessons
+from venet.models.paper.phrases import MARKS, PhraseInputs
 from venet.models.paper.scoring import BlockScorer
+from venet.models.paper.teaching import Curriculum, Teaching
 from venet.models.paper.training import Schedule, Trainer
 from venet.models.paper.variants import new_network
 from venet.models.paper.vocabulary import RESERVED, build_vocabulary, encoder_word_vectors, read_glove
 from venet.models.plus.model import PlusModel
 from venet.models.plus.recipe import Recipe
-from venet.models.text_encoder import ArrayCache, TextEncoder
+from venet.neural.batches import BatchSize
+from venet.neural.torch_devices import choose_device
 from venet.progress import Progress, ignore_progress
-from venet.vectors import _split_rows
+from venet.vectors import split_rows
 
 VIDEOS_PER_BATCH = {"cpu": 16, "cuda": 128}
 EXERCISES_PER_VIDEO = 16
@@ -51,12 +50,18 @@ class VenetModel(Model):
     variant: ClassVar[str] = "venet"
 
     def __init__(
-        self, network: Network, vocabulary: list[str], device: str, settings: dict[str, Any] | None = None
+        self,
+        network: Network,
+        vocabulary: list[str],
+        settings: ModelSettings,
+        trained_with: dict[str, Any] | None = None,
     ) -> None:
-        chosen, dimensions = choose_device(device), network.dimensions
-        self._network, self._vocabulary, self._settings = network.to(chosen).eval(), vocabulary, settings
+        chosen, dimensions = choose_device(settings.device), network.dimensions
+        self._network, self._vocabulary, self._trained_with = network.to(chosen).eval(), vocabulary, trained_with
         self._scorer, self._batch_size = BlockScorer(self._network), BatchSize(VIDEOS_PER_BATCH[chosen.type])
-        self._encoder = TextEncoder(settings["words_from"], device) if settings and dimensions.reads_phrases else None
+        self._encoder = (
+            settings.text_encoder(trained_with["words_from"]) if trained_with and dimensions.reads_phrases else None
+        )
         self._inputs = (
             PhraseInputs(self._encoder, dimensions, chosen) if self._encoder else Inputs(vocabulary, dimensions, chosen)
         )
@@ -81,22 +86,22 @@ class VenetModel(Model):
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress
     ) -> tuple[Self, dict[str, float]]:
         teacher, _ = _Teacher.fit(corpus, settings, progress)
-        encoder = TextEncoder(settings.encoder, settings.device, settings.cache)
+        encoder = settings.text_encoder()
         (probe,), plan = encoder.vectors([""]), Curriculum(settings.max_epochs, settings.learning_rate)
         torch.manual_seed(settings.seed)
         dimensions = Dimensions(0, len(probe) + MARKS, TAUGHT_UNITS, dropout=0, reads_phrases=True)
         used = {**asdict(plan), "seed": settings.seed, "words_from": encoder.name}
-        model = cls(new_network(cls.variant, dimensions), [], settings.device, used)
+        model = cls(new_network(cls.variant, dimensions), [], settings, used)
         inputs, random = (
             PhraseInputs(encoder, dimensions, choose_device(settings.device)),
             np.random.default_rng(settings.seed),
         )
         lessons = Lessons(corpus, teacher, inputs, random)
         whitening = model._network.text.embedding
-        assert isinstance(whitening, _Whitening)
+        assert isinstance(whitening, Whitening)
         whitening.fit(lessons.all_phrases().float())
         teaching = Teaching(model._network, inputs, lessons, corpus.labels, plan, random)
-        return model, teaching.train(progress, EpochStore(settings.cache, settings.resume_key))
+        return model, teaching.train(progress, EpochStore(settings.resume_file))
 
     @classmethod
     def _fit_as_in_paper(
@@ -111,30 +116,26 @@ class VenetModel(Model):
         schedule = Schedule(settings.max_epochs, settings.learning_rate)
         words_from = settings.glove_path.name if settings.glove_path else settings.encoder
         used = {**asdict(schedule), "seed": settings.seed, "words_from": words_from}
-        model = cls(_with_word_vectors(cls.variant, vocabulary, vectors), vocabulary, settings.device, used)
+        model = cls(_with_word_vectors(cls.variant, vocabulary, vectors), vocabulary, settings, used)
         trainer = Trainer(model._network, model._inputs, corpus, schedule, settings.seed)
-        return model, trainer.train(progress, EpochStore(settings.cache, settings.resume_key))
-
-    def use_cache(self, cache: ArrayCache) -> None:
-        if self._encoder:
-            self._encoder.cache = cache
+        return model, trainer.train(progress, EpochStore(settings.resume_file))
 
     def save(self, path: Path) -> None:
         description = {
             "variant": self.variant,
             "dimensions": asdict(self._network.dimensions),
             "vocabulary": self._vocabulary,
-            "settings": self._settings,
+            "settings": self._trained_with,
         }
         weights = {name: each.cpu().numpy() for name, each in self._network.state_dict().items()}
         save_checkpoint(path, description, weights)
 
     @classmethod
-    def load(cls, path: Path, device: str = "auto") -> Self:
+    def load(cls, path: Path, settings: ModelSettings) -> Self:
         description, weights = load_checkpoint(path)
         network = new_network(description["variant"], Dimensions(**description["dimensions"]))
         network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-        return cls.named(description["variant"])(network, description["vocabulary"], device, description["settings"])
+        return cls.named(description["variant"])(network, description["vocabulary"], settings, description["settings"])
 
     @torch.inference_mode()
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
@@ -161,7 +162,7 @@ class VenetModel(Model):
         """The mean over a video's segments (section 4.3)."""
         rows = [*map(self._distinct_rows, videos)]
         scores = self._scorer.scores(np.concatenate(rows), exercises)
-        return np.stack([each.mean(axis=0) for each in _split_rows(scores, [len(each) for each in rows])])
+        return np.stack([each.mean(axis=0) for each in split_rows(scores, [len(each) for each in rows])])
 
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return self._scorer.scores(rows, exercises)

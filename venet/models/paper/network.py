@@ -13,8 +13,8 @@ from venet.models.paper.blocks import (
     Network,
     ScoreLayer,
     VideoBatch,
-    _text_projection,
     keyframe_cnn,
+    text_projection,
 )
 
 
@@ -89,7 +89,7 @@ class Venet(Network):
         """Each scale of MPF starts as the mean of its segments' captions, and passes both signs through its ReLU."""
         if not self._has_captions:
             return
-        projection = _text_projection(self.dimensions)
+        projection = text_projection(self.dimensions)
         both_signs = torch.cat([projection, -projection]).unsqueeze(-1)
         for scale in self.scales:
             weight, bias = scale.parameters()

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from venet._batches import BatchSize
+from venet.neural.batches import BatchSize
 
 # The head holds some hundred numbers a pair. A CPU's block stays in its cache, and a GPU's fills its cores.
 PAIRS_PER_BLOCK = {"cpu": 2**10, "cuda": 2**22}
 ROWS_PER_BLOCK = 8
 
 
-class _Products(nn.Module):
+class Products(nn.Module):
     """The head of a model whose score is a dot product."""
 
     def __init__(self) -> None:

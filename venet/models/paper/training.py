@@ -12,15 +12,15 @@ import torch
 from more_itertools import sliced
 from torch import Tensor
 
-from venet._batches import BatchSize
-from venet.devices import mixed_precision
-from venet.metrics import auc
+from venet.evaluation.metrics import auc
 from venet.models.content import TrainingCorpus
 from venet.models.paper.blocks import Network
 from venet.models.paper.epochs import EpochStore
 from venet.models.paper.inputs import Inputs
 from venet.models.paper.loss import pairwise_hinge, weight_penalty
 from venet.models.paper.sampling import Sampler
+from venet.neural.batches import BatchSize
+from venet.neural.torch_devices import mixed_precision
 from venet.progress import Progress
 
 

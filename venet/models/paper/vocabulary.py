@@ -10,7 +10,7 @@ import numpy as np
 from venet.errors import InputError
 from venet.exercises.tokens import tokenise_prose, without_tex
 from venet.models.content import TrainingCorpus
-from venet.models.encoder import load_encoder
+from venet.neural.encoder import load_encoder
 
 MAX_WORDS = 50_000
 RESERVED = ("<padding>", "<unknown>")

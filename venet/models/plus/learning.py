@@ -17,10 +17,10 @@ from venet.models.plus.space import (
     EXERCISE_TITLE,
     VIDEO_BODY,
     VIDEO_TITLE,
+    Reader,
     Space,
-    _learned,
-    _Reader,
-    _with_adapted,
+    learned_part,
+    with_adapted,
 )
 from venet.models.plus.terms import Terms
 from venet.vectors import blocks, dot_products, unit
@@ -57,7 +57,7 @@ class Learner:
         self._sample = _sample(len(documents), seed)
         terms = Terms._of_items(documents[row] for row in self._sample)
         trust = len(documents) / (len(documents) + recipe.half_trust_items)
-        reader = self._reader = _Reader(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening))
+        reader = self._reader = Reader(recipe, terms, trust, *_whitening(videos, pooled, recipe.whitening))
         wordings = [reader.wording(documents[rows]) for rows in blocks(len(documents))]
         self._wording = normalize(sparse.vstack(wordings, "csr"))
         sides = reader._titles_and_bodies(videos, VIDEO_TITLE), reader._titles_and_bodies(pooled, EXERCISE_TITLE)
@@ -81,7 +81,7 @@ class Learner:
         pulls = self._partners(links) - WRONG_WEIGHT * self._partners(wrong)
         coefficients, places = self._fitted(unit(self._targets + self._recipe.links * pulls))
         reader, adapter = self._reader, self._adapter(links, wrong)
-        places = _with_adapted(places, self._title_vectors, self._body_vectors, adapter, self._recipe)
+        places = with_adapted(places, self._title_vectors, self._body_vectors, adapter, self._recipe)
         return Space(
             *(reader.recipe, reader.terms, reader.trust, reader.centres, reader.whitener),
             documents=self._sampled_wording,
@@ -95,7 +95,7 @@ class Learner:
     def _adapter(self, links: Links, wrong: Links) -> np.ndarray:
         if not self._recipe.adapter or self._title_vectors.any(axis=1).sum() < _LEAST_TITLES_TO_ADAPT:
             return np.empty(0, np.float32)
-        from venet.models.plus._adapter import Texts, train_adapter  # a small course does without torch
+        from venet.models.plus.adapter import Texts, train_adapter  # a small course does without torch
 
         parts = [
             self._reader.whitened(item.part_vectors, VIDEO_BODY if row < self._video_count else EXERCISE_BODY)
@@ -136,7 +136,7 @@ class Learner:
         regression = linalg.cho_solve(self._factor, targets[self._sample], check_finite=False)
         coefficients = np.hstack([regression, self._themes])
         term_vectors = self._sampled_wording.T @ coefficients
-        return coefficients, _learned(self._wording @ term_vectors, self._meanings, self._recipe)
+        return coefficients, learned_part(self._wording @ term_vectors, self._meanings, self._recipe)
 
 
 def _sample(count: int, seed: int) -> np.ndarray:
@@ -145,7 +145,7 @@ def _sample(count: int, seed: int) -> np.ndarray:
     return np.sort([0, *others[: MAX_DOCUMENTS - 1]])
 
 
-def _agreement(questions: Sequence[Item], reader: _Reader) -> float:
+def _agreement(questions: Sequence[Item], reader: Reader) -> float:
     """Unlike questions under one title, such as "Homework", agree on little and lend each other little."""
     bodies = reader.whitened(np.stack([each.body_vector for each in questions]), EXERCISE_BODY)
     return np.square(bodies.mean(axis=0)).sum()

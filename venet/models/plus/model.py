@@ -9,21 +9,21 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from venet._hardware import DotProducts, exact_products
-from venet.metrics import auc
-from venet.models._blend import blend
-from venet.models.base import Model, ModelSettings, _WordMatches
+from venet.evaluation.metrics import auc
+from venet.models.base import Model, ModelSettings, WordMatches
+from venet.models.blend import blend
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.models.plus._first_version import FirstTerms, without_sentences
 from venet.models.plus.calibration import MIN_VIDEOS, Calibration
+from venet.models.plus.first_version import FirstTerms, without_sentences
 from venet.models.plus.learning import Learner
 from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item, read_exercises, read_videos
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.space import Space
 from venet.models.plus.terms import Terms
-from venet.models.text_encoder import ArrayCache, TextEncoder
+from venet.neural.devices import DotProducts, exact_products
+from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
 
 LEAST_CHANCE = 1e-7
@@ -42,11 +42,11 @@ class PlusModel(Model):
 
     def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
         self._encoder, self._space, self._calibration = encoder, space, calibration
-        self._products = DotProducts(encoder._device)
+        self._products = DotProducts(encoder.device)
 
     @classmethod
     def prepare(cls, part: TrainingCorpus, settings: ModelSettings) -> None:
-        encoder = TextEncoder(settings.encoder, settings.device, settings.cache)
+        encoder = settings.text_encoder()
         read_videos(encoder, part.videos)
         read_exercises(encoder, part.exercises, cls.recipe.speaks_tex)
 
@@ -54,7 +54,7 @@ class PlusModel(Model):
     def fit(
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
-        encoder, labels = TextEncoder(settings.encoder, settings.device, settings.cache), corpus.labels
+        encoder, labels = settings.text_encoder(), corpus.labels
         videos = read_videos(encoder, corpus.videos, progress)
         exercises = read_exercises(encoder, corpus.exercises, cls.recipe.speaks_tex, progress)
         progress("training", 0, 1)
@@ -88,7 +88,7 @@ class PlusModel(Model):
         save_checkpoint(path, description, {name: np.ascontiguousarray(each) for name, each in arrays.items()})
 
     @classmethod
-    def load(cls, path: Path, device: str = "auto") -> Self:
+    def load(cls, path: Path, settings: ModelSettings) -> Self:
         description, arrays = load_checkpoint(path)
         shape = len(arrays["coefficients"]), len(description["terms"])
         documents = sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
@@ -102,10 +102,7 @@ class PlusModel(Model):
             titles=description["titles"],
             **{name: arrays[name] for name in _SPACE_ARRAYS if name in arrays},  # version 2 has no adapter
         )
-        return cls(TextEncoder(description["encoder"], device), space, Calibration(**description["calibration"]))
-
-    def use_cache(self, cache: ArrayCache) -> None:
-        self._encoder.cache = cache
+        return cls(settings.text_encoder(description["encoder"]), space, Calibration(**description["calibration"]))
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
         if isinstance(self._space.terms, FirstTerms):
@@ -122,7 +119,7 @@ class PlusModel(Model):
     def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return self._calibration.chances(exact_products(rows, exercises))
 
-    def _with_words(self, scores: np.ndarray, words: _WordMatches) -> np.ndarray:
+    def _with_words(self, scores: np.ndarray, words: WordMatches) -> np.ndarray:
         return self._calibration.chances(blend(self._closeness(scores), words))
 
     def _closeness(self, scores: np.ndarray) -> np.ndarray:

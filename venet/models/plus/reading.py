@@ -7,7 +7,8 @@ import numpy as np
 from more_itertools import sliced
 
 from venet.exercises.tokens import without_tex
-from venet.models._texts import (
+from venet.models.content import ExerciseContent, VideoContent
+from venet.models.texts import (
     QuestionTexts,
     any_sentences,
     board_words,
@@ -15,10 +16,9 @@ from venet.models._texts import (
     for_matching_words,
     lines_by_segment,
 )
-from venet.models.content import ExerciseContent, VideoContent
-from venet.models.text_encoder import TextEncoder
+from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
-from venet.text._languages import ENGLISH
+from venet.text.languages import ENGLISH
 from venet.text.words import split_words
 from venet.vectors import unit
 
@@ -45,7 +45,7 @@ def read_videos(
 ) -> list[Item]:
     items: list[Item] = []
     for some in sliced(videos, VIDEOS_PER_STEP):
-        vectors = iter(encoder.item_vectors([texts for video in some for texts in _encoded_texts(video)]))
+        vectors = iter(encoder.item_vectors([texts for video in some for texts in encoded_texts(video)]))
         for video in some:
             title, *parts = _video_texts(video)
             if any_sentences(video):
@@ -83,7 +83,7 @@ def _description(video: VideoContent) -> list[str]:
     return [video.description] if video.title and video.description else []
 
 
-def _encoded_texts(video: VideoContent) -> list[list[str]]:
+def encoded_texts(video: VideoContent) -> list[list[str]]:
     """With sentences, they are cached apart from the rest, since the clip finder needs just those."""
     if not any_sentences(video):
         return [_video_texts(video)]

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from venet._hardware import exact_products
 from venet.models.plus.neighbours import Neighbours
 from venet.models.plus.reading import Item
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.terms import Terms
+from venet.neural.devices import exact_products
 from venet.vectors import summing, unit
 
 ALIKE_COSINE, MOST_CONTEXT, CONTEXT_REACH = 0.4, 0.85, 4
@@ -21,7 +21,7 @@ _NO_NEIGHBOURS = Neighbours.among(np.empty(0), sparse.csr_matrix((0, 0)))
 
 
 @dataclass
-class _Reader:
+class Reader:
     """Gives an item's wording and its meaning, which are what the regression is learned from."""
 
     recipe: Recipe
@@ -66,7 +66,7 @@ class _Reader:
 
 
 @dataclass
-class Space(_Reader):
+class Space(Reader):
     """Gives each item a place: its learned vector, then the encoder's, adapted or plain.
 
     A dot product is a similarity.
@@ -91,7 +91,7 @@ class Space(_Reader):
         segments = self.whitened(segment_vectors, VIDEO_BODY)
         meanings = np.vstack([unit(title + self.recipe.body_in_meaning * body), segments])
         titles, bodies = np.vstack([title, np.zeros_like(segments)]), np.vstack([body, segments])
-        learned = _with_adapted(self.learned(wording, meanings), titles, bodies, self.adapter, self.recipe)
+        learned = with_adapted(self.learned(wording, meanings), titles, bodies, self.adapter, self.recipe)
         learned[1:] = _in_context(learned[1:], self.recipe.context)
         learned = self._with_neighbours(learned, wording)
         if self.adapter.size:
@@ -103,7 +103,7 @@ class Space(_Reader):
         wording = self.wording(items)
         titles, bodies = self._titles_and_bodies(items, EXERCISE_TITLE)
         meanings = unit(titles + self.recipe.body_in_meaning * bodies)
-        own = _with_adapted(self.learned(wording, meanings), titles, bodies, self.adapter, self.recipe)
+        own = with_adapted(self.learned(wording, meanings), titles, bodies, self.adapter, self.recipe)
         for row, item in zip(own, items, strict=True):
             if item.title in self.titles:
                 row += self.recipe.siblings * self.pooled[self.titles[item.title]]
@@ -114,7 +114,7 @@ class Space(_Reader):
         return np.hstack([learned, plain], dtype=np.float32)
 
     def learned(self, wording: sparse.csr_matrix, meanings: np.ndarray) -> np.ndarray:
-        return _learned(wording @ self._term_vectors, meanings, self.recipe)
+        return learned_part(wording @ self._term_vectors, meanings, self.recipe)
 
     @cached_property
     def _term_vectors(self) -> np.ndarray:
@@ -124,14 +124,14 @@ class Space(_Reader):
         return unit(places + self.recipe.neighbours * self.neighbours.mean(places, normalize(wording), self.recipe))
 
 
-def _learned(from_words: np.ndarray, meanings: np.ndarray, recipe: Recipe) -> np.ndarray:
+def learned_part(from_words: np.ndarray, meanings: np.ndarray, recipe: Recipe) -> np.ndarray:
     """`from_words` is the meaning that the regression predicts, and then the themes."""
     predicted, themes = np.hsplit(from_words, [meanings.shape[1]])
     meant = unit(recipe.wording * unit(predicted) + recipe.own_meaning * meanings)
     return unit(np.hstack([meant, recipe.themes * unit(themes)]))
 
 
-def _with_adapted(
+def with_adapted(
     learned: np.ndarray, titles: np.ndarray, bodies: np.ndarray, adapter: np.ndarray, recipe: Recipe
 ) -> np.ndarray:
     if not adapter.size:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from venet.models._texts import MAX_REMEMBERED_TEXTS
 from venet.models.plus.reading import Item
-from venet.text._languages import ENGLISH
+from venet.models.texts import MAX_REMEMBERED_TEXTS
+from venet.text.languages import ENGLISH
 from venet.text.stems import stems_of
 
 MAX_TERMS = 60_000

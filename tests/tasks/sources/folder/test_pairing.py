@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.sources.folder._caption_pairs import CaptionPairs
+from tasks.sources.folder.caption_pairs import CaptionPairs
 from tests.support.media import silence, write_media
 
 ZOOM = "GMT20240305-100211_Recording"

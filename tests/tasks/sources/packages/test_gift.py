@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from tasks.sources.packages._gift import _question
+from tasks.sources.packages.gift import gift_question
 from tests.support.packages import Read
 from venet.errors import InputError
 from venet.exercises.markup import readable_text
@@ -74,7 +74,7 @@ def test_two_banks_that_each_have_a_q1_lose_nothing(tmp_path):
 )
 def test_any_text_is_a_question_or_none_or_a_clear_error(source):
     try:
-        question = _question(source, "")
+        question = gift_question(source, "")
     except InputError as error:
         assert "braces" in str(error) or "several" in str(error)
     else:

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 from storage.lake import Lake
-from tasks.ingest.exercises import _stored
+from tasks.ingest.exercises import stored_form
 from tasks.sources.dispatch import source_name
 from tasks.sources.folder.listing import list_folder
-from tasks.sources.packages import _containers
+from tasks.sources.packages import containers as _containers
 from tests.support.packages import Read, png, tarred, zipped
 
 GOOD = {"good.gift": "Still read? {T}"}
@@ -106,5 +106,5 @@ def test_real_packages_have_their_counts(shared_data, tmp_path):
             listing = list_folder(folder / row["file"], Lake(tmp_path), None)
             counts = (len(listing.exercises), len(listing.videos), listing.failures)
             assert counts == (int(row["questions"]), int(row["videos"]), []), row["file"]
-            texts = " ".join(word for record in listing.exercises for word in _stored(record).text.split())
+            texts = " ".join(word for record in listing.exercises for word in stored_form(record).text.split())
             assert re.sub(r"\\[()]", "$", row["first_words"]) in texts, row["file"]

@@ -11,11 +11,11 @@ from yt_dlp import YoutubeDL
 from yt_dlp.networking import Request
 
 from flows.settings import load_settings
-from tasks.sources.check import check_source
-from tasks.sources.crawl._youtube_pace import BotCheckError, YoutubePace
-from tasks.sources.crawl.errors import FetchError, SourceError
+from tasks.ingest.source_check import check_source
+from tasks.sources.http.errors import FetchError, SourceError
+from tasks.sources.http.youtube_pace import BotCheckError, YoutubePace
 from tasks.sources.records import VideoRecord
-from tasks.sources.web._youtube import check_js_runtime
+from tasks.sources.web.youtube import check_js_runtime
 from tasks.sources.web.ytdlp_videos import YtdlpVideos
 from tests.support.crawls import crawl_into
 from tests.support.server import Reply

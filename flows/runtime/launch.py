@@ -1,0 +1,74 @@
+"""Starting a flow in this process, for the `venet` command and for `venet.refresh`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from more_itertools import always_iterable
+
+from flows.runtime.environment import configure_environment
+from flows.runtime.plan import plan_refresh
+from flows.settings import Settings, load_settings
+from venet.errors import CallError, RunError
+
+if TYPE_CHECKING:
+    from prefect import Flow
+
+    from tasks.publishing.publish import RunSummary
+
+
+def launch_refresh(settings: Settings, sources: Sequence[str], to_forget: Sequence[str] = ()) -> "RunSummary":
+    plan_refresh(sources, to_forget, settings)  # a mistake is refused before Prefect has taken seconds to load
+    from flows.refresh import refresh
+
+    if settings.use_gpu_pool and not _has_server():
+        raise CallError("use_gpu_pool needs the Prefect server that has that pool. Set PREFECT_API_URL.")
+    given = settings.model_dump(mode="json", exclude_unset=True)
+    lake, model = given.pop("lake", None), given.pop("model", None)
+    return _launch(refresh, settings, list(sources), lake, model, given, list(to_forget))
+
+
+def launch_accept(settings: Settings, snapshot_id: str | None) -> "RunSummary":
+    from flows.publish import accept
+
+    return _launch(accept, settings, snapshot_id, str(settings.lake))
+
+
+def _launch(flow: "Flow[..., RunSummary]", settings: Settings, *arguments: Any) -> "RunSummary":
+    from prefect.exceptions import Abort
+
+    # A temporary server takes longer to start than a quiet night takes, and nobody could look at it.
+    run = flow if _has_server() or settings.dask_address or settings.notify_block else flow.fn
+    try:
+        return run(*arguments)
+    except Abort as signal:
+        raise RunError(str(signal)) from None
+
+
+def _has_server() -> bool:
+    from prefect.settings import get_current_settings
+
+    from flows.runtime.logs import is_orchestrated
+
+    return bool(get_current_settings().api.url) or is_orchestrated()
+
+
+def refresh_from_python(sources: Any, lake: Any, settings: dict[str, Any]) -> "RunSummary":
+    if "prefect" not in sys.modules:  # a program that uses Prefect itself has set it up as it wants
+        configure_environment()
+    to_read, to_forget = ([*map(str, always_iterable(each))] for each in (sources, settings.pop("forget", None)))
+    with _without_main_script():
+        return launch_refresh(load_settings(settings, lake=lake), to_read, to_forget)
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
+    """A spawned media process imports the main script again, which would start this refresh a second time."""
+    script = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script

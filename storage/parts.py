@@ -1,0 +1,59 @@
+"""A large table as its earlier files and a small new one, so that a night stores only the rows that changed."""
+
+import json
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from storage.errors import LakeError
+from storage.machine import machine_fault
+
+SUFFIX = ".parts"
+REMAKE = "`venet refresh` makes it again from the sources. If those are gone, `venet repair` names a whole snapshot."
+
+
+class Parts(NamedTuple):
+    """The rows of some Parquet files, less those that were dropped since. It is stored as JSON."""
+
+    files: list[str]
+    row_counts: list[int]
+    dropped: str | None
+    """A Parquet file of the dropped rows' places. A row's place is counted through all the files, from 0."""
+    key: list[str]
+    whole_digest: str
+    """The SHA-256 that the table would have as one file. It tells at once that a table has not changed."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls(**json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise damaged_table(path, error) from error
+
+    def encoded(self) -> bytes:
+        return json.dumps(self._asdict(), indent=2).encode()
+
+    def all_files(self) -> list[str]:
+        return [*self.files, *filter(None, [self.dropped])]
+
+    def rows_with_places(self, scan: Callable[[str, bool], str]) -> str:
+        """SQL. `scan` gives the expression that reads one file, with or without its row numbers."""
+        first_places = accumulate(self.row_counts, initial=0)
+        every_row = " UNION ALL ".join(
+            f"SELECT * EXCLUDE (file_row_number), file_row_number + {first} AS place FROM {scan(file, True)}"
+            for file, first in zip(self.files, first_places, strict=False)
+        )
+        if not self.dropped:
+            return every_row
+        return f"SELECT * FROM ({every_row}) ANTI JOIN {scan(self.dropped, False)} USING (place)"
+
+
+def is_in_parts(file: str) -> bool:
+    return file.endswith(SUFFIX)
+
+
+def damaged_table(path: Path, error: Exception) -> LakeError:
+    if isinstance(error, PermissionError):
+        return LakeError(f"{path} cannot be read: permission is denied. Let this user read the whole lake.")
+    return LakeError(machine_fault(error) or f"{path} is missing or damaged. {REMAKE}")

@@ -1,0 +1,87 @@
+"""Restoring the files that name a snapshot: the manifest, its copy, the catalog and views.sql."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from storage.damage import catalog_damage
+from storage.errors import LakeError, NewerFormatError
+from storage.files import move_durably
+from storage.lake import Lake
+from storage.manifest import Manifest, read_manifest
+from storage.publication import make_current
+from storage.snapshots import damaged_files
+
+
+def last_known_manifest(lake: Lake) -> Manifest:
+    """The current one or, if that is lost, its copy. An empty one for a new lake."""
+    try:
+        return lake.manifest_or_empty()
+    except NewerFormatError:
+        raise
+    except LakeError:
+        copies = _readable_snapshots(lake)
+        if not copies:
+            raise
+        return copies.get(_named_by_views(lake)) or copies[max(copies)]
+
+
+def naming_damage(lake: Lake, manifest: Manifest) -> list[str]:
+    """One line for each of those files that `repair` would write again."""
+    remedy = "is missing or damaged. `venet repair` writes it again."
+    copy = lake.snapshots_path / f"{manifest.snapshot_id}.json"
+    problems = [catalog_damage(lake)]
+    problems += [f"{path} {remedy}" for path in (lake.manifest_path, copy) if not _is_readable(path)]
+    if not (lake.views_path.is_file() and lake.views_path.read_bytes().endswith(b";\n")):
+        problems.append(f"{lake.views_path} {remedy}")
+    return [problem for problem in problems if problem]
+
+
+def restore_manifest(lake: Lake) -> str | None:
+    """Enough for a refresh, which writes the others anyway. Says what it did. The caller holds the lock."""
+    manifest = last_known_manifest(lake)
+    if not manifest.snapshot_id or _is_readable(lake.manifest_path):
+        return None
+    with lake.scratch() as scratch:
+        (scratch / "manifest").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+        move_durably(scratch / "manifest", lake.manifest_path)
+    return f"{lake.manifest_path} was missing or damaged, and was restored from snapshot {manifest.snapshot_id}."
+
+
+def repair(lake: Lake) -> list[str]:
+    """Says what it did. Tables and models cannot be restored from within the lake. The caller holds the lock."""
+    done = list(filter(None, [restore_manifest(lake)]))
+    manifest = lake.manifest()
+    for path in [*lake.snapshots_path.glob("*.json"), *lake._held_path.glob("*.json")]:
+        if path.stem != manifest.snapshot_id and not _is_readable(path):
+            path.replace(path.with_suffix(".damaged"))
+            done.append(f"The snapshot {path.stem} cannot be read, and was given up.")
+    if (done or naming_damage(lake, manifest)) and all(map(lake.is_intact, manifest.tables.values())):
+        make_current(lake, manifest)
+        done.append(f"The catalog was rebuilt from snapshot {manifest.snapshot_id}.")
+    return done
+
+
+def newest_whole_snapshot(lake: Lake) -> str | None:
+    copies = _readable_snapshots(lake)
+    return next((each for each in sorted(copies, reverse=True) if not damaged_files(lake, copies[each])), None)
+
+
+def _readable_snapshots(lake: Lake) -> dict[str, Manifest]:
+    paths = (path for path in lake.snapshots_path.glob("*.json") if _is_readable(path))
+    return {path.stem: read_manifest(path) for path in paths}
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        return bool(read_manifest(path).snapshot_id)
+    except NewerFormatError:
+        raise
+    except (LakeError, FileNotFoundError):
+        return False
+
+
+def _named_by_views(lake: Lake) -> str:
+    """After a rollback, the current snapshot is not the newest."""
+    with suppress(OSError), lake.views_path.open(encoding="utf-8", errors="replace") as views:
+        return views.readline().removeprefix("-- Snapshot ").strip()
+    return ""

@@ -1,0 +1,1 @@
+"""The matcher of a snapshot, with the cache and the workers behind it."""

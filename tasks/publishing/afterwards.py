@@ -1,0 +1,33 @@
+"""The stages that follow publication: `export`, `report` and `vacuum`."""
+
+from pathlib import Path
+
+from storage.lake import Lake
+from tasks.publishing.destinations import open_destination
+from tasks.publishing.export import Exported, export_snapshot
+from tasks.publishing.publish import RunSummary
+from tasks.publishing.settings import ExportSettings
+from tasks.publishing.vacuum import vacuum_lake
+from tasks.report.site import write_report
+from tasks.runtime.context import StageContext
+from tasks.runtime.stage_cache import log
+
+
+def export(context: StageContext, published: RunSummary, settings: ExportSettings) -> Exported:
+    lake = context.lake
+    destination = open_destination(settings.export_to or "", lake)
+    exported = export_snapshot(lake, lake.manifest(), destination, settings.keep_exports, context.progress)
+    log.info(f"Exported {len(exported.files)} files of snapshot {published.snapshot_id} to {destination.name}.")
+    return exported
+
+
+def report(context: StageContext, published: RunSummary, folder: Path) -> RunSummary:
+    front_page = write_report(context.lake, folder, context.progress)
+    log.info(f"Wrote {front_page}.")
+    return published.noting(f"The report is at {front_page}")
+
+
+def vacuum(lake: Lake, published: RunSummary, keep: int) -> RunSummary:
+    done = vacuum_lake(lake, keep)
+    log.info(f"Freed {done.freed_bytes:,} bytes in {done.removed_files:,} file(s).")
+    return published

@@ -1,0 +1,116 @@
+"""The pages of one snapshot. `venet report` writes them all, and `venet review` makes each when it is asked for."""
+
+import hashlib
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from markupsafe import Markup
+
+from storage.lake import Lake
+from storage.manifest import Manifest
+from tasks.report.gaps import find_gaps, gaps_below, gaps_csv
+from tasks.report.items import Items, Row
+from tasks.report.last_run import last_run
+from tasks.report.overview import overview
+from tasks.report.questions import Questions
+from tasks.report.templates import TEMPLATES, page_of, web_address
+from tasks.report.topics import Topics
+from tasks.report.word_index import index_script
+from venet.video.container import is_media
+
+_MARKED_FIELDS = (
+    *("video_id", "exercise_id", "skill_id", "skill_size", "start_seconds", "end_seconds", "has_estimated_times"),
+    *("verdict", "reviewer", "scope"),
+)
+_YOUTUBE_ID = re.compile(
+    r"https?://(?:[\w-]+\.)*(?:youtube(?:-nocookie)?\.com/(?:watch\?(?:[^#]*&)?v=|embed/|shorts/|live/)|youtu\.be/)"
+    r"([\w-]{11})(?![\w-])",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+class Pages:
+    """It reads all that it needs at the start, and then holds no connection."""
+
+    def __init__(self, lake: Lake, manifest: Manifest, database: duckdb.DuckDBPyConnection, is_served: bool) -> None:
+        self.manifest, self.items, self.topics = manifest, Items(database), Topics(database)
+        self.questions = Questions()
+        self.index_script = index_script(database, self.items, page_of)
+        self._lake, self._overview = lake, overview(database)
+        self._gaps = find_gaps(database, self.items, self.topics)
+        course = hashlib.sha256(str(lake.root).encode()).hexdigest()[:12]
+        self._shared = {"course": course, "manifest": manifest, "is_served": is_served, "marked": marked_fields}
+
+    def overview(self) -> str:
+        night = last_run(self._lake, self.manifest.snapshot_id)
+        return self.render("overview.html", "", night=night, gaps=gaps_below(self._gaps, self.topics), **self._overview)
+
+    def gaps(self) -> str:
+        return self.render("gaps.html", "", gaps=self._gaps)
+
+    def gaps_csv(self) -> str:
+        return gaps_csv(self._gaps)
+
+    def video(self, video: Row, media: str | None) -> str:
+        """`media` is the path of its file in the site."""
+        around = self.items.around(video)
+        data = {
+            "player": player_sources(video, media),
+            "matches": [self.match_data(match) for match in around["matches"]],
+            "rows": [match["exercise_id"] for match in around["heatmap"]],
+        }
+        return self.render("video.html", "../", video=video, data=data, related=around["related"])
+
+    def exercise(self, exercise: Row) -> str:
+        return self.render(
+            "exercise.html",
+            "../",
+            exercise=exercise,
+            question=Markup(self.questions.html(exercise)),
+            hints=Markup(self.questions.hints(exercise)),
+            moments=self.items.moments_for(exercise),
+            refused=self.items._refused_for(exercise),
+        )
+
+    def match_data(self, match: Row) -> Row:
+        """What a script needs to show a match."""
+        exercise = match["exercise"]
+        return {
+            **marked_fields(match),
+            **{name: match[name] for name in ("score", "is_strong", "is_linked")},
+            "scores": match["scores"] and [round(score, 2) for score in match["scores"]],
+            "name": exercise["name"],
+            "page": page_of("exercises", exercise["exercise_id"]),
+            "question": self.questions.html(exercise),
+        }
+
+    def render(self, template: str, root: str, **values: Any) -> str:
+        """`root` leads from the page's folder to the site's."""
+        return TEMPLATES.get_template(template).render(root=root, **self._shared, **values)
+
+
+def marked_fields(match: Row) -> Row:
+    """What assets/marks.js needs."""
+    return {name: match[name] for name in _MARKED_FIELDS}
+
+
+def player_sources(video: Row, media: str | None) -> Row:
+    """All the ways in which assets/player.js might play it."""
+    on_youtube = _YOUTUBE_ID.match(video["url"] or "")
+    return {
+        "file": media and f"../{media}",
+        "stream": web_address(video["media_path"]),
+        "youtube_id": on_youtube and on_youtube[1],
+        "url": web_address(video["url"]),
+    }
+
+
+def media_file(video: Row) -> Path | None:
+    """A course's table can name any path as a video's file, so only a recording is handed out."""
+    file = video["file"]
+    with suppress(OSError):
+        return file if file and file.is_file() and is_media(file) else None
+    return None

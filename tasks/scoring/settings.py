@@ -1,0 +1,11 @@
+"""The settings of `relate`. `score` and `clips` have only the device."""
+
+from tasks.training.settings import EncoderSettings
+from venet.recommend import DEFAULT_METHOD, Method
+
+
+class RelateSettings(EncoderSettings):
+    """For `relate`."""
+
+    recommender: Method = DEFAULT_METHOD
+    """The method behind `related_videos`."""

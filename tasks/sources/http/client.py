@@ -1,0 +1,182 @@
+"""The one HTTP client: timeouts, a rate limit for each host, and retries."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
+
+from tasks.runtime.attempts import leave_to_next_try
+from tasks.sources.http.errors import ChallengeError, FetchError, StatusError, StoppedError, TransientError
+from tasks.sources.http.hosts import Host
+from tasks.sources.http.replies import RETRIED_STATUSES, SNIFFED_BYTES, body_chunks, busy_error, refuse_challenge
+from tasks.sources.http.settings import CrawlSettings
+
+ROBOT_NAME = "venet"
+MAX_CONNECT_SECONDS = 10
+MAX_BACKOFF_SECONDS = 60
+MAX_REDIRECTS = 10
+
+Result = TypeVar("Result")
+
+
+def origin_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise FetchError(f"it is not a valid address ({error}). Correct it") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise FetchError("it is not an http or https address. Correct it")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+class HttpClient:
+    """Threads share it. Pages and APIs (`is_site`) are asked for far more slowly than files."""
+
+    def __init__(self, settings: CrawlSettings) -> None:
+        self.settings = settings
+        contact = f"; {settings.contact}" if settings.contact else ""
+        self.user_agent = f"{ROBOT_NAME}/{version('venet')} (course indexing bot{contact})"
+        self._timeouts = (min(MAX_CONNECT_SECONDS, settings.http_timeout_seconds), settings.http_timeout_seconds)
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = self.user_agent
+        self._session.max_redirects = MAX_REDIRECTS
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(pool_maxsize=2 * settings.downloads))
+        self._hosts: dict[str, Host] = {}
+        self._stopping = threading.Event()
+
+    def close(self) -> None:
+        """Also ends the waits and downloads of other threads."""
+        self._stopping.set()
+        self._session.close()
+
+    def check_running(self) -> None:
+        if self._stopping.is_set():
+            raise StoppedError
+
+    def host(self, url: str) -> Host:
+        origin = origin_of(url)
+        return self._hosts.setdefault(origin, Host(origin, self._stopping))
+
+    def read(self, url: str, max_bytes: int) -> bytes:
+        """A small answer from a site, whole."""
+
+        def attempt() -> bytes:
+            with self.open(url) as response:
+                return self.body(response, max_bytes)
+
+        return self.retrying(url, attempt, is_site=True)
+
+    def retrying(self, url: str, attempt: Callable[[], Result], is_site: bool = False) -> Result:
+        """Tries with backoff. The count starts again when a download has grown, and once after the host was down."""
+        settings, host = self.settings, self.host(url)
+        try_count, recoveries, has_outlasted = 1 + settings.http_retries, host.recoveries, False
+        with_backoff = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, TransientError) and not error.made_progress),
+            stop=stop_after_attempt(try_count),
+            wait=wait_exponential(settings.backoff_seconds, MAX_BACKOFF_SECONDS)
+            + wait_random(0, settings.backoff_seconds / 4),
+            sleep=host.sleep,
+            reraise=True,
+        )
+        while True:
+            try:
+                return with_backoff(self._try_once, url, attempt, is_site)
+            except TransientError as error:
+                if error.made_progress:
+                    continue
+                cause = str(error)
+            if has_outlasted or not host.outlast_outage(recoveries, settings.outage_seconds, self._answers, cause):
+                tries = f" in {try_count} tries" if try_count > 1 else ""
+                raise FetchError(f"it could not be fetched{tries} ({cause}). Check the address, or refresh again later")
+            has_outlasted = True
+
+    @contextmanager
+    def open(
+        self, url: str, headers: Mapping[str, str] | None = None, follows_redirects: bool = True
+    ) -> Iterator[requests.Response]:
+        """One try, to be made inside `retrying`. The body has not been read."""
+        with self._send("GET", url, headers, follows_redirects) as response:
+            if response.status_code >= 400:
+                start = b""
+                with suppress(TransientError):
+                    start = next(self.chunks(response, max_bytes=10**18), b"")[:SNIFFED_BYTES]
+                refuse_challenge(response.headers, start)
+                if response.status_code in RETRIED_STATUSES:
+                    raise busy_error(response.status_code, response.headers)
+                raise StatusError(response.status_code)
+            yield response
+
+    def chunks(self, response: requests.Response, max_bytes: int, before: int = 0) -> Iterator[bytes]:
+        for chunk in body_chunks(response, max_bytes, self.settings.http_timeout_seconds, before):
+            self.check_running()
+            yield chunk
+
+    def body(self, response: requests.Response, max_bytes: int) -> bytes:
+        content = b"".join(self.chunks(response, max_bytes))
+        refuse_challenge(response.headers, content)
+        return content
+
+    def _try_once(self, url: str, attempt: Callable[[], Result], is_site: bool) -> Result:
+        host = self.host(url)
+        if is_site:
+            host.wait_turn(max(1 / self.settings.site_requests_per_second, host.crawl_delay_seconds))
+        else:
+            host.wait_turn(1 / self.settings.file_requests_per_second)
+        try:
+            result = attempt()
+        except ChallengeError:
+            host.note_challenge(is_site)
+            raise
+        except TransientError as error:
+            if error.retry_after_seconds:
+                host.pause(error.retry_after_seconds)
+            if not error.made_progress:
+                leave_to_next_try(f"{url}: {error}")
+            raise
+        host.note_success(url)
+        return result
+
+    def _send(
+        self, method: str, url: str, headers: Mapping[str, str] | None, follows_redirects: bool
+    ) -> requests.Response:
+        try:
+            return self._session.request(
+                method,
+                url,
+                headers=headers,
+                stream=True,
+                timeout=self._timeouts,
+                allow_redirects=follows_redirects,
+                hooks={"response": _drop_redirect_body},
+            )
+        except requests.exceptions.SSLError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise FetchError("its certificate is not trusted. Name your CA in REQUESTS_CA_BUNDLE") from None
+            raise TransientError("the secure connection failed") from None
+        except requests.Timeout:
+            raise TransientError("no answer came in time") from None
+        except requests.ConnectionError as error:
+            is_unknown = "NameResolutionError" in str(error)
+            raise TransientError("the host's name is unknown" if is_unknown else "the connection failed") from None
+        except (requests.RequestException, ValueError) as error:
+            raise FetchError(f"it leads to no usable address ({error}). Correct it") from None
+
+    def _answers(self, url: str) -> bool:
+        try:
+            with self._send("HEAD", url, None, follows_redirects=False) as response:
+                return response.status_code not in RETRIED_STATUSES
+        except (TransientError, FetchError):
+            return False
+
+
+def _drop_redirect_body(response: requests.Response, **_: object) -> None:
+    """requests would read all of it into memory, however long it is."""
+    if response.is_redirect:
+        response.raw.close()

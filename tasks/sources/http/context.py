@@ -1,0 +1,101 @@
+"""Everything that a source needs while it is listed and fetched."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+from storage.cache import cache_key
+from tasks.runtime.attempts import begin_work
+from tasks.runtime.stage_cache import StageCache
+from tasks.sources.http.client import HttpClient
+from tasks.sources.http.downloads import Downloads
+from tasks.sources.http.errors import FetchError, SourceError
+from tasks.sources.http.pages import Pages
+from tasks.sources.http.settings import CrawlSettings
+from tasks.sources.http.youtube_pace import YoutubePace
+from venet.progress import Progress, ignore_progress
+
+DETAILS_STAGE = "details"
+SECONDS_PER_DAY = 86_400
+
+
+class Step(NamedTuple):
+    """A row of `venet check`."""
+
+    step: str
+    result: str
+    detail: str
+
+
+class _Answer(NamedTuple):
+    """A site's answer, and when it was given."""
+
+    content: Any
+    asked_at: float
+
+
+class Crawl:
+    """The reading of one source in one run."""
+
+    def __init__(
+        self,
+        cache: StageCache,
+        settings: CrawlSettings,
+        progress: Progress = ignore_progress,
+        youtube_pace: YoutubePace | None = None,
+    ) -> None:
+        self.cache, self.settings = cache, settings
+        self.client = HttpClient(settings)
+        self.youtube_pace = youtube_pace or YoutubePace()
+        self.pages = Pages(self.client)
+        self.downloads = Downloads(cache, self.client)
+        self.steps: list[Step] = []
+        self.notices: list[str] = []
+        """What the user should know, although no item failed."""
+        self._progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.client.close()
+
+    @contextmanager
+    def step(self, name: str, place: str) -> Iterator[None]:
+        """A part of the listing. What cannot be fetched here stops the source."""
+        self._progress(name, 0, 1)
+        try:
+            try:
+                yield
+            except FetchError as error:
+                raise SourceError.at(place, error) from error
+        except Exception as error:
+            self.steps.append(Step(name, "failed", str(error)))
+            raise
+        self.steps.append(Step(name, "ok", place))
+        self._progress(name, 1, 1)
+
+    def remembered(self, identity: Any, ask: Callable[[], Any]) -> _Answer:
+        """An answer from a site that cannot say what changed. It is asked for again when it is old.
+
+        An old answer serves when the site fails, so a bad night removes nothing.
+        """
+        key = cache_key(identity)
+        stored = self.cache.get(DETAILS_STAGE, key)
+        known = _Answer(*stored) if stored else None
+        if known and time.time() - known.asked_at < self.settings.recheck_days * SECONDS_PER_DAY:
+            self.cache.count(DETAILS_STAGE, reused=1)
+            return known
+        begin_work()
+        try:
+            with self.cache.timed(DETAILS_STAGE):
+                fresh = _Answer(ask(), time.time())
+        except FetchError:
+            if known is None:
+                raise
+            self.cache.count(DETAILS_STAGE, reused=1)
+            return known
+        self.cache.put(DETAILS_STAGE, key, fresh)
+        self.cache.count(DETAILS_STAGE, processed=1)
+        return fresh

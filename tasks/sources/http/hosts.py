@@ -1,0 +1,83 @@
+"""What all threads know about one host: whose turn it is, and whether the host is down or has refused us."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from tasks.sources.http.errors import ChallengeError, FetchError, StoppedError
+
+PROBE_EVERY_SECONDS = 5.0
+MAX_PAUSE_SECONDS = 600
+# One odd file does not speak for a whole file server.
+CHALLENGED_FILES_TO_STOP = 5
+
+
+class Host:
+    """One origin that a crawl sends requests to."""
+
+    def __init__(self, origin: str, stopping: threading.Event) -> None:
+        self.origin = origin
+        self.crawl_delay_seconds = 0.0
+        self.recoveries = 0
+        self._stopping = stopping
+        self._turns, self._outage = threading.Lock(), threading.Lock()
+        self._next_turn = self._paused_until = 0.0
+        self._last_good_url: str | None = None
+        self._challenges = 0
+        self._refusal: Callable[[], FetchError] | None = None
+
+    def wait_turn(self, interval_seconds: float) -> None:
+        while True:
+            with self._turns:
+                if self._refusal:
+                    raise self._refusal()
+                now = time.monotonic()
+                wait = max(self._next_turn, self._paused_until) - now
+                if wait <= 0:
+                    self._next_turn = now + interval_seconds
+                    break
+            self.sleep(wait)
+        self.sleep(0)
+
+    def sleep(self, seconds: float) -> None:
+        if self._stopping.wait(seconds):
+            raise StoppedError
+
+    def pause(self, seconds: float) -> None:
+        """Retry-After speaks to the client, so it holds back every thread."""
+        if seconds > MAX_PAUSE_SECONDS:
+            self._refuse(f"it asks for a pause of {seconds / 60:,.0f} minutes. Refresh again after that")
+        with self._turns:
+            self._paused_until = max(self._paused_until, time.monotonic() + min(seconds, MAX_PAUSE_SECONDS))
+
+    def note_success(self, url: str) -> None:
+        self._last_good_url, self._challenges = url, 0
+
+    def note_challenge(self, is_site: bool) -> None:
+        with self._turns:
+            self._challenges += 1
+            if is_site or self._challenges >= CHALLENGED_FILES_TO_STOP:
+                self._refusal = ChallengeError
+
+    def outlast_outage(self, recoveries_seen: int, seconds: float, answers: Callable[[str], bool], cause: str) -> bool:
+        """Whether the host was down and is back. An address that worked before tells a bad file from an outage.
+
+        A host that stays down is left alone for the rest of the run, so that thousands of files fail at once.
+        """
+        with self._outage:
+            if self.recoveries > recoveries_seen:
+                return True
+            deadline = time.monotonic() + (seconds if self._last_good_url else 0)
+            was_down = False
+            self.wait_turn(0)
+            while not answers(self._last_good_url or self.origin):
+                was_down = True
+                if time.monotonic() >= deadline:
+                    self._refuse(f"it is down ({cause}). Check the network and the address, then refresh again")
+                    return False
+                self.sleep(min(PROBE_EVERY_SECONDS, seconds / 20))
+            self.recoveries += was_down
+            return was_down
+
+    def _refuse(self, reason: str) -> None:
+        self._refusal = lambda: FetchError(f"{self.origin} was not asked, because {reason}")

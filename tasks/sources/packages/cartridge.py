@@ -1,0 +1,161 @@
+"""A package with an `imsmanifest.xml`: a Common Cartridge, a Canvas export, or QTI. Its files tell what they are."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from xml.etree.ElementTree import Element
+
+from tasks.sources.packages.archive import Archive
+from tasks.sources.packages.html import plain_line
+from tasks.sources.packages.ids import lasting
+from tasks.sources.packages.outline import COURSE, Node, Package, Section, check_depth
+from tasks.sources.packages.qti1 import Qti1Reader
+from tasks.sources.packages.qti2 import Qti2Reader
+from tasks.sources.packages.videos import is_video_name, linked_video, note_embedded_videos, packed_video
+from tasks.sources.packages.xml import parse_xml, root_tag, words_of
+from venet.errors import InputError
+
+MANIFEST = "imsmanifest.xml"
+QTI_ROOTS = ("questestinterop", "assessmentTest", "assessmentItem")
+_DOCUMENT_SUFFIXES = (".xml", ".qti", ".dat")
+_CANVAS_QUIZZES = "non_cc_assessments"
+_KINDS_OF_RESOURCE = {
+    "imsbasiclti": "outside tools",
+    "imsdt": "discussions",
+    "imswl": "links",
+    "assignment": "assignments",
+}
+
+
+def read_cartridge(archive: Archive, package: Package) -> None:
+    manifest = parse_xml(archive.text(MANIFEST))
+    title = words_of(manifest.find("metadata//general/title/*"))
+    package.course = "-".join(re.findall(r"\w+", title.casefold()))
+    package.language = words_of(manifest.find("metadata//general/language")) or None
+    package.license = words_of(manifest.find("metadata//rights/description")) or None
+    reader = _ResourceReader(archive, package, archive.members)
+    resources = {resource.get("identifier", ""): resource for resource in manifest.iterfind("resources/resource")}
+    placed: set[str] = set()
+
+    def outline(holder: Element, depth: int) -> Iterator[Node]:
+        check_depth(depth)
+        for item in holder.iterfind("item"):
+            name, reference = plain_line(words_of(item.find("title"))), item.get("identifierref", "")
+            placed.add(reference)
+            own = reader.resource(resources[reference], name) if reference in resources else []
+            below = list(outline(item, depth + 1))
+            if below and name:
+                yield Section(lasting(item.get("identifier", "")), name, "module", [*own, *below])
+            else:
+                yield from (*own, *below)
+
+    nodes = [node for each in manifest.iterfind("organizations/organization") for node in outline(each, 0)]
+    others = [resource for identifier, resource in resources.items() if identifier not in placed]
+    # Tests come before items, so that an item is not also filed outside its test.
+    for resource in sorted(others, key=lambda resource: "_item_" in resource.get("type", "")):
+        nodes += reader.resource(resource, "", is_in_outline=False)
+    nodes += reader.unread_documents()
+    package.children += [Section(COURSE, title, COURSE, nodes)] if title else nodes
+
+
+def read_qti_file(archive: Archive, name: str, package: Package) -> None:
+    package.children += _ResourceReader(archive, package, [name]).unread_documents()
+
+
+class _ResourceReader:
+    """Gives the questions and videos of one resource at a time."""
+
+    def __init__(self, archive: Archive, package: Package, names: Iterable[str]) -> None:
+        self._archive, self._package = archive, package
+        self._qti1, self._qti2 = Qti1Reader(archive, package), Qti2Reader(archive, package)
+        self._root_tags: dict[str, str] = {}
+        self._qti1_roots: dict[str, Element] = {}
+        self._outlines: dict[str, list[Node]] = {}
+        self._folders: dict[str, dict[str, str]] = defaultdict(dict)
+        for name in names:
+            self._folders[posixpath.dirname(name)][name] = name
+            if name.lower().endswith(_DOCUMENT_SUFFIXES):
+                with package.reading(self._part(name)):
+                    self._root_tags[name] = ""  # if it cannot be read, it is reported once
+                    self._index(name)
+
+    def resource(self, resource: Element, title: str, is_in_outline: bool = True) -> list[Node]:
+        kind, identifier = resource.get("type", ""), resource.get("identifier", "")
+        base = resource.get("xml:base", "")
+        files = [file.get("href") for file in resource.iterfind("file")]
+        references = [base + each for each in (resource.get("href"), resource.get("bb:file"), *files) if each]
+        names = list(dict.fromkeys(filter(None, map(self._archive.find, references))))
+        if video := linked_video(resource.get("href", ""), title, self._package.place(identifier)):
+            return [video]
+        if not names and re.match("imsqti|imswl", kind):
+            missing = "the manifest names it, but it is not in the package. Export the course again"
+            self._package.fail(next(iter(references), identifier), InputError(missing))
+            return []
+        nodes = [node for name in self._fullest(names, identifier) for node in self._file(name, title, is_in_outline)]
+        if not any(self._root_tags.get(name) in QTI_ROOTS for name in names) and not nodes:
+            self._leave_out(kind, names)
+        return nodes
+
+    def unread_documents(self) -> list[Node]:
+        """Exports do not always list their banks."""
+        names = [name for tag in QTI_ROOTS for name, root in self._root_tags.items() if root == tag]
+        return [node for name in names for node in self._file(name, "", is_in_outline=False)]
+
+    def _index(self, name: str) -> None:
+        tag = root_tag(self._archive.head(name))
+        if tag == "questestinterop":
+            self._qti1_roots[name] = parse_xml(self._archive.text(name))
+            self._qti1.add(name, self._qti1_roots[name])
+        self._root_tags[name] = tag
+
+    def _fullest(self, names: list[str], identifier: str) -> list[str]:
+        """Canvas writes each quiz twice, and the standard's copy lacks the types that the standard does not have."""
+        full = f"{_CANVAS_QUIZZES}/{identifier}.xml.qti"
+        if full not in self._qti1_roots:
+            return [name for name in names if not name.startswith(_CANVAS_QUIZZES) or len(names) == 1]
+        is_filled = any(
+            each.tag in ("item", "sourcebank_ref", "bankentry_item") for each in self._qti1_roots[full].iter()
+        )
+        wanted, unwanted = ([full], names) if is_filled or not names else (names, [full])
+        self._outlines |= {name: [] for name in unwanted if name not in wanted}
+        return wanted
+
+    def _file(self, name: str, title: str, is_in_outline: bool) -> list[Node]:
+        if name in self._outlines or name in self._qti2.items:
+            nodes = self._outlines.get(name) or [*self._qti2.items.get(name, ())]
+            return nodes if is_in_outline else []
+        self._outlines[name] = []
+        with self._package.reading(self._part(name)):
+            self._outlines[name] = self._read(name, title)
+        return self._outlines[name]
+
+    def _read(self, name: str, title: str) -> list[Node]:
+        tag, place = self._root_tags.get(name), self._package.place(name)
+        if tag == "questestinterop":
+            return self._qti1.outline(self._qti1_roots[name], title)
+        if tag == "assessmentTest":
+            return self._qti2.test(name)
+        if tag == "assessmentItem":
+            return [*self._qti2.item(name)]
+        if tag == "webLink":
+            link = parse_xml(self._archive.text(name))
+            addresses = [url.get("href", "") for url in link.iterfind("url")]
+            videos = (linked_video(address, title or words_of(link.find("title")), place) for address in addresses)
+            return [video for video in videos if video]
+        if is_video_name(name):
+            return [packed_video(self._archive, name, self._folders[posixpath.dirname(name)], title, place)]
+        return []
+
+    def _leave_out(self, kind: str, names: list[str]) -> None:
+        pages = [name for name in names if name.lower().endswith((".html", ".htm"))]
+        for page in pages:
+            with self._package.reading(page):
+                note_embedded_videos(self._archive.head(page), self._package)
+        if known := next((words for start, words in _KINDS_OF_RESOURCE.items() if kind.startswith(start)), None):
+            self._package.leave_out(known)
+        elif pages or not kind.startswith("associatedcontent"):  # which holds settings
+            self._package.leave_out("pages" if pages else "files")
+
+    def _part(self, name: str) -> str:
+        return "" if self._package.file_name.endswith(name) else name

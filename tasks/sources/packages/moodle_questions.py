@@ -1,0 +1,123 @@
+"""Moodle's question types, as both Moodle XML and a backup hold them."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from tasks.sources.packages.html import GAP, block, choice_list, from_plain, from_typed, shuffled
+from tasks.sources.packages.outline import Package, Question, Section, check_depth
+from venet.exercises.display import display_html
+from venet.exercises.separation import separate
+
+NO_QUESTIONS = ("description", "random")
+_SHOWS_ANSWERS = re.compile(r"multichoice.*|truefalse|calculatedmulti|oumultiresponse|answersselect")
+# These keep their answers in the order of the gaps, or in the order that is asked for.
+_SHUFFLES_ANSWERS = ("gapselect", "ddwtos", "ordering")
+_PLAIN_NAME = re.compile("question|quiz|test|exercise|problem", re.IGNORECASE)
+_NUMBERED_GAP = re.compile(r"\[\[\d+\]\]")
+_STACK_FIELD = re.compile(r"\[\[(input|validation|feedback):\w+\]\]")
+_BRACKETED_ANSWER = re.compile(r"\[[^\[\]]+\]")
+_TAKES_ARGUMENT = re.compile(r"(?:\\[a-zA-Z]+|[_^}])$")
+_WILDCARD = re.compile(r"\{([A-Za-z]\w*)\}")
+
+
+@dataclass
+class MoodleQuestion:
+    """A question's parts, each as HTML."""
+
+    kind: str
+    text: str
+    answers: list[str] = field(default_factory=list)
+    prompts: list[str] = field(default_factory=list)
+    """The left side of a matching question, or the rows or parts of a question that has several."""
+    options: list[str] = field(default_factory=list)
+    """What is matched with the prompts, or dragged."""
+    wildcards: dict[str, str] = field(default_factory=dict)
+    """The first value of each variable of a calculated question."""
+    picture: str = ""
+    """What things are dragged onto."""
+    help: list[str] = field(default_factory=list)
+    """The hints and the general feedback."""
+    answer_feedback: list[str] = field(default_factory=list)
+
+    def html(self) -> str:
+        choices = [*self.prompts, *shuffled(self.options)]
+        if _SHOWS_ANSWERS.fullmatch(self.kind):
+            choices += self.answers
+        elif self.kind in _SHUFFLES_ANSWERS:
+            choices += shuffled(self.answers)
+        html = self.picture + choice_list(choices)
+        return _WILDCARD.sub(self._wildcard_value, block(self._text_with_gaps()) + html)
+
+    def hints(self) -> list[str]:
+        feedback = [] if self.kind in _SHUFFLES_ANSWERS else self.answer_feedback  # which holds the groups of gaps
+        return [_WILDCARD.sub(self._wildcard_value, hint) for hint in (*self.help, *feedback)]
+
+    def _text_with_gaps(self) -> str:
+        if self.kind in _SHUFFLES_ANSWERS:
+            return _NUMBERED_GAP.sub(GAP, self.text)
+        if self.kind in ("gapfill", "wordselect"):
+            return _BRACKETED_ANSWER.sub(lambda gap: GAP if self.kind == "gapfill" else gap[0][1:-1], self.text)
+        return _STACK_FIELD.sub(lambda field: GAP if field[1] == "input" else "", self.text)
+
+    def _wildcard_value(self, wildcard: re.Match[str]) -> str:
+        value = self.wildcards.get(wildcard[1])
+        before = wildcard.string[max(0, wildcard.start() - 20) : wildcard.start()]
+        return f"{{{value}}}" if value and _TAKES_ARGUMENT.search(before) else value or wildcard[0]
+
+
+def text_as_html(text: str, text_format: str) -> str:
+    """Moodle XML and GIFT name a text's format, and a backup gives its number."""
+    if text_format in ("plain", "plain_text", "2"):
+        return from_plain(text)
+    if text_format in ("markdown", "4"):
+        return display_html(separate(text))
+    if text_format in ("html", "1"):
+        return text
+    return from_typed(text)
+
+
+def with_owner(html: str, owner: str) -> str:
+    """Each answer has files of its own, and pasted pictures are all called image.png. So an address gains its owner."""
+    return html.replace("@@PLUGINFILE@@/", f"@@PLUGINFILE@@/{owner}/")
+
+
+def owner_and_name(address: str) -> tuple[str, str]:
+    parts = unquote(address.partition("?")[0]).split("/")
+    return parts[0], parts[-1]
+
+
+class Categories:
+    """Files each question of a bank under the category that was named last."""
+
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._sections: dict[str, Section] = {}
+        self._current: Section | None = None
+        self._named: dict[str, list[Question]] = defaultdict(list)
+
+    def enter(self, path: str) -> None:
+        """A path such as `$course$/top/Algebra`. A doubled slash is a slash in a name."""
+        names = [name.strip().replace("//", "/") for name in re.split(r"(?<!/)/(?!/)", path.strip())]
+        names = [name for name in names if name and name != "top" and not re.fullmatch(r"\$\w+\$", name)]
+        check_depth(len(names))
+        self._current = None
+        for depth, name in enumerate(names, start=1):
+            key = "/".join(names[:depth])
+            if key not in self._sections:
+                self._sections[key] = Section(key, name, "category")
+                (self._current or self._package).children.append(self._sections[key])
+            self._current = self._sections[key]
+
+    def add(self, question: Question, id_number: str) -> None:
+        """An ID number identifies a question in its category, and so does a name that no other question has."""
+        category = self._current.key if self._current else ""
+        is_telling = self._current or len(re.findall(r"[^\W\d_]{3,}", _PLAIN_NAME.sub("", question.title))) > 1
+        if name := id_number.strip() or (question.title if is_telling else ""):
+            question.key = f"{category}/{name}"
+        namesakes = self._named[question.key]
+        namesakes.append(question)
+        if len(namesakes) > 1:
+            namesakes[0].key = question.key = ""
+        (self._current or self._package).children.append(question)

@@ -1,0 +1,180 @@
+"""QTI 1.2, with the additions of Canvas, Blackboard and Brightspace."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from tasks.sources.packages.archive import Archive
+from tasks.sources.packages.html import GAP, block, choice_list, dropdown, from_plain, from_typed, is_blank, shuffled
+from tasks.sources.packages.ids import lasting, wording
+from tasks.sources.packages.outline import TEXT_ONLY, Node, Package, Question, Section
+from tasks.sources.packages.pictures import in_archive, with_pictures
+from tasks.sources.packages.xml import inner_html, words_of
+from venet.errors import InputError
+from venet.exercises.platforms import picture_tag
+
+_RESPONSES = ("response_lid", "response_str", "response_num", "response_xy", "response_grp")
+_TEXTS = ("mattext", "matemtext", "mat_formattedtext")
+_NAMED_PLACE = re.compile(r"\[([^\[\]<>]{1,100})\]")
+_ANSWERS_AS_CHOICES = ("fill_in_multiple_blanks_question", "short_answer_question")
+_IN_THE_RIGHT_ORDER = ("ordering_question", "Ordering")
+
+
+class Qti1Reader:
+    """Reads a package's documents. A quiz may draw on a bank in another, so all are added before any is read."""
+
+    def __init__(self, archive: Archive, package: Package) -> None:
+        self._archive, self._package = archive, package
+        self._banks: dict[str, Element] = {}
+        self._items: dict[str, Element] = {}
+        self._names: dict[Element, str] = {}
+        self._scopes: dict[Element, str] = {}
+        self._questions: dict[Element, list[Question]] = {}
+
+    def add(self, name: str, root: Element) -> None:
+        self._banks |= {bank.get("ident", ""): bank for bank in root.iter("objectbank")}
+        for holder in root:
+            for item in holder.iter("item"):
+                self._items.setdefault(item.get("ident", ""), item)
+                self._items.setdefault(item.get("label", ""), item)
+                self._names[item] = name
+                self._scopes[item] = _title(holder) or holder.get("ident", "")
+
+    def outline(self, root: Element, title: str = "") -> list[Node]:
+        nodes: list[Node] = []
+        for child in root:
+            if child.tag == "item":
+                nodes += self._question(child)
+            elif child.tag in ("assessment", "objectbank", "section"):
+                kind = "bank" if child.tag == "objectbank" else "quiz"
+                questions: list[Node] = [
+                    each for item in dict.fromkeys(self._items_of(child)) for each in self._question(item)
+                ]
+                self._package.count_placements(len(questions))
+                nodes.append(
+                    Section(
+                        lasting(child.get("ident", "")),
+                        _title(child) or title or child.get("ident", ""),
+                        kind,
+                        questions,
+                    )
+                )
+        return nodes
+
+    def _items_of(self, holder: Element) -> Iterator[Element]:
+        for element in holder.iter():
+            if element.tag == "item":
+                yield element
+            elif element.tag == "sourcebank_ref" and words_of(element) in self._banks:
+                yield from self._banks[words_of(element)].iter("item")
+            elif element.tag in ("itemref", "bankentry_item", "sourcebank_ref"):
+                wanted = element.get("linkrefid") or element.get("item_ref") or words_of(element)
+                if wanted and wanted in self._items:
+                    yield self._items[wanted]
+                else:
+                    cause = f"it draws on {wanted}, which is not in the package. Export the course with its banks"
+                    self._package.fail(_title(holder), InputError(cause))
+
+    def _question(self, item: Element) -> list[Question]:
+        """None or one."""
+        if item not in self._questions:
+            self._questions[item] = []
+            name = self._names[item]
+            part = f"{'' if self._package.file_name.endswith(name) else name} item {item.get('ident', '')}".strip()
+            with self._package.reading(part):
+                if question := _read_item(item, self._package.place(part)):
+                    question.scope = self._scopes[item] or wording(question.html)
+                    find = in_archive(self._archive, posixpath.dirname(name), "web_resources", "")
+                    self._questions[item].append(with_pictures(question, find, self._package))
+                else:
+                    self._package.leave_out(TEXT_ONLY)
+        return self._questions[item]
+
+
+def _fields(element: Element, path: str) -> dict[str, str]:
+    fields = element.iterfind(f"{path}/*")
+    return {words_of(field.find("fieldlabel")): words_of(field.find("fieldentry")) for field in fields}
+
+
+def _title(holder: Element) -> str:
+    return holder.get("title") or _fields(holder, "qtimetadata").get("bank_title", "")
+
+
+def _read_item(item: Element, place: str) -> Question | None:
+    fields = _fields(item, "itemmetadata/qtimetadata")
+    kind = fields.get("question_type") or words_of(item.find(".//bbmd_questiontype")) or fields.get("cc_profile", "")
+    asks_for_answer = any(element.tag.startswith("response_") for element in item.iter())
+    if kind == "text_only_question" or not (kind or asks_for_answer):
+        return None
+    writer = _ItemWriter(kind)
+    html = "".join(writer.shown(presentation) for presentation in item.iterfind("presentation"))
+    values = {each.get("name", ""): from_plain(words_of(each)) for each in item.iterfind(".//var_set[1]/var")}
+    if values:
+        html = _NAMED_PLACE.sub(lambda name: values.get(name[1], name[0]), html)
+    html = writer.with_fields(html) + choice_list([*writer.prompts, *shuffled(writer.matches)])
+    hints = [_materials(feedback) for feedback in item.iterfind("itemfeedback")]
+    # Canvas gives a quiz's copy of a bank's question an id of its own, and names the original.
+    key = fields.get("assessment_question_identifierref") or item.get("ident", "")
+    return Question(key, item.get("title", ""), html, hints, place)
+
+
+class _ItemWriter:
+    """Writes what a learner sees of one item."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self.prompts: list[str] = []
+        self.matches: list[str] = []
+        self._fields: dict[str, str] = {}
+        """What stands for each `[name]` in the text."""
+
+    def shown(self, element: Element) -> str:
+        if element.tag in ("material", "mat_extension"):
+            return _materials(element)
+        if element.tag in _RESPONSES:
+            return self._response(element)
+        html = "".join(map(self.shown, element))
+        return block(html) if element.tag == "flow" else html
+
+    def with_fields(self, html: str) -> str:
+        placed = set(_NAMED_PLACE.findall(html))
+        others = [
+            block(f"{name} {field}") for name, field in self._fields.items() if name not in placed and field != GAP
+        ]
+        return _NAMED_PLACE.sub(lambda name: self._fields.get(name[1], name[0]), html) + "".join(others)
+
+    def _response(self, response: Element) -> str:
+        own_materials = [*response.iterfind("material"), *response.iterfind("*/material")]
+        prompt = "".join(map(_materials, own_materials))
+        choices = [_materials(label) for label in response.iter("response_label")]
+        if self._kind in (*_ANSWERS_AS_CHOICES, "multiple_dropdowns_question") and response.tag == "response_lid":
+            field = GAP if self._kind in _ANSWERS_AS_CHOICES else dropdown(choices)
+            self._fields[prompt.strip() or response.get("ident", "").removeprefix("response_")] = field
+            return ""
+        if self._kind.lower().startswith(("matching", "categorization")):
+            self.prompts.append(prompt)
+            self.matches += choices
+            return ""
+        if all(map(is_blank, choices)) or response.find("render_fib") is not None:
+            return prompt + GAP
+        is_in_order = self._kind in _IN_THE_RIGHT_ORDER or response.get("rcardinality") == "Ordered"
+        return block(prompt) + choice_list(shuffled(choices) if is_in_order else choices)
+
+
+def _materials(element: Element) -> str:
+    """The texts and pictures in an element."""
+    if element.tag in _TEXTS:
+        if len(element):
+            return inner_html(element)
+        text, text_type = element.text or "", element.get("texttype", "").lower()
+        if text_type == "text/plain" and "</" not in text:
+            return from_plain(text) + " "
+        return (text if "html" in text_type else from_typed(text)) + " "
+    if element.tag == "matimage":
+        content = "".join((element.text or "").split())
+        embedded = f"data:{element.get('imagtype', 'image/jpeg')};base64,{content}"
+        return picture_tag(element.get("uri") or embedded, element.get("label", ""))
+    if element.tag == "matbreak":
+        return "<br>"
+    return "" if element.tag == "altmaterial" else "".join(map(_materials, element))

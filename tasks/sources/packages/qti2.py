@@ -1,0 +1,138 @@
+"""QTI 2 and 3: an item is XHTML with interactions in it, and a test is an outline that names items' files."""
+
+import posixpath
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from tasks.sources.packages.archive import Archive
+from tasks.sources.packages.html import GAP, block, choice_list, dropdown, from_plain, shuffled
+from tasks.sources.packages.ids import lasting
+from tasks.sources.packages.outline import TEXT_ONLY, Node, Package, Question, Section
+from tasks.sources.packages.pictures import in_archive, with_pictures
+from tasks.sources.packages.xml import inner_html, outer_html, parse_xml, words_of
+from venet.errors import InputError
+from venet.exercises.platforms import picture_tag
+
+_FEEDBACK = ("modalFeedback", "feedbackInline", "feedbackBlock")
+_GAPS = ("gap", "textEntryInteraction")
+_CHOICES = ("simpleChoice", "simpleAssociableChoice", "gapText", "gapImg")
+_HIDDEN = ("stylesheet", "script", "modules", "properties", "resources", "responseSchema", "endAttemptInteraction")
+
+
+class Qti2Reader:
+    """Reads each item once, however many tests name it."""
+
+    def __init__(self, archive: Archive, package: Package) -> None:
+        self._archive, self._package = archive, package
+        self.items: dict[str, list[Question]] = {}
+        """For each file that was read, its question or none."""
+
+    def item(self, name: str, test_title: str = "") -> list[Question]:
+        if name not in self.items:
+            self.items[name] = []
+            part = "" if self._package.file_name.endswith(name) else name
+            with self._package.reading(part):
+                if question := self._question(parse_xml(self._archive.text(name)), name, part):
+                    question.scope = f"{test_title}/{question.title}"
+                    find = in_archive(self._archive, posixpath.dirname(name), "")
+                    self.items[name].append(with_pictures(question, find, self._package))
+                else:
+                    self._package.leave_out(TEXT_ONLY)
+        return self.items[name]
+
+    def test(self, name: str) -> list[Node]:
+        root = parse_xml(self._archive.text(name))
+        return [
+            Section(
+                lasting(root.get("identifier", "")),
+                root.get("title", ""),
+                "quiz",
+                list(self._parts(root, name, root.get("title", ""))),
+            )
+        ]
+
+    def _parts(self, holder: Element, name: str, test_title: str) -> Iterator[Node]:
+        for child in holder:
+            if child.tag == "testPart":
+                yield from self._parts(child, name, test_title)
+            elif child.tag == "assessmentSection":
+                yield Section("", child.get("title", ""), "section", list(self._parts(child, name, test_title)))
+            elif child.tag == "assessmentItemRef":
+                if found := self._archive.find(child.get("href", ""), beside=name):
+                    yield from self.item(found, test_title)
+                else:
+                    missing = InputError("a test names it, but it is not in the package. Export the test again")
+                    self._package.fail(child.get("href", ""), missing)
+
+    def _question(self, root: Element, name: str, part: str) -> Question | None:
+        interactions = [each.tag for each in root.iter() if each.tag.endswith("Interaction")]
+        if not set(interactions) - {"endAttemptInteraction", "mediaInteraction"}:
+            return None
+        writer = _ItemWriter(self._archive, name)
+        html = "".join(inner_html(body, writer.rewrite) for body in root.iterfind("itemBody"))
+        for feedback in root.iterfind("modalFeedback"):
+            writer.rewrite(feedback)
+        title = root.get("title") or root.get("label", "")
+        return Question(root.get("identifier", ""), title, html, writer.hints, self._package.place(part))
+
+
+class _ItemWriter:
+    """Writes what a learner sees of an item, and collects its feedback."""
+
+    def __init__(self, archive: Archive, name: str) -> None:
+        self._archive, self._name = archive, name
+        self.hints: list[str] = []
+        self._included: set[str] = set()
+
+    def rewrite(self, element: Element) -> str | None:
+        tag = element.tag
+        if tag == "math":
+            return outer_html(element)
+        if tag in _FEEDBACK:
+            content = inner_html(element, self.rewrite)
+            if any(each.tag.endswith("Interaction") for each in element.iter()):  # a later step of an adaptive item
+                return block(content)
+            self.hints.append(content)
+            return ""
+        if tag in _HIDDEN or (tag == "rubricBlock" and "candidate" not in element.get("view", "candidate")):
+            return ""
+        if tag in _GAPS:
+            return GAP
+        if tag == "inlineChoiceInteraction":
+            return dropdown([inner_html(choice, self.rewrite) for choice in element.iter("inlineChoice")])
+        if tag.endswith("Interaction"):
+            return self._interaction(element)
+        if tag == "object" and element.get("type", "").startswith("image/"):
+            return picture_tag(element.get("data", ""), words_of(element))
+        if tag == "printedVariable":
+            return f" {from_plain(element.get('identifier', ''))} "
+        if tag == "include":
+            return self._passage(element.get("href", ""))
+        return block(inner_html(element, self.rewrite)) if tag in ("prompt", "rubricBlock") else None
+
+    def _interaction(self, interaction: Element) -> str:
+        choices: list[str] = []
+        sets: list[list[str]] = []
+
+        def without_choices(element: Element) -> str | None:
+            if element.tag in _CHOICES:
+                choices.append(inner_html(element, self.rewrite))
+            elif element.tag == "simpleMatchSet":
+                sets.append([inner_html(choice, self.rewrite) for choice in element])
+            else:
+                return self.rewrite(element)
+            return ""
+
+        html = block(inner_html(interaction, without_choices))
+        prompts, *others = sets or [[]]
+        matches = [match for each in others for match in each]
+        shown = choices if interaction.tag == "choiceInteraction" else shuffled(choices)
+        return html + choice_list([*prompts, *shuffled(matches), *shown])
+
+    def _passage(self, reference: str) -> str:
+        """A text that several items share. It comes only from the package, and only once."""
+        found = self._archive.find(reference, beside=self._name)
+        if not found or found in self._included:
+            return ""
+        self._included.add(found)
+        return block(inner_html(parse_xml(self._archive.text(found)), self.rewrite))

@@ -1,0 +1,42 @@
+"""What a course's languages decide, and how that is told to the user."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from storage.manifest import Manifest, Reading
+from venet.text.analyser import describe_analysis
+from venet.text.languages import ENGLISH, NAMES
+
+NOTABLE_SHARE = 0.1
+"""A language of fewer items does not change the encoder. Its questions are translated instead."""
+
+
+def notable_languages(languages: Iterable[str]) -> list[str]:
+    """Commonest first."""
+    counts = Counter(languages).most_common()
+    total = sum(count for _, count in counts)
+    notable = [language for language, count in counts if count >= NOTABLE_SHARE * total]
+    return notable or [language for language, _ in counts[:1]]
+
+
+def is_english(*languages: str) -> bool:
+    return set(languages) <= {ENGLISH}
+
+
+def reranker_for(reading: Reading, question_language: str) -> str | None:
+    is_all_english = is_english(question_language, *reading.video_languages)
+    return reading.reranker if is_all_english else reading.multilingual_reranker
+
+
+def describe_reading(manifest: Manifest) -> dict[str, str]:
+    if not (reading := manifest.reading):
+        return {}
+    sides = {"videos": reading.video_languages, "questions": reading.question_languages}
+    named = (f"{' and '.join(NAMES[each] for each in found)} {side}" for side, found in sides.items() if found)
+    languages = dict.fromkeys([*reading.video_languages, *reading.question_languages])
+    return {
+        "languages": ", ".join(named),
+        "words": "; ".join(map(describe_analysis, languages)),
+        "encoder": reading.encoder or "none",
+        "reranker": ", ".join(reading.used_rerankers) or "none was used",
+    }

@@ -1,0 +1,182 @@
+"""Reading a draft's texts: their languages, the models that those call for, and the index of their words."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from storage.lake import Lake
+from storage.manifest import Manifest, Reading, TableFiles
+from storage.parquet import read_rows, row_count, write_rows
+from storage.tables import READINGS
+from tasks.matching.cached_encoder import CachedEncoder
+from tasks.runtime.context import StageContext
+from tasks.runtime.draft import Draft
+from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.training.contents import ItemContents, load_contents
+from tasks.training.languages import is_english, notable_languages
+from tasks.training.settings import EncodeSettings
+from tasks.training.stored_texts import TEXT_TABLES, reading_rows
+from tasks.training.word_files import index_words
+from venet.models import PAPER_MODELS
+from venet.models.base import ModelSettings
+from venet.models.content import ExerciseContent, VideoContent
+from venet.neural.encoder import EncoderError, TextEncoder
+from venet.neural.pretrained import ENCODER
+from venet.progress import Progress
+from venet.retrieval.questions import translated, with_language
+from venet.retrieval.vocabulary import Vocabulary
+from venet.text.languages import ENGLISH, NAMES, declared_language, detect_language
+
+SAMPLED_SEGMENTS, SAMPLED_VIDEOS = 3, 200
+
+
+class _Found(BaseModel):
+    """What reading the texts gave."""
+
+    index: str
+    counted_index: str | None
+    readings: str
+    video_languages: list[str]
+    question_languages: list[str]
+    has_translated: bool
+    notices: list[str]
+
+
+READ = Stage("read", version=6, result_type=_Found)
+
+
+def read_texts(context: StageContext, draft: Draft, settings: EncodeSettings) -> Draft:
+    """A lake whose model is `tfidf` downloads nothing, so it gets no encoder, translator or reranker."""
+    lake, manifest, cache = context.lake, draft.manifest, StageCache(context.lake)
+    tables, has_models = manifest.tables, (settings.model or manifest.chosen_model) != "tfidf"
+    if not row_count(lake, tables["videos"]):
+        log.info("There are no videos to read.")
+        return draft.extended(tables={"readings": write_rows(lake, READINGS, [])}, reading=None)
+
+    def usable(name: str) -> str | None:
+        """A folder is remembered by its whole path, since a search may start elsewhere."""
+        if not has_models or name.lower() == "none":
+            return None
+        return str(Path(name).resolve()) if Path(name).is_dir() else name
+
+    translator, notices = usable(settings.multilingual_encoder), []
+    try:
+        found = _read_once(cache, manifest, translator, settings, context.progress)
+    except EncoderError as error:
+        if manifest.reading and manifest.reading.has_translated:
+            raise  # tonight's answers would be worse than the published ones
+        notices.append(str(error))
+        found = _read_once(cache, manifest, None, settings, context.progress)
+    languages = [*found.video_languages, *found.question_languages]
+    is_encoder_given = "encoder" in settings.model_fields_set
+    reading = Reading(
+        made_from=[tables[name] for name in TEXT_TABLES],
+        **found.model_dump(exclude={"readings", "notices"}),
+        encoder=usable(
+            settings.encoder if is_encoder_given or is_english(*languages) else settings.multilingual_encoder
+        ),
+        translator=translator,
+        reranker=usable(settings.reranker),
+        multilingual_reranker=usable(settings.multilingual_reranker),
+    )
+    names = " and ".join(NAMES[language] for language in dict.fromkeys(languages))
+    log.info(f"The texts are in {names}. The encoder is {reading.encoder or 'none'}.")
+    return draft.extended(cache.records, {"readings": found.readings}, notices + found.notices, reading=reading)
+
+
+def for_lake(settings: ModelSettings, model: str, manifest: Manifest) -> ModelSettings:
+    """With the encoder that the lake's languages chose in place of the default one."""
+    chosen = manifest.reading.encoder if manifest.reading else None
+    if chosen and settings.encoder == ENCODER and model not in PAPER_MODELS:
+        return replace(settings, encoder=chosen)
+    return settings
+
+
+def _read_once(
+    cache: StageCache, manifest: Manifest, translator: str | None, settings: EncodeSettings, progress: Progress
+) -> _Found:
+    lake, texts = cache.lake, {name: manifest.tables[name] for name in TEXT_TABLES}
+
+    def read() -> _Found:
+        progress("indexing words", 0, 1)
+        contents = _with_video_languages(lake, texts, load_contents(lake, texts))
+        vocabulary, index, counted_index = index_words(lake, contents, None if settings.retrain else manifest.reading)
+        exercises = [with_language(exercise, vocabulary) for exercise in contents.exercises.values()]
+        video_languages = notable_languages(video.language for video in contents.videos.values())
+        question_languages = notable_languages(exercise.language for exercise in exercises)
+        is_all_english = is_english(*video_languages, *question_languages)
+        if translator:
+            encoder = CachedEncoder(translator, settings.device, cache)
+            exercises = _translated(exercises, vocabulary, encoder, is_all_english)
+        rows = reading_rows(contents.videos, zip(contents.exercises, exercises, strict=True))
+        progress("indexing words", 1, 1)
+        return _Found(
+            index=index,
+            counted_index=counted_index,
+            readings=write_rows(lake, READINGS, rows),
+            video_languages=video_languages,
+            question_languages=question_languages,
+            has_translated=any(each.restated and each.language != vocabulary.language for each in exercises),
+            notices=_notices(contents, exercises, vocabulary.language, is_all_english),
+        )
+
+    def may_serve(found: _Found) -> bool:
+        files = filter(None, (found.index, found.counted_index, found.readings))
+        return all(map(lake.is_intact, files)) and not (settings.retrain and found.counted_index)
+
+    return cache.once(READ, [texts, translator], read, may_serve)
+
+
+def _with_video_languages(lake: Lake, tables: TableFiles, contents: ItemContents) -> ItemContents:
+    """The text decides, since a declared language is often that of the speech. It settles a text that is too short."""
+    samples = {video_id: _sample(video) for video_id, video in contents.videos.items()}
+    some = list(samples.values())[:: 1 + len(samples) // SAMPLED_VIDEOS]
+    usual = notable_languages(detect_language(sample, ENGLISH) for sample in some)[0]
+    videos = dict(contents.videos)
+    for row in read_rows(lake, tables["videos"], ["video_id", "language"]):
+        language = detect_language(samples[row["video_id"]], declared_language(row["language"]) or usual)
+        videos[row["video_id"]] = replace(videos[row["video_id"]], language=language)
+    return replace(contents, videos=videos)
+
+
+def _sample(video: VideoContent) -> str:
+    """A board is left out, since it is read noisily."""
+    said = (segment.text for segment in video.segments if segment.text)
+    return " ".join([*islice(said, SAMPLED_SEGMENTS), video.title, video.description])
+
+
+def _translated(
+    exercises: Sequence[ExerciseContent], vocabulary: Vocabulary, translator: TextEncoder, is_for_encoder: bool
+) -> list[ExerciseContent]:
+    foreign = {place: each for place, each in enumerate(exercises) if each.language != vocabulary.language}
+    restated = dict(
+        zip(foreign, translated(list(foreign.values()), vocabulary, translator, is_for_encoder), strict=True)
+    )
+    return [restated.get(place, exercise) for place, exercise in enumerate(exercises)]
+
+
+def _notices(
+    contents: ItemContents, exercises: Sequence[ExerciseContent], main: str, is_all_english: bool
+) -> list[str]:
+    def counted(languages: list[str]) -> str:
+        return ", ".join(f"{count:,} in {NAMES[language]}" for language, count in Counter(languages).most_common())
+
+    notices = []
+    foreign = [each for each in exercises if each.language != main]
+    if restated := [each.language for each in foreign if each.restated]:
+        notices.append(f"Questions were translated word by word into {NAMES[main]}: {counted(restated)}.")
+    if left := [each.language for each in foreign if not each.restated]:
+        notices.append(
+            f"Some questions are not in {NAMES[main]} and were not translated, so they may match badly: "
+            f"{counted(left)}. Translating needs multilingual_encoder, and another model than tfidf."
+        )
+    if is_all_english and (others := [each.language for each in contents.videos.values() if each.language != ENGLISH]):
+        notices.append(
+            f"A few videos are not in English, and may match badly: {counted(others)}. The table readings names them. "
+            "To serve them too, set encoder to a multilingual one."
+        )
+    return notices

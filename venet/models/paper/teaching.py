@@ -1,0 +1,214 @@
+"""The taught recipe: a network first learns from the course and from the default model, and then from the links."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from venet.models.content import Labels
+from venet.models.paper.blocks import Network
+from venet.models.paper.epochs import EpochStore
+from venet.models.paper.lessons import Example, Lessons, spliced
+from venet.models.paper.loss import pairwise_hinge
+from venet.models.paper.phrases import PhraseInputs
+from venet.neural.batches import BatchSize
+from venet.neural.torch_devices import mixed_precision
+from venet.progress import Progress
+
+LEAST_SCORE = 1e-6
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """How long a network is taught, on what, and how much each loss counts."""
+
+    epochs: int
+    link_learning_rate: float
+    learning_rate: float = 0.002
+    link_share: float = 0.15
+    """The last epochs, in which the links and the reviews are learned as well."""
+    steps_per_epoch: tuple[int, int] = (4, 20)
+    """The fewest and the most. The most bounds the time that a large course takes."""
+    videos_per_step: int = 16
+    segments_per_video: int = 8
+    near_questions: int = 3
+    """Drawn for each video from the exercises that the teacher puts nearest, and as many from all questions."""
+    title_share: float = 0.6
+    """Of the videos, those that are shown with their title."""
+    splices_per_step: int = 3
+    segments_per_splice_part: int = 3
+    video_in_segment: float = 0.3
+    """How much of a segment's target is the teacher's opinion of its whole video."""
+    slope: float = 8.0
+    midpoint: float = 0.5
+    """A score's logit should be `slope` times the teacher's similarity above `midpoint`."""
+    sharpness: float = 2.0
+    """The higher it is, the more the first places count when two orders are compared."""
+    ranking: float = 1.0
+    made_up: float = 0.3
+    links: float = 1.0
+    """These three weigh the losses on the teacher's order, on the made-up questions and on the links."""
+
+
+class Teaching:
+    """The training of one network by a curriculum."""
+
+    def __init__(
+        self,
+        network: Network,
+        inputs: PhraseInputs,
+        lessons: Lessons,
+        labels: Labels,
+        plan: Curriculum,
+        random: np.random.Generator,
+    ) -> None:
+        self._network, self._inputs, self._lessons, self._labels = network, inputs, lessons, labels
+        self._plan, self._random = plan, random
+        self._labelled = [video for video in lessons.videos if video in labels.similar or video in labels.dissimilar]
+        fewest, most = plan.steps_per_epoch
+        self._steps_per_epoch = min(max(fewest, len(lessons.videos) // plan.videos_per_step), most)
+        self._link_epochs = math.ceil(plan.link_share * plan.epochs) if self._labelled else 0
+        self._videos_at_once = BatchSize(plan.videos_per_step)
+
+    def train(self, progress: Progress, store: EpochStore) -> dict[str, float]:
+        plan, network = self._plan, self._network.train()
+        optimiser = torch.optim.AdamW(network.parameters(), plan.learning_rate, fused=True)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, self._rate_at)
+        parts = (network, optimiser, schedule)
+        finished_epochs, loss = store.restore(parts, self._random) or (0, 0.0)
+        for epoch in range(finished_epochs, plan.epochs):
+            progress("training", epoch, plan.epochs)
+            learns_links, losses = epoch >= plan.epochs - self._link_epochs, []
+            for _ in range(self._steps_per_epoch):
+                losses.append(self._videos_at_once.run(partial(self._add_gradients, learns_links)))
+                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+                optimiser.step()
+                schedule.step()
+            loss = torch.stack(losses).mean().item()
+            store.save(parts, self._random, (epoch + 1, loss))
+        progress("training", plan.epochs, plan.epochs)
+        store.discard()
+        network.eval()
+        return {
+            "training_loss": loss,
+            "training_videos": len(self._labelled),
+            "taught_videos": len(self._lessons.videos),
+        }
+
+    def _rate_at(self, step: int) -> float:
+        """As a share of the highest. It rises for a twentieth of the steps, and falls to the rate for the links."""
+        plan = self._plan
+        share_done = (step + 1) / (plan.epochs * self._steps_per_epoch)
+        falling = max(1 - share_done, plan.link_learning_rate / plan.learning_rate)
+        return min(20 * share_done, falling)
+
+    def _add_gradients(self, learns_links: bool, video_count: int) -> Tensor:
+        self._network.zero_grad()
+        examples = self._draw_examples(learns_links, video_count)
+        videos = [example.video for example in examples if example.video is not None]
+        questions = self._draw_questions(videos, learns_links)
+        batch = self._inputs.video_batch([example.segments for example in examples])
+        words = self._inputs.word_batch([self._lessons.questions[question] for question in questions])
+        with mixed_precision(words.device):
+            rows = self._network(self._network.encode_videos(batch), self._network.encode_exercises(words))
+        by_example = rows.float().split(self._network.row_counts(batch))
+
+        columns = {question: column for column, question in enumerate(questions)}
+        loss = self._distillation_loss(examples, by_example, self._lessons.question_places[questions])
+        whole = {
+            example.video: scores
+            for example, scores in zip(examples, by_example, strict=True)
+            if example.video is not None
+        }
+        loss += self._plan.made_up * self._made_up_loss(whole, columns)
+        if learns_links:
+            loss += self._plan.links * self._link_loss(whole, columns)
+        loss.backward()
+        return loss.detach()
+
+    def _draw_examples(self, learns_links: bool, count: int) -> list[Example]:
+        plan, lessons, random = self._plan, self._lessons, self._random
+        labelled = random.permutation(self._labelled)[: max(1, count // 2)].tolist() if learns_links else []
+        videos = list(dict.fromkeys([*labelled, *random.choice(lessons.videos, count).tolist()]))[:count]
+        examples = [
+            lessons.example(video, plan.segments_per_video, random.random() < plan.title_share) for video in videos
+        ]
+        splice_count = plan.splices_per_step * count // plan.videos_per_step if self._network.knows_segments else 0
+        for _ in range(splice_count):
+            parts = random.choice(videos, 3).tolist()
+            examples.append(spliced([lessons.example(part, plan.segments_per_splice_part, False) for part in parts]))
+        return examples
+
+    def _draw_questions(self, videos: Sequence[int], learns_links: bool) -> list[int]:
+        """Every question that is drawn for one video also serves the others."""
+        lessons, questions = self._lessons, set()
+        for video in videos:
+            questions.update(lessons.near_questions(video, self._plan.near_questions))
+            questions.update(self._random.permutation(lessons.made_up[video])[:2].tolist())
+            for pairs in (self._labels.similar, self._labels.dissimilar) if learns_links else ():
+                questions.update(self._random.permutation(self._as_questions(pairs.get(video, ())))[:2].tolist())
+        return sorted(questions)
+
+    def _distillation_loss(self, examples: Sequence[Example], scores: Sequence[Tensor], questions: Tensor) -> Tensor:
+        """The network should agree with the teacher on whole videos and, if it knows them, on segments."""
+        whole_places = torch.stack([example.place for example in examples])
+        loss = self._disagreement(torch.stack([each.mean(dim=0) for each in scores]), whole_places @ questions.T)
+        if self._network.knows_segments:
+            share = self._plan.video_in_segment
+            places = [each.segment_places.lerp(each.place, share if each.video is not None else 0) for each in examples]
+            loss += self._disagreement(torch.cat(list(scores)), torch.cat(places) @ questions.T)
+        return loss
+
+    def _disagreement(self, scores: Tensor, similarities: Tensor) -> Tensor:
+        """In the level of the scores, and in how each row ranks the questions and each question the rows."""
+        plan = self._plan
+        ours, wanted = scores.logit(LEAST_SCORE), plan.slope * (similarities - plan.midpoint)
+        loss = nn.functional.mse_loss(ours, wanted)
+        for side in (0, 1):
+            our_order, wanted_order = ((plan.sharpness * each).log_softmax(dim=side) for each in (ours, wanted))
+            divergence = nn.functional.kl_div(our_order, wanted_order, reduction="none", log_target=True)
+            loss += plan.ranking * divergence.sum(dim=side).mean()
+        return loss
+
+    def _made_up_loss(self, scores: dict[int, Tensor], columns: dict[int, int]) -> Tensor | float:
+        """A video should answer its own title and sentences better than those of the others, the nearest among them."""
+        made_up = [question for question in columns if question >= len(self._lessons.question_of)]
+        pairs = {}
+        for video in scores:
+            own = self._lessons.made_up[video]
+            pairs[video] = [each for each in made_up if each in own], [each for each in made_up if each not in own]
+        return _hinge_loss(scores, pairs, columns)
+
+    def _link_loss(self, scores: dict[int, Tensor], columns: dict[int, int]) -> Tensor | float:
+        labels, pairs = self._labels, {}
+        exercises = [exercise for exercise, question in self._lessons.question_of.items() if question in columns]
+        for video in scores.keys() & labels.similar.keys():
+            groups, wrong = labels.video_groups[video], labels.dissimilar.get(video, ())
+            dissimilar = [
+                each for each in exercises if each in wrong or groups.isdisjoint(labels.exercise_groups[each])
+            ]
+            similar = [each for each in self._as_questions(labels.similar[video]) if each in columns]
+            pairs[video] = similar, self._as_questions(dissimilar)
+        return _hinge_loss(scores, pairs, columns)
+
+    def _as_questions(self, exercises: Sequence[int]) -> list[int]:
+        return [self._lessons.question_of[each] for each in exercises if each in self._lessons.question_of]
+
+
+def _hinge_loss(
+    scores: dict[int, Tensor], pairs: dict[int, tuple[list[int], list[int]]], columns: dict[int, int]
+) -> Tensor | float:
+    """The paper's loss, for each video's similar and dissimilar questions."""
+    losses = []
+    for video, (similar, dissimilar) in pairs.items():
+        if similar and dissimilar:
+            own = scores[video]
+            hinge = pairwise_hinge(
+                own[:, [columns[each] for each in similar]], own[:, [columns[each] for each in dissimilar]]
+            )
+            losses.append(hinge.mean() / len(own) ** 2)
+    return torch.stack(losses).mean() if losses else 0.0

@@ -1,0 +1,81 @@
+"""Which texts stand for a video or a question. `venet-plus` and the clip finder share them, and so their vectors."""
+
+import zlib
+from functools import lru_cache
+from typing import NamedTuple
+
+from venet.exercises.spoken import spoken
+from venet.exercises.tokens import without_tex
+from venet.models.content import ExerciseContent, VideoContent
+from venet.text.languages import ENGLISH
+from venet.text.words import split_words
+
+MAX_BOARD_WORDS = 60
+LEAST_SENTENCE_WORDS, HELD_OUT_ONE_IN = 8, 4
+MAX_REMEMBERED_TEXTS = 50_000
+
+_spoken = lru_cache(MAX_REMEMBERED_TEXTS)(spoken)
+"""Several stages of a run read each question."""
+
+
+class QuestionTexts(NamedTuple):
+    """A question as plain words."""
+
+    title: str
+    text: str
+    hints: str
+
+
+def as_asked(exercise: ExerciseContent) -> QuestionTexts:
+    """TeX becomes what a teacher says. We know those words only in English."""
+    say = _spoken if exercise.language == ENGLISH else without_tex
+    return QuestionTexts(exercise.title, say(exercise.text), " ".join(map(say, exercise.hints)))
+
+
+def for_matching_words(exercise: ExerciseContent) -> tuple[QuestionTexts, str]:
+    """The texts whose words are looked for in the videos, and their language."""
+    if restated := exercise.restated:
+        return QuestionTexts(restated.title, restated.text, restated.hints), restated.language
+    return as_asked(exercise), exercise.language
+
+
+def for_encoder(exercise: ExerciseContent) -> QuestionTexts:
+    if exercise.restated and exercise.restated.is_for_encoder:
+        return for_matching_words(exercise)[0]
+    return as_asked(exercise)
+
+
+def lines_by_segment(video: VideoContent) -> list[list[str]]:
+    """What the encoder reads of each segment: its sentences or, where nothing is said, its board."""
+    has_sentences = any_sentences(video)
+    lines = []
+    for segment in video.segments:
+        if segment.text:
+            lines.append(list(segment.sentences) if has_sentences else [segment.text])
+        else:
+            lines.append([*segment.sentences, *filter(None, [board_words(segment.board_text)])])
+    return lines
+
+
+def any_sentences(video: VideoContent) -> bool:
+    return any(segment.sentences for segment in video.segments)
+
+
+def board_words(board_text: str) -> str:
+    return " ".join(board_text.split()[:MAX_BOARD_WORDS])
+
+
+def held_out_sentences(video: VideoContent) -> list[str]:
+    """Those that may be asked as questions to compare two models. Their hash picks them, so every run agrees."""
+    return [sentence for sentence in _long_sentences(video) if zlib.crc32(sentence.encode()) % HELD_OUT_ONE_IN == 0]
+
+
+def training_sentences(video: VideoContent) -> list[str]:
+    """Those that may be asked as questions to train a model."""
+    held_out = set(held_out_sentences(video))
+    return [sentence for sentence in _long_sentences(video) if sentence not in held_out]
+
+
+def _long_sentences(video: VideoContent) -> list[str]:
+    sentences = (sentence for segment in video.segments for sentence in segment.sentences)
+    return [sentence for sentence in sentences if len(split_words(sentence)) >= LEAST_SENTENCE_WORDS]

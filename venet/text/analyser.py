@@ -1,0 +1,97 @@
+"""A language's words, stop words and stems."""
+
+import re
+import threading
+import unicodedata
+from functools import cache, lru_cache
+from itertools import chain, pairwise
+
+import regex
+import Stemmer
+
+from venet.exercises.tokens import STOP_WORDS
+from venet.text.languages import ENGLISH, NAMES
+
+ENGLISH_STOP_WORDS = STOP_WORDS | {
+    *("how", "what", "why", "which", "where", "when", "who", "can", "could", "should", "or", "but", "if", "by"),
+    *("s", "t", "ll", "re", "ve", "m", "d"),  # what an apostrophe leaves
+}
+MAX_REMEMBERED_WORDS = 200_000
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Myanmar}\p{Lao}\p{Khmer}"
+_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\d+(?:[./]\d+)?", regex.VERSION1)
+_ASCII_WORD = re.compile(r"[a-z]+|\d+(?:[./]\d+)?")
+"""The same for a text in ASCII, which it reads three times as fast."""
+_IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]").match
+
+
+class Analyser:
+    """Turns texts of one language into the words and stems that are matched."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.stop_words = _stop_words(language)
+        algorithm = _algorithm(language)
+        self._stemmer = Stemmer.Stemmer(algorithm) if algorithm else None
+        self._stems_of = lru_cache(MAX_REMEMBERED_WORDS)(self._new_stems)
+        self._stemming = threading.Lock()  # a Snowball stemmer has state
+
+    def words(self, text: str) -> list[str]:
+        """In lower case, with the stop words."""
+        if text.isascii():
+            return _ASCII_WORD.findall(text.lower())
+        runs = _WORD.findall(unicodedata.normalize("NFKC", text).replace("İ", "i").lower())
+        return [word for run in runs for word in self._words_in(run)]
+
+    def stems(self, text: str) -> list[str]:
+        """In the order of the text, without the stop words."""
+        return list(chain.from_iterable(map(self._stems_of, self.words(text))))
+
+    def _words_in(self, run: str) -> list[str]:
+        """Where a script has no spaces and we have no dictionary, each pair of characters counts as a word."""
+        if not _IS_UNSPACED(run):
+            return [run]
+        if self.language == "zh":
+            import rjieba
+
+            return rjieba.cut(run)
+        return [first + second for first, second in pairwise(run)] or [run]
+
+    def _new_stems(self, word: str) -> list[str]:
+        if word in self.stop_words:
+            return []
+        if self.language == "zh" and len(word) > 1 and _IS_UNSPACED(word):
+            return [word, *word]  # related words share characters, as elsewhere they share a stem
+        with self._stemming:
+            return [self._stemmer.stemWord(word) if self._stemmer else word]
+
+
+@cache
+def analyser_for(language: str) -> Analyser:
+    return Analyser(language)
+
+
+def describe_analysis(language: str) -> str:
+    """Without loading the lists, which would slow a quiet night."""
+    import stopwordsiso
+
+    unspaced = {"zh": "jieba's words", **dict.fromkeys(("ja", "th", "my"), "pairs of characters")}
+    parts = [unspaced.get(language), "Snowball stems" if _algorithm(language) else "no stems"]
+    parts.append("stop words" if stopwordsiso.has_lang(language) else "no stop words")
+    return f"{NAMES[language]}: {', '.join(filter(None, parts))}"
+
+
+def _algorithm(language: str) -> str | None:
+    name = NAMES[language].lower()
+    return name if name in Stemmer.algorithms() else None
+
+
+def _stop_words(language: str) -> frozenset[str]:
+    """The short lists of bm25s come first, since the ISO lists also hold words such as "number" and "first"."""
+    if language == ENGLISH:
+        return ENGLISH_STOP_WORDS
+    import stopwordsiso
+    from bm25s import stopwords
+
+    short_list = getattr(stopwords, f"STOPWORDS_{NAMES[language].upper()}", None)
+    return frozenset(short_list or stopwordsiso.stopwords(language))
