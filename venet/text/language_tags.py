@@ -31,3 +31,14 @@ def language_tag(label: str | None) -> str | None:
     # Nearly every word of three letters is the code of some small language.
     is_common = len(found.language or "") == 2 or found.language in _WITHOUT_TWO_LETTER_CODE
     return found.to_tag() if is_common else None
+
+
+def primary_language(label: str | None) -> str | None:
+    """The language without its script or region: `fr` for `fre`, `fra`, `French` or `fr_CA`. None if none is stated.
+
+    A label of no common language stands for itself, so that it equals no other and does not count as unstated.
+    """
+    first_part = re.split(r"[-_]", (label or "").strip().lower())[0]
+    if first_part in ("", "und"):
+        return None
+    return (language_tag(first_part) or first_part).partition("-")[0]
