@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path, PurePosixPath
 
 from tasks.runtime.stage_cache import StageCache
-from venet.errors import InputError
+from venet.errors import InputError, VenetError
 from venet.text.encodings import WESTERN
 
 
@@ -23,6 +23,10 @@ class SourceFile(ABC):
         """The SHA-256 of its content. Stages ask for this first, and for the path only when they have work to do."""
 
     @abstractmethod
+    def known_digest(self) -> str | None:
+        """Its digest if that takes no request. None if a server has to be asked, or if the file cannot be read."""
+
+    @abstractmethod
     def path(self) -> Path: ...
 
     def release(self) -> None:  # noqa: B027 - only a download has anything to give up
@@ -38,6 +42,12 @@ class LocalFile(SourceFile):
 
     def digest(self) -> str:
         return self._cache.digest_of(self.path())
+
+    def known_digest(self) -> str | None:
+        try:
+            return self.digest()
+        except (OSError, ValueError, VenetError):  # the stage that reads it meets the same, and reports it
+            return None
 
     def path(self) -> Path:
         path = self._folder / self.name

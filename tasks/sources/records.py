@@ -17,6 +17,18 @@ class KeyMoment(NamedTuple):
     title: str
 
 
+@dataclass(frozen=True)
+class PendingDetails:
+    """The details of a video that take a request of their own. A call gives the record with them."""
+
+    fetch: "Callable[[VideoRecord], VideoRecord]"
+    are_known: "Callable[[VideoRecord], bool]"
+    """Whether the cache has them, and all that they lead to."""
+
+    def __call__(self, video: "VideoRecord") -> "VideoRecord":
+        return self.fetch(video)
+
+
 @dataclass
 class VideoRecord:
     """A video as its source lists it."""
@@ -42,8 +54,12 @@ class VideoRecord:
     thumbnail: SourceFile | None = None
     caption_files: list[SourceFile] = field(default_factory=list)
     """Best first."""
-    complete: "Callable[[VideoRecord], VideoRecord] | None" = None
-    """For details that take a request of their own. It gives the whole record when the video's turn comes."""
+    complete: PendingDetails | None = None
+    """It is called when the video's turn comes. The record that it gives may have one too."""
+
+    def has_details(self) -> bool:
+        """Whether the record can be completed with no request. Asking changes and counts nothing."""
+        return self.complete is None or self.complete.are_known(self)
 
     @property
     def files(self) -> list[SourceFile]:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from storage.cache import cache_key
-from tasks.runtime.attempts import begin_work
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.http.client import HttpClient
 from tasks.sources.http.downloads import Downloads
@@ -81,13 +80,10 @@ class Crawl:
 
         An old answer serves when the site fails, so a bad night removes nothing.
         """
-        key = cache_key(identity)
-        stored = self.cache.get(DETAILS_STAGE, key)
-        known = _Answer(*stored) if stored else None
-        if known and time.time() - known.asked_at < self.settings.recheck_days * SECONDS_PER_DAY:
+        known = self._stored_answer(identity)
+        if known and self._is_recent(known):
             self.cache.count(DETAILS_STAGE, reused=1)
             return known
-        begin_work()
         try:
             with self.cache.timed(DETAILS_STAGE):
                 fresh = _Answer(ask(), time.time())
@@ -96,6 +92,18 @@ class Crawl:
                 raise
             self.cache.count(DETAILS_STAGE, reused=1)
             return known
-        self.cache.put(DETAILS_STAGE, key, fresh)
+        self.cache.put(DETAILS_STAGE, cache_key(identity), fresh)
         self.cache.count(DETAILS_STAGE, processed=1)
         return fresh
+
+    def recent_answer(self, identity: Any) -> _Answer | None:
+        """What `remembered` would give without asking the site."""
+        known = self._stored_answer(identity)
+        return known if known and self._is_recent(known) else None
+
+    def _stored_answer(self, identity: Any) -> _Answer | None:
+        stored = self.cache.get(DETAILS_STAGE, cache_key(identity))
+        return _Answer(*stored) if stored else None
+
+    def _is_recent(self, answer: _Answer) -> bool:
+        return time.time() - answer.asked_at < self.settings.recheck_days * SECONDS_PER_DAY

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from storage.cache import cache_key
 from storage.files import file_digest
 from storage.machine import using_folder
-from tasks.runtime.attempts import begin_work
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources.files import SourceFile
 from tasks.sources.http.client import HttpClient
@@ -73,6 +72,13 @@ class Download(SourceFile):
     def digest(self) -> str:
         return self._settle(needs_file=False)
 
+    def known_digest(self) -> str | None:
+        receipt = self._receipt()
+        if self._error or receipt is None or (self.can_change and not self._is_current):
+            return None
+        self.encoding = receipt.version.charset or self.encoding
+        return receipt.digest
+
     def path(self) -> Path:
         self._settle(needs_file=True)
         return self._path
@@ -108,8 +114,6 @@ class Download(SourceFile):
             receipt = self._receipt()
             if receipt and needs_file and not (self.last_copy() and cache.digest_of(self._path) == receipt.digest):
                 receipt = None
-            if receipt is None:
-                begin_work()
             if receipt is None or (self.can_change and not self._is_current):
                 try:
                     with self._store.slots, cache.timed(DOWNLOAD_STAGE), using_folder(cache.lake.downloads_path):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import requests
 
-from tasks.runtime.attempts import begin_work
 from tasks.sources.http.client import HttpClient
 from tasks.sources.http.errors import FetchError, StatusError, TransientError
 from tasks.sources.http.replies import SNIFFED_BYTES, WEB_PAGE, declared_charset, declared_length, refuse_challenge
@@ -79,7 +78,6 @@ class _Transfer:
                     return None
                 if response.status_code != 200:
                     raise StatusError(response.status_code)
-                begin_work()  # a known file has changed
                 self._partial.unlink(missing_ok=True)
                 self.tag_path.write_text("" if _is_packed(response) else _range_tag(version), "latin-1")
                 self._append(response, 0)

@@ -19,7 +19,7 @@ from tasks.sources.khan.api import KhanApi
 from tasks.sources.khan.course import find_in_course
 from tasks.sources.khan.editions import edition_for
 from tasks.sources.khan.export import Entry, join_export, read_export
-from tasks.sources.records import ExerciseRecord, Listing, SkillRecord, VideoRecord
+from tasks.sources.records import ExerciseRecord, Listing, PendingDetails, SkillRecord, VideoRecord
 from tasks.sources.remote_values import absolute_url, as_line, as_object, as_objects, key_moments
 from tasks.sources.tree import Node, TreeLister
 from venet.errors import InputError
@@ -56,7 +56,7 @@ class _Course:
             url=self._page(node),
             language=edition_for(self._language).channel,
             attribution=PUBLISHER,
-            complete=partial(self._complete, node),
+            complete=PendingDetails(partial(self._complete, node), partial(self._has_details, node)),
         )
 
     def skill(self, node: Node) -> SkillRecord:
@@ -70,8 +70,24 @@ class _Course:
         return self._crawl.remembered([self._api.url, self._language, *identity], ask).content
 
     def _complete(self, node: Node, video: VideoRecord) -> VideoRecord:
-        path = as_line(node.details.get("urlWithinCurationNode") or node.details.get("canonicalUrl")).strip("/")
-        content = self._remembered([node.content_id, video.title, video.description], lambda: self._api.video(path))
+        ask = partial(self._api.video, _path_of(node))
+        content = self._remembered([node.content_id, video.title, video.description], ask)
+        video = self._with_details(node, video, content)
+        settings = self._crawl.settings
+        if settings.video_quality != "none" and (url := self._media_url(content)):
+            video.media = self._crawl.downloads.of(Remote(url, settings.max_media_bytes), ".mp4")
+        return video
+
+    def _has_details(self, node: Node, video: VideoRecord) -> bool:
+        identity = [self._api.url, self._language, node.content_id, video.title, video.description]
+        answer = self._crawl.recent_answer(identity)
+        return answer is not None and self._with_details(node, video, answer.content).has_details()
+
+    def _media_url(self, content: dict[str, Any]) -> str | None:
+        settings = self._crawl.settings
+        return _media_url(content.get("downloadUrls"), settings.video_quality, settings.khan_url)
+
+    def _with_details(self, node: Node, video: VideoRecord, content: dict[str, Any]) -> VideoRecord:
         given = {
             "duration_seconds": content.get("duration"),
             "published": content.get("dateAdded"),
@@ -86,14 +102,12 @@ class _Course:
             key_moments=key_moments(
                 (each.get("startOffset"), each.get("endOffset"), each.get("label")) for each in moments
             ),
-            caption_files=self._captions(path, as_objects(content.get("subtitles"))),
+            caption_files=self._captions(_path_of(node), as_objects(content.get("subtitles"))),
+            complete=None,
         )
-        settings = self._crawl.settings
-        if url := _media_url(content.get("downloadUrls"), settings.video_quality, settings.khan_url):
-            if settings.video_quality != "none":
-                video.media = self._crawl.downloads.of(Remote(url, settings.max_media_bytes), ".mp4")
-        elif video.youtube_id and (settings.video_quality != "none" or not video.caption_files):
-            video.complete = self._youtube.complete_from_youtube
+        lacks_files = self._crawl.settings.video_quality != "none" or not video.caption_files
+        if video.youtube_id and lacks_files and not self._media_url(content):
+            video.complete = self._youtube.on_youtube(video.youtube_id)
         return video
 
     @cached_property
@@ -151,6 +165,10 @@ class _Course:
             if items.setdefault(as_line(item["id"]), item) is not item:  # the pool has come round
                 break
         return list(items.values())
+
+
+def _path_of(node: Node) -> str:
+    return as_line(node.details.get("urlWithinCurationNode") or node.details.get("canonicalUrl")).strip("/")
 
 
 def _media_url(download_urls: Any, quality: str, site: str) -> str | None:

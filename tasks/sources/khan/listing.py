@@ -43,6 +43,6 @@ def _take_missing_videos_from_youtube(listing: Listing, crawl: Crawl) -> None:
 
     youtube = YtdlpVideos(crawl)
     for video in videos:
-        video.complete = youtube.complete_from_youtube
+        video.complete = youtube.on_youtube(video.youtube_id or "")
     mended = {listing.without_media[video.video_id] for video in videos}
     listing.failures = [failure for failure in listing.failures if failure not in mended]

@@ -183,7 +183,7 @@ class _Lister:
             video_id = own_id if site == "youtube" else f"{site}:{own_id}"
         else:  # an id that yt-dlp makes up from a file's name is not unique
             video_id = f"{url}#{own_id}" if entry.get("is_inner") else url
-        video = VideoRecord(video_id, complete=partial(self._sites.complete, entry, video_id))
+        video = VideoRecord(video_id, complete=self._sites.details_of(entry, video_id))
         video.youtube_id = video_id if site == "youtube" else None
         return self._add_video(video, topic_id)
 

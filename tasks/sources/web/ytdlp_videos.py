@@ -17,7 +17,7 @@ from tasks.sources.http.downloads import Download
 from tasks.sources.http.errors import FetchError
 from tasks.sources.http.transfer import Version
 from tasks.sources.languages import fitting_tracks
-from tasks.sources.records import VideoRecord
+from tasks.sources.records import PendingDetails, VideoRecord
 from tasks.sources.remote_values import as_line, as_object, as_objects, key_moments
 from tasks.sources.web.ytdlp_client import Ytdlp
 from venet.captions.reader import MAX_CAPTION_BYTES
@@ -41,9 +41,12 @@ class YtdlpVideos:
         self._crawl = crawl
         self.ytdlp = Ytdlp(crawl.client, crawl.cache.lake.cache_path / "yt-dlp", crawl.youtube_pace, crawl.notices)
 
-    def complete_from_youtube(self, video: VideoRecord) -> VideoRecord:
-        url = f"{self._crawl.settings.youtube_url.rstrip('/')}/watch?{urlencode({'v': video.youtube_id})}"
-        return self.complete({"_type": "url", "url": url}, url, video)
+    def on_youtube(self, youtube_id: str) -> PendingDetails:
+        url = f"{self._crawl.settings.youtube_url.rstrip('/')}/watch?{urlencode({'v': youtube_id})}"
+        return self.details_of({"_type": "url", "url": url}, url)
+
+    def details_of(self, entry: Info, identity: str) -> PendingDetails:
+        return PendingDetails(partial(self.complete, entry, identity), partial(self._has_details, identity))
 
     def complete(self, entry: Info, identity: str, video: VideoRecord) -> VideoRecord:
         """`entry` is what a listing gave. The site is asked only when there is something to fetch: its links expire."""
@@ -51,7 +54,7 @@ class YtdlpVideos:
         info = cache(partial(self._extract, entry))
         language = settings.language or video.language
         quality = _CACHED_AS[settings.video_quality]
-        details, asked_at = self._crawl.remembered([identity, language, quality], lambda: _details(info(), language))
+        details, asked_at = self._crawl.remembered(self._question(identity, video), lambda: _details(info(), language))
         found, _ = parse_fields(details["fields"], VIDEO_COLUMNS)
         video = replace(video, **{name: value for name, value in found.items() if not getattr(video, name)})
         video.key_moments = video.key_moments or key_moments(details["chapters"])
@@ -70,6 +73,13 @@ class YtdlpVideos:
             ]
             video.media, video.sound = first(streams), nth(streams, 1)  # a second stream is the sound
         return video
+
+    def _has_details(self, identity: str, video: VideoRecord) -> bool:
+        return self._crawl.recent_answer(self._question(identity, video)) is not None
+
+    def _question(self, identity: str, video: VideoRecord) -> list[str | None]:
+        settings = self._crawl.settings
+        return [identity, settings.language or video.language, _CACHED_AS[settings.video_quality]]
 
     def _extract(self, entry: Info) -> Info:
         with self.ytdlp.session() as ydl:

@@ -96,6 +96,19 @@ def test_a_file_is_fetched_again_only_when_it_has_changed(server, fetch, lake):
     assert fetch(None) == b"new"
 
 
+@pytest.mark.parametrize(("can_change", "later"), [(False, hashlib.sha256(CONTENT).hexdigest()), (True, None)])
+def test_a_digest_is_known_only_where_no_server_has_to_be_asked(server, lake, can_change, later):
+    def file_of_a_new_run():
+        return crawl_into(lake).downloads.of(Remote(f"{server.url}/file", 10**6), ".bin", can_change=can_change)
+
+    server.files["/file"] = CONTENT
+    file = file_of_a_new_run()
+    assert file.known_digest() is None
+    assert file.digest() == file.known_digest()
+    assert file_of_a_new_run().known_digest() == later
+    assert len(server.requests) == 1
+
+
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_honoured(server, fetch, as_date):
     server.fail(

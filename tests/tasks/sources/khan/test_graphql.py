@@ -90,6 +90,16 @@ def test_a_video_with_only_a_youtube_id_comes_through_yt_dlp(server, lake, run, 
     ]
 
 
+def test_a_video_has_its_details_once_every_site_on_the_way_has_answered(server, site, listed):
+    serve(server, course([["v/circles"]]), lambda slug: {**site(slug), "downloadUrls": None}, POOLS)
+    server.files["/videos/yt-circles.json"] = json.dumps({"url": f"{server.url}/circles.mp4"})
+    video = listed(SOURCE).videos[0]
+    from_khan = video.complete(video)
+    assert not video.has_details()
+    from_khan.complete(from_khan)
+    assert video.has_details()
+
+
 @pytest.mark.parametrize("is_listed", [True, False])
 def test_a_path_gives_its_part_of_the_course_listed_or_not(server, site, listed, is_listed):
     serve(server, TREE, site, POOLS, is_listed)

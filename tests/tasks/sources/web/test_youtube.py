@@ -98,6 +98,19 @@ def test_a_bot_check_is_not_stored_and_the_next_night_goes_on(youtube, lake, qua
         assert complete(YtdlpVideos(crawl)).title == "Sums"
 
 
+def test_a_video_has_its_details_while_the_answer_is_recent(lake):
+    def listed(**settings):
+        sites = YtdlpVideos(crawl_into(lake, **settings))
+        return VideoRecord(url, complete=sites.details_of({"_type": "url", "url": url}, url))
+
+    url = f"{WATCH}video000000"
+    video = listed()
+    assert not video.has_details()
+    video.complete(video)
+    assert listed().has_details()
+    assert not listed(recheck_days=0).has_details()
+
+
 def test_a_private_video_fails_by_itself_even_if_only_text_is_wanted(youtube, lake):
     youtube(PRIVATE)
     with crawl_into(lake, video_quality="none") as crawl:
