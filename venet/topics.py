@@ -1,4 +1,4 @@
-"""Where a long stretch of speech changes subject: the places that the fewest repeated words reach across."""
+"""Where a long stretch of speech changes subject: the gaps that the fewest repeated words reach across."""
 
 import re
 from collections.abc import Sequence
@@ -48,13 +48,13 @@ def _cohesion(words: Sequence[str]) -> np.ndarray:
     """For each gap between two words, with a mean of 1. Numbers count, since a new problem brings new ones."""
     steps = np.zeros(len(words))
     last_seen: dict[str, int] = {}
-    for place, word in enumerate(words):
+    for position, word in enumerate(words):
         if (bare := _WORD_EDGES.sub("", word.lower())) and bare not in STOP_WORDS:
             stem = bare[:STEM_LETTERS]
-            earlier, last_seen[stem] = last_seen.get(stem, place), place
-            tie = np.exp((earlier - place) / REACH_WORDS)
+            earlier, last_seen[stem] = last_seen.get(stem, position), position
+            tie = np.exp((earlier - position) / REACH_WORDS)
             steps[earlier] += tie
-            steps[place] -= tie
+            steps[position] -= tie
     gaps = np.arange(1, len(words))
     room = 1 - np.exp(-2 * np.minimum(gaps, gaps[::-1]) / REACH_WORDS)  # near an end, fewer repeats can cross
     ties = np.cumsum(steps)[:-1] / room

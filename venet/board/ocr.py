@@ -1,16 +1,16 @@
-"""A keyframe's text, by RapidOCR, whose models come in its wheel."""
+"""A keyframe's text, by RapidOCR, whose models come in its wheel, in the order in which a person reads it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from rapidocr import RapidOCR
 
-from venet.board.layout import Piece, reading_order
 from venet.cores import thread_budget
 from venet.errors import VenetError
 from venet.text.decoding import one_line
@@ -21,8 +21,25 @@ MIN_HEIGHT_PIXELS = 9
 """Smaller print is misread with confidence."""
 MAX_LETTER_WIDTHS = 450
 """Reading takes time by the length of the text. The largest text is read first, up to this many times its height."""
-MARGIN_SHARE, SMALL_PRINT_SHARE = 0.13, 0.07
+MARGIN_SHARE = 0.13
+SMALL_PRINT_SHARE = 0.07
 _BRANDING = re.compile(r"^\W*\S+\.(com|org|net|edu|io|tv)\W*$|©|copyright|^@\w+$", re.IGNORECASE)
+
+GUTTER_LINE_HEIGHTS = 1.5
+
+
+class Piece(NamedTuple):
+    """A box on a picture, in pixels, and the text in it."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    text: str = ""
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
 
 
 def read_board(path: Path) -> str:
@@ -31,7 +48,8 @@ def read_board(path: Path) -> str:
     if picture is None:
         raise VenetError(f"its keyframe {path} is damaged. Refresh again")
     picture = _evenly_bright(picture)
-    pieces, budget = [], float(MAX_LETTER_WIDTHS)
+    pieces = []
+    budget = float(MAX_LETTER_WIDTHS)
     for piece in sorted(_detect(picture), key=lambda piece: -piece.height):
         if piece.height < MIN_HEIGHT_PIXELS or _is_in_footer_corner(piece, picture.shape):
             continue
@@ -48,7 +66,7 @@ def read_board(path: Path) -> str:
 
 
 def _evenly_bright(picture: np.ndarray) -> np.ndarray:
-    """Purple or blue on a black board is nearly as dark as the board, except in its strongest channel."""
+    """A dark board as dark ink on white. Purple or blue on black stands out only in its strongest channel."""
     if np.median(picture[::8, ::8]) > 100:
         return picture
     return cv2.cvtColor(255 - picture.max(axis=2), cv2.COLOR_GRAY2BGR)
@@ -65,12 +83,12 @@ def _detect(picture: np.ndarray) -> Iterator[Piece]:
 
 
 def _is_text(text: str) -> bool:
-    """A bullet or an icon is read as one Chinese character, such as 口."""
+    """Whether this is writing. A bullet or an icon is read as one Chinese character, such as 口."""
     return len(text) > 1 or (text.isascii() and bool(text))
 
 
 def _is_in_footer_corner(piece: Piece, shape: tuple[int, ...]) -> bool:
-    """Where logos, authors and page numbers are."""
+    """Whether it is small print where logos, authors and page numbers are."""
     height, width = shape[:2]
     is_low = piece.top > (1 - MARGIN_SHARE) * height and piece.height < SMALL_PRINT_SHARE * height
     return is_low and (piece.right < width / 4 or piece.left > 3 * width / 5)
@@ -95,3 +113,37 @@ def _engine() -> Any:
             "Rec.rec_img_shape": [3, 48, 64],  # by default, a lone digit is padded to 320 pixels
         }
     )
+
+
+def reading_order(pieces: Sequence[Piece]) -> list[str]:
+    """Lines from top to bottom. Where text stands in two columns, the left one is read first."""
+    if not pieces:
+        return []
+    # Boxes are padded, so those of neighbouring lines overlap. Their middle halves do not.
+    rows = _gaps([(piece.top + piece.height / 4, piece.bottom - piece.height / 4) for piece in pieces])
+    if not rows:
+        return [" ".join(piece.text for piece in sorted(pieces))]
+    gutters = _gaps([(piece.left, piece.right) for piece in pieces])
+    for width, middle in sorted(gutters, reverse=True):
+        sides = [each for each in pieces if each.left < middle], [each for each in pieces if each.left > middle]
+        if width > GUTTER_LINE_HEIGHTS * median(piece.height for piece in pieces) and all(map(_is_column, sides)):
+            return reading_order(sides[0]) + reading_order(sides[1])
+    _, middle = max(rows)
+    above = [piece for piece in pieces if piece.top + piece.height / 2 < middle]
+    return reading_order(above) + reading_order([piece for piece in pieces if piece not in above])
+
+
+def _is_column(pieces: list[Piece]) -> bool:
+    """Whether these are lines of text. Short pieces are cells of a table or terms of a sum, and are read across."""
+    return len(pieces) > 1 and median(len(piece.text) for piece in pieces) >= 8
+
+
+def _gaps(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The size and the middle of each stretch that no span covers."""
+    gaps = []
+    _, reach = min(spans)
+    for start, end in sorted(spans):
+        if start > reach:
+            gaps.append((start - reach, (start + reach) / 2))
+        reach = max(reach, end)
+    return gaps

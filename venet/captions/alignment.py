@@ -1,4 +1,4 @@
-"""Giving an untimed transcript the times at which its words were heard."""
+"""Giving an untimed transcript the times at which its words occur in the transcribed speech."""
 
 from collections.abc import Sequence
 
@@ -11,25 +11,28 @@ from venet.captions.transcript import WORDS_PER_SECOND
 
 SHORTEST_RUN = 2
 """One word alone, such as "the", matches by chance."""
-LEAST_HEARD_SHARE = 0.3
+LEAST_RECOGNISED_SHARE = 0.3
 # Recognition and a typist may part Chinese or Japanese differently, so there each character is a word.
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}]+")
 
 
-def align(written: Sequence[Cue], heard: Sequence[Cue], duration_seconds: float | None) -> list[Cue] | None:
-    """The written cues with new times. None when too few of their words were heard for that."""
+def align(written: Sequence[Cue], recognised: Sequence[Cue], duration_seconds: float | None) -> list[Cue] | None:
+    """The written cues with the times of the recognised ones. None if too few of their words were recognised."""
     words_by_cue = [_WORD.findall(cue.text.lower()) for cue in written]
     words = [word for each in words_by_cue for word in each]
-    heard_words, heard_spans = _timed_words(heard)
-    runs = [run for run in Levenshtein.opcodes(words, heard_words).as_matching_blocks() if run.size >= SHORTEST_RUN]
-    places = np.array([run.a + step for run in runs for step in range(run.size)])
-    if not len(places) or len(places) < LEAST_HEARD_SHARE * len(words):
+    recognised_words, recognised_spans = _timed_words(recognised)
+    runs = [
+        run for run in Levenshtein.opcodes(words, recognised_words).as_matching_blocks() if run.size >= SHORTEST_RUN
+    ]
+    positions = np.array([run.a + step for run in runs for step in range(run.size)])
+    if not len(positions) or len(positions) < LEAST_RECOGNISED_SHARE * len(words):
         return None
-    spans = np.array([heard_spans[run.b + step] for run in runs for step in range(run.size)])
-    latest = duration_seconds or heard[-1].end_seconds
-    starts, ends = (_filled_in(places, times, len(words)).clip(0, latest) for times in spans.T)
+    spans = np.array([recognised_spans[run.b + step] for run in runs for step in range(run.size)])
+    latest = duration_seconds or recognised[-1].end_seconds
+    starts, ends = (_filled_in(positions, times, len(words)).clip(0, latest) for times in spans.T)
 
-    cues, first = [], 0
+    cues = []
+    first = 0
     for cue, own_words in zip(written, words_by_cue, strict=True):
         last = first + max(len(own_words) - 1, 0)
         start, end = starts[min(first, len(words) - 1)], ends[min(last, len(words) - 1)]
@@ -39,7 +42,7 @@ def align(written: Sequence[Cue], heard: Sequence[Cue], duration_seconds: float 
 
 
 def _timed_words(cues: Sequence[Cue]) -> tuple[list[str], list[tuple[float, float]]]:
-    """A cue's characters share its time evenly."""
+    """The words, and the start and end of each. A cue's characters share its time evenly."""
     words, spans = [], []
     for cue in cues:
         text = cue.text.lower()
@@ -50,8 +53,8 @@ def _timed_words(cues: Sequence[Cue]) -> tuple[list[str], list[tuple[float, floa
     return words, spans
 
 
-def _filled_in(places: np.ndarray, times: np.ndarray, count: int) -> np.ndarray:
-    """A time for each of `count` words: evenly between those that were heard, and at a usual pace beyond them."""
+def _filled_in(positions: np.ndarray, times: np.ndarray, count: int) -> np.ndarray:
+    """A time for each of `count` words: evenly between those that were recognised, and at a usual pace beyond them."""
     every = np.arange(count)
-    beyond = every - every.clip(places[0], places[-1])
-    return np.interp(every, places, np.maximum.accumulate(times)) + beyond / WORDS_PER_SECOND
+    beyond = every - every.clip(positions[0], positions[-1])
+    return np.interp(every, positions, np.maximum.accumulate(times)) + beyond / WORDS_PER_SECOND

@@ -28,6 +28,7 @@ _SCENARIST_LINE = re.compile(r"\d\d:\d\d:\d\d[:;]\d\d\t(?:[0-9a-fA-F]{4}\s*)+$")
 
 
 def library_format(opening: str) -> str | None:
+    """pysubs2's name for the format of a text that opens so, if it reads that format."""
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), None)
 
 
@@ -64,7 +65,7 @@ def parse_scenarist(text: str, skipped: list[str]) -> list[Cue]:
 
 
 def _parse_sami(text: str, skipped: list[str]) -> list[Cue]:
-    """Each language has a class. The first is the one that players show. A caption lasts until the next."""
+    """The cues of the first language, which is the one that players show. Each lasts until the next."""
     if first_class := _SAMI_CLASS.search(text):
         paragraphs = re.split(r"(?i)(?=<p\b|</?sync\b)", text)
         classes = ((_SAMI_CLASS.match(paragraph) or first_class)[1].lower() for paragraph in paragraphs)

@@ -10,8 +10,7 @@ from typing import Any
 
 from more_itertools import first
 
-from venet.captions.clock import seconds_of
-from venet.captions.cues import Cue
+from venet.captions.cues import Cue, seconds_of
 from venet.text.rows import SEPARATORS, column_name
 from venet.text.words import split_words
 
@@ -28,7 +27,7 @@ _SLOWEST_SECONDS_PER_WORD = 30
 
 
 def parse_json_records(document: Any, skipped: list[str]) -> list[Cue] | None:
-    """None when the document has no list of timed texts."""
+    """The cues of the first list of timed texts in a document. None if it has none."""
     if isinstance(document, dict) and all(isinstance(document.get(name), list) for name in ("start", "end", "text")):
         columns = zip_longest(document["start"], document["end"], document["text"])  # Open edX's .sjson
         records = [{"start_ms": start, "end_ms": end, "text": text} for start, end, text in columns]
@@ -42,7 +41,7 @@ def parse_json_records(document: Any, skipped: list[str]) -> list[Cue] | None:
 
 
 def parse_table(text: str, skipped: list[str]) -> list[Cue] | None:
-    """None when the text has no header that names a start and a text."""
+    """The cues of a table whose header names a start and a text. None for any other text."""
     lines = io.StringIO(text)
     for header_number in range(1, _MAX_LINES_ABOVE_HEADER + 2):
         header = lines.readline(1000)
@@ -54,7 +53,7 @@ def parse_table(text: str, skipped: list[str]) -> list[Cue] | None:
 
 
 def _rows(lines: io.StringIO, names: list[str], separator: str, header_number: int) -> Iterator[tuple[str, Record]]:
-    """Whisper's TSV has no quoting, so there a quotation mark that opens a text is part of it."""
+    """Each row with its place. Whisper's TSV has no quoting, so there an opening quotation mark is part of a text."""
     has_tabs = separator == "\t"
     rows = csv.reader(
         lines, delimiter=separator, quoting=csv.QUOTE_NONE if has_tabs else csv.QUOTE_MINIMAL, skipinitialspace=True
@@ -109,7 +108,7 @@ def _cues(placed: Sequence[tuple[str, Record]], skipped: list[str]) -> list[Cue]
 
 
 def _cue(record: Record) -> Cue:
-    """Without an end it has no length, which is mended later."""
+    """The cue of one record. Without an end it has no length, which is mended later."""
     text, start, end, length = (
         first((record[name] for name in names if record.get(name) not in (None, "")), None)
         for names in (_TEXT_NAMES, _START_NAMES, _END_NAMES, _LENGTH_NAMES)

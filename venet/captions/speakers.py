@@ -44,7 +44,7 @@ class _Label(NamedTuple):
 
 
 def is_name(text: str) -> bool:
-    """Capitalised words, such as `Lee, Ann (she/her)`."""
+    """Whether the text is a few capitalised words, such as `Lee, Ann (she/her)`."""
     words = regex.sub(r"\([^()]*\)", "", text).split()
     is_short = 0 < len(words) <= _MAX_NAME_WORDS and len(text) > 1
     return is_short and all(map(_NAME_WORD.fullmatch, words)) and not _SPOKEN_HEADING.match(text)
@@ -91,7 +91,7 @@ def _speakers(labels: Sequence[Sequence[_Label | None]]) -> set[tuple[str, str]]
 
 
 def _are_taking_turns(names: Counter[str], form: str) -> bool:
-    """A meeting tool labels every cue, with whatever name a person has typed. People speak more than once."""
+    """Whether these are the people of a meeting, who type any name and speak more than once."""
     recurring = [name for name, count in names.items() if count > 1]
     if form != "colon":
         return sum(names[name] for name in recurring if is_name(name)) >= names.total() / 2
@@ -99,7 +99,7 @@ def _are_taking_turns(names: Counter[str], form: str) -> bool:
 
 
 def _names_at_turns(names: Counter[str], opening: _Label | None) -> list[str]:
-    """A typist labels only a change of speaker: in capitals, or else from the very first cue on."""
+    """The names with which a typist labels a change of speaker: in capitals, or else from the very first cue on."""
     proper = [name for name in names if is_name(name)]
     capitals = [name for name in proper if name.isupper()]
     is_full_name_first = bool(capitals) and capitals[0] == proper[0] and " " in proper[0]

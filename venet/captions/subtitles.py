@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from venet.captions.clock import ARROW, CLOCK, counts_milliseconds, seconds_of
-from venet.captions.cues import Cue
+from venet.captions.cues import ARROW, CLOCK, Cue, counts_milliseconds, seconds_of
 
 _SPACE = r"[^\S\n]*+"
 ARROW_TIMING = re.compile(
@@ -39,21 +38,21 @@ class _Block:
     """A line of spaces looks empty, but in WebVTT it does not end a cue."""
 
 
-def parse_vtt(text: str, skipped: list[str] | None = None) -> list[Cue]:
-    """The place of each cue that is left out is added to `skipped`, as by every parser of captions."""
+def parse_vtt(text: str, skipped: list[str]) -> list[Cue]:
+    """The cues of WebVTT. Like every parser of captions, it adds the place of each unreadable cue to `skipped`."""
     return _parse(text, ARROW_TIMING, skipped, is_webvtt=True)
 
 
-def parse_srt(text: str, skipped: list[str] | None = None) -> list[Cue]:
+def parse_srt(text: str, skipped: list[str]) -> list[Cue]:
     return _parse(text, ARROW_TIMING, skipped)
 
 
-def parse_sbv(text: str, skipped: list[str] | None = None) -> list[Cue]:
-    """SubViewer's `.sub` is the same, with `[br]` between lines."""
+def parse_sbv(text: str, skipped: list[str]) -> list[Cue]:
+    """The cues of SBV, or of SubViewer's `.sub`, which is the same with `[br]` between lines."""
     return _parse(text.replace("[br]", "<br>"), SBV_TIMING, skipped)
 
 
-def _parse(text: str, timing: re.Pattern[str], skipped: list[str] | None, is_webvtt: bool = False) -> list[Cue]:
+def _parse(text: str, timing: re.Pattern[str], skipped: list[str], is_webvtt: bool = False) -> list[Cue]:
     if not re.search(r"\S *\n *\S", text):  # line ends that were converted twice leave every other line empty
         text = text.replace("\n\n", "\n")
     timed = []
@@ -62,15 +61,16 @@ def _parse(text: str, timing: re.Pattern[str], skipped: list[str] | None, is_web
             # In WebVTT, what stands beside the times is a setting, unless the cue has no other text.
             lines = block.lines if is_webvtt and block.lines else [block.beside_times, *block.lines]
             timed.append((block.clocks, "\n".join(filter(None, lines))))
-        elif skipped is not None:
+        else:
             skipped.append(f"line {block.line_number}")
     is_unpadded = counts_milliseconds([clock for clocks, _ in timed for clock in clocks])
     return [Cue(seconds_of(start, is_unpadded), seconds_of(end, is_unpadded), said) for (start, end), said in timed]
 
 
 def _blocks(text: str, timing: re.Pattern[str]) -> Iterator[_Block]:
-    """A blank line ends a block, and so does the next line of times."""
-    block, is_numbered = _Block(1), False
+    """The blocks of the text. A blank line ends one, and so does the next line of times."""
+    block = _Block(1)
+    is_numbered = False
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             has_content = block.is_cue or bool(block.lines)
@@ -93,7 +93,7 @@ def _blocks(text: str, timing: re.Pattern[str]) -> Iterator[_Block]:
 
 
 def _starts_cue(line: str, block: _Block, timing: re.Pattern[str]) -> bool:
-    """Times are expected on a block's first two lines. Further down, an arrow may be part of what is said."""
+    """Whether the line gives a cue's times. Below a block's first two lines, an arrow may be part of what is said."""
     opening = line[:200]
     if _LOOKS_LIKE_TIMING.match(opening):
         return True
@@ -120,7 +120,7 @@ def _is_time(clock: str) -> bool:
 
 
 def _cue_blocks(blocks: Iterator[_Block], is_webvtt: bool) -> list[_Block]:
-    """Text after a blank line goes on with the cue before it, unless it is a note or a cue that has lost its times."""
+    """The cues. Text after a blank line joins the cue before it, unless it is a note or has lost its own times."""
     cues: list[_Block] = []
     for block, following in pairwise([*blocks, _Block(0, is_cue=True)]):
         if block.is_cue:

@@ -15,8 +15,10 @@ _HOUR = 3600
 _FAR_SECONDS = 30
 """No caption stays this long while others come and go, or stands this far from its place in the file."""
 _NEAR_THE_HOUR_SECONDS = 300
-_FASTEST_WORDS_PER_SECOND, _LEAST_WORDS_FOR_A_PACE = 100, 8
-_SLACK_SECONDS, _SLACK_SHARE = 2.0, 0.01
+_FASTEST_WORDS_PER_SECOND = 100
+_LEAST_WORDS_FOR_A_PACE = 8
+_SLACK_SECONDS = 2.0
+_SLACK_SHARE = 0.01
 _LONGEST_WORDLESS_END_SECONDS = 120
 
 
@@ -53,7 +55,7 @@ def check_against_each_other(cues: list[Cue]) -> Checked:
 
 
 def check_against_video(cues: Sequence[Cue], duration_seconds: float, is_measured: bool) -> Checked:
-    """`is_measured` says that the length is that of the media, and not one that somebody has typed."""
+    """The cues fitted to the video's length. `is_measured` says that the media gave that length, and no typist."""
     latest = duration_seconds + max(_SLACK_SECONDS, _SLACK_SHARE * duration_seconds)
     first, last = cues[0].start_seconds, cues[-1].start_seconds
     whole_hours = first // _HOUR * _HOUR
@@ -84,10 +86,12 @@ def _ending_by(cue: Cue, seconds: float) -> Cue:
 
 
 def _with_hours(cues: list[Cue]) -> list[Cue]:
-    """A program that writes no hours goes on from 59:59 with 00:00."""
+    """The cues with the hours that a program left out, going on from 59:59 with 00:00."""
     if any(cue.start_seconds >= _HOUR for cue in cues):
         return cues
-    mended, hours, previous_start = [], 0, 0.0
+    mended = []
+    hours = 0
+    previous_start = 0.0
     for start, end, text in cues:
         hours += _starts_over(previous_start, start)
         end_hours = hours + _starts_over(start, end)
@@ -101,7 +105,7 @@ def _starts_over(earlier: float, later: float) -> bool:
 
 
 def _turned_forwards(cues: list[Cue]) -> list[Cue]:
-    """Of a cue that ends before it starts, a time is believed if it lies between the cue's neighbours."""
+    """The cues with those mended that end before they start. A time is believed if it lies between the neighbours."""
     mended = cues[:]
     for index, (start, end, text) in enumerate(cues):
         if end >= start:
@@ -120,7 +124,7 @@ def _turned_forwards(cues: list[Cue]) -> list[Cue]:
 
 
 def _with_ends(cues: list[Cue]) -> list[Cue]:
-    """A cue without length lasts as long as it takes to say. So does one that outlasts the next two by far."""
+    """The cues, with as long as it takes to say them for those that have no length or far outlast the next two."""
     starts = [*(cue.start_seconds for cue in cues), float("inf"), float("inf")]
     mended = []
     for cue, next_start, start_after_next in zip(cues, starts[1:], starts[2:], strict=False):
@@ -136,7 +140,7 @@ def _speaking_seconds(text: str) -> float:
 
 
 def _have_no_room(cues: Sequence[Cue]) -> bool:
-    """As when every time is zero, or seconds were written where milliseconds belong."""
+    """Whether nobody could speak so fast, as when every time is zero or seconds stand for milliseconds."""
     if len(cues) < 2:
         return False
     seconds = max(cue.end_seconds for cue in cues) - cues[0].start_seconds
@@ -145,7 +149,7 @@ def _have_no_room(cues: Sequence[Cue]) -> bool:
 
 
 def _stray_cue(cues: Sequence[Cue]) -> Cue | None:
-    """One that is far from two neighbours which are close to each other."""
+    """The first cue that is far from two neighbours which are close to each other."""
     for before, cue, after in triplewise(cues):
         are_close = 0 <= after.start_seconds - before.start_seconds <= _FAR_SECONDS
         is_between = before.start_seconds - _FAR_SECONDS <= cue.start_seconds <= after.start_seconds + _FAR_SECONDS

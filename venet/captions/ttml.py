@@ -12,11 +12,10 @@ from ttconv.imsc import attributes
 from venet.captions.cues import Cue
 
 
-def parse_ttml(root: Element, skipped: list[str] | None = None) -> list[Cue]:
+def parse_ttml(root: Element, skipped: list[str]) -> list[Cue]:
     clock = attributes.TemporalAttributeParsingContext(
         frame_rate=attributes.FrameRateAttribute.extract(root), tick_rate=attributes.TickRateAttribute.extract(root)
     )
-    skipped = [] if skipped is None else skipped
 
     def cues(element: Element, parent_start: float, parent_end: float | None) -> Iterator[Cue]:
         try:
@@ -37,7 +36,7 @@ def parse_ttml(root: Element, skipped: list[str] | None = None) -> list[Cue]:
 def _times(
     element: Element, clock: attributes.TemporalAttributeParsingContext, parent_start: float, parent_end: float | None
 ) -> tuple[float, float | None]:
-    """An element's times count from the start of its parent. Without an end, it ends with its parent."""
+    """An element's start and end, which count from its parent's start. Without an end, it ends with its parent."""
 
     def seconds(name: str) -> float:
         try:

@@ -1,16 +1,10 @@
-"""YouTube's own forms: json3, srv1 to srv3, and automatic captions that roll."""
+"""YouTube's own forms: json3, and srv1 to srv3."""
 
 import math
-import re
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from venet.captions.cues import Cue
-
-HOLD_CUE_SECONDS = 0.02
-_WORD_TIME = re.compile(r"<[\d:.,]+><c>")
 
 
 def parse_json3(document: Any) -> list[Cue]:
@@ -23,7 +17,7 @@ def parse_json3(document: Any) -> list[Cue]:
 
 
 def parse_srv(root: Element) -> list[Cue]:
-    """srv1 counts seconds in `start` and `dur`. srv2 and srv3 count milliseconds in `t` and `d`."""
+    """The cues of srv1, with seconds in `start` and `dur`, or of srv2 and srv3, with milliseconds in `t` and `d`."""
     cues = []
     for line_break in root.iter("br"):
         line_break.text = "\n"
@@ -39,31 +33,8 @@ def parse_srv(root: Element) -> list[Cue]:
 
 
 def _number(value: Any) -> float:
-    """The reader leaves out a cue whose time is not a number, and counts it."""
+    """The number, or else NaN, so that the reader leaves the cue out and counts it."""
     try:
         return float(value)
     except (ValueError, TypeError):
         return math.nan
-
-
-def unroll(cues: Sequence[Cue], lines: list[list[str]]) -> list[list[str]]:
-    """Each cue's new lines. Rolling captions show a line again in the next cues, as it moves up the screen.
-
-    Other captions are left alone, because people do say the same thing twice.
-    """
-    carried = [0, *(_carried_lines(before, after) for before, after in pairwise(lines))][: len(lines)]
-    has_hold_cues = any(
-        count and 0 < cue.end_seconds - cue.start_seconds <= HOLD_CUE_SECONDS
-        for cue, count in zip(cues, carried, strict=True)
-    )
-    scrolled = sum(0 < count < len(shown) for shown, count in zip(lines, carried, strict=True))
-    could_scroll = sum(len(shown) > 1 for shown in lines)
-    is_automatic = any(_WORD_TIME.search(cue.text) for cue in cues)
-    if is_automatic or scrolled >= max(1 if has_hold_cues else 2, could_scroll // 2):
-        return [shown[count:] for shown, count in zip(lines, carried, strict=True)]
-    return lines
-
-
-def _carried_lines(before: list[str], after: list[str]) -> int:
-    most = min(len(before), len(after), 4)  # no player shows more lines
-    return next((count for count in range(most, 0, -1) if before[-count:] == after[:count]), 0)

@@ -4,14 +4,14 @@ import re
 from html import escape, unescape
 
 from venet.exercises.markdown import markdown_as_html
-from venet.exercises.pieces import Code, Formula, Picture, Piece, Separated, Tag
 from venet.exercises.platforms import picture_tag
+from venet.exercises.separation import Code, Formula, Picture, Piece, Separated, Tag
 
 _GRAPHIE = "web+graphie:"
 
 
 def display_html(parts: Separated) -> str:
-    """Each formula is `<span class="math">TeX</span>`, so a dollar sign is only ever a character."""
+    """The HTML. Each formula is `<span class="math">TeX</span>`, so a dollar sign is only ever a character."""
     if parts.is_html:
         html = escape(unescape(parts.prose.replace("\\$", "$")), quote=False)
     else:
@@ -32,7 +32,7 @@ def _html_of(piece: Piece) -> str:
 
 
 def _shown_address(address: str) -> str:
-    """Khan Academy names a drawing without its extension, under a scheme of its own."""
+    """The address for a browser. Khan Academy names a drawing without its extension, under a scheme of its own."""
     if address.startswith(f"{_GRAPHIE}//"):
         return f"https:{address.removeprefix(_GRAPHIE)}.svg"
     return re.sub(r"[\r\n]", "", address)

@@ -52,7 +52,7 @@ _INFIXES = {
 
 
 def tex_of_mathml(source: str) -> str:
-    """The author's own TeX is used where the formula carries it."""
+    """The formula as TeX, which is the author's own where the MathML carries it."""
     soup = BeautifulSoup(re.sub(r"(</?)[\w-]+:", r"\1", source), "html.parser")
     annotation = soup.find("annotation", attrs={"encoding": _TEX_ENCODING})
     if annotation and "text" not in str(annotation["encoding"]).lower() and annotation.get_text().strip():
@@ -69,9 +69,9 @@ def _tex(element: Tag, depth: int) -> str:
     if not children:
         return _token(name, element.get_text())
     parts = [_tex(child, depth + 1) for child in children]
-    marks = [child.get_text().strip() for child in children]
-    if name == "mover" and len(parts) == 2 and marks[1] in _ACCENTS:
-        return f"{_ACCENTS[marks[1]]}{{{parts[0]}}}"
+    signs = [child.get_text().strip() for child in children]
+    if name == "mover" and len(parts) == 2 and signs[1] in _ACCENTS:
+        return f"{_ACCENTS[signs[1]]}{{{parts[0]}}}"
     if name == "mfrac" and re.fullmatch(r"0[a-z]*", str(element.get("linethickness"))):
         return r"\binom" + "".join(f"{{{part}}}" for part in parts)
     if name in _LAYOUTS:
@@ -92,15 +92,15 @@ def _tex(element: Tag, depth: int) -> str:
         return _with_scripts(children, parts)
     if name in ("semantics", "maction"):
         return parts[0]
-    row = _row(children, parts, marks)
+    row = _row(children, parts, signs)
     return rf"\sqrt{{{row}}}" if name == "msqrt" else row
 
 
-def _row(children: Sequence[Tag], parts: Sequence[str], marks: Sequence[str]) -> str:
-    """Brackets around a table, or around a fraction with no line, are part of it in TeX."""
-    if len(parts) in (2, 3) and marks[0] in _MATRICES and (len(parts) == 2 or children[2].name == "mo"):
+def _row(children: Sequence[Tag], parts: Sequence[str], signs: Sequence[str]) -> str:
+    """The parts side by side. Brackets around a table, or around a fraction with no line, are part of it in TeX."""
+    if len(parts) in (2, 3) and signs[0] in _MATRICES and (len(parts) == 2 or children[2].name == "mo"):
         if children[1].name == "mtable":
-            return _as_matrix(parts[1], marks[0])
+            return _as_matrix(parts[1], signs[0])
         if parts[1].startswith(r"\binom") and children[1].name == "mfrac":
             return parts[1]
     row = ""
@@ -121,7 +121,7 @@ def _with_scripts(children: Sequence[Tag], parts: Sequence[str]) -> str:
     divide = names.index("mprescripts") if "mprescripts" in names else len(names)
 
     def scripts(alternating: Sequence[str]) -> str:
-        return "".join(f"{'^' if place % 2 else '_'}{{{part}}}" for place, part in enumerate(alternating) if part)
+        return "".join(f"{'^' if position % 2 else '_'}{{{part}}}" for position, part in enumerate(alternating) if part)
 
     before = scripts(parts[divide + 1 :])
     return f"{'{}' if before else ''}{before}{parts[0]}{scripts(parts[1:divide])}"

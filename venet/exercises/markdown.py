@@ -44,7 +44,7 @@ def without_markdown(prose: str) -> str:
 
 
 def markdown_as_html(prose: str, hold_tag: Callable[[str], str]) -> str:
-    """`hold_tag` gives a character that stands for a tag, since the prose's own angle brackets are escaped."""
+    """The HTML. `hold_tag` gives a character that stands for a tag, since the prose's angle brackets are escaped."""
     bold = rf"{hold_tag('<strong>')}\1{hold_tag('</strong>')}"
     start_italics, end_italics = hold_tag("<em>"), hold_tag("</em>")
     prose = re.sub(_LINE, "", re.sub(r"[ \t]+", " ", prose), flags=re.MULTILINE)
@@ -62,7 +62,7 @@ def _escaped_sign(found: re.Match[str]) -> str:
 
 
 def _regular_table_start(found: re.Match[str]) -> str:
-    """Perseus takes a rule of any length, such as `- | -`."""
+    """A header and its rule as CommonMark wants them. Perseus takes a rule of any length, such as `- | -`."""
     rule_cells = found[0].rpartition("\n")[2].strip(" |").count("|") + 1
     cells = re.split(r"(?<!\\)\|", found["header"].strip())
     if len(cells) > rule_cells and not cells[-1].strip():

@@ -5,12 +5,19 @@ from html import unescape
 
 from venet.exercises.markdown import without_markdown
 from venet.exercises.math_spans import split_math
-from venet.exercises.pieces import BLOCK_TAGS, CELL_TAGS, STAND_IN, Code, Formula, Picture, Piece, Separated, Tag
-from venet.exercises.separation import ENTITY, LOCAL_PATH, MAX_TEXT_CHARACTERS, separate
-from venet.exercises.tags import MAX_TAGS
+from venet.exercises.separation import (
+    ENTITY,
+    STAND_IN,
+    Code,
+    Formula,
+    Picture,
+    Piece,
+    Separated,
+    Tag,
+    separate,
+)
+from venet.exercises.tags import BLOCK_TAGS, CELL_TAGS
 from venet.text.decoding import clean_text
-
-__all__ = ["LOCAL_PATH", "MAX_TAGS", "MAX_TEXT_CHARACTERS", "readable_text"]
 
 _SCRIPT_SIGNS = {"sup": "^", "sub": "_"}
 _ONE_LINE_TAGS = ("li", "tr", "dt", "dd", "option")
@@ -75,7 +82,7 @@ def _description(picture: Picture, parts: Separated) -> str:
 
 
 def _with_formulas_and_code(prose: str, parts: Separated) -> str:
-    """Later stages find the formulas in this text again. Where they would find others, it is made unmistakable."""
+    """The prose with its pieces put back, escaped only as far as later stages need to find the same formulas."""
     pieces = map(parts.piece, STAND_IN.findall(prose))
     formulas = [tex for piece in pieces if isinstance(piece, Formula) and (tex := _tex(piece))]
 
@@ -94,7 +101,7 @@ def _with_formulas_and_code(prose: str, parts: Separated) -> str:
 
 
 def _spaced(stand_in: re.Match[str], parts: Separated) -> str:
-    """Two formulas side by side would read as an opening $$."""
+    """The stand-in, with a space if two formulas stand side by side and would read as an opening $$."""
     following = STAND_IN.match(stand_in.string, stand_in.end())
     is_pair = following and all(isinstance(parts.piece(each[0]), Formula) for each in (stand_in, following))
     return f"{stand_in[0]} " if is_pair else stand_in[0]

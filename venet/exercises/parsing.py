@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from venet.exercises.markup import readable_text
-from venet.exercises.perseus import render_item
+from venet.exercises.perseus import render_with_pictures
 from venet.exercises.tokens import tokenise
 
 
@@ -22,4 +22,4 @@ def parse_text_exercise(question: str, hints: Sequence[str] = ()) -> ParsedExerc
 
 
 def parse_perseus_exercise(item: Any, drawing_labels: Mapping[str, str] | None = None) -> ParsedExercise:
-    return parse_text_exercise(*render_item(item, drawing_labels))
+    return parse_text_exercise(*render_with_pictures(item, drawing_labels or {}))

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from venet.errors import InputError
-from venet.exercises.markup import MAX_TEXT_CHARACTERS
 from venet.exercises.platforms import BLANK, picture_tag
+from venet.exercises.separation import MAX_TEXT_CHARACTERS
 from venet.text.decoding import parse_json
 
 MAX_NESTING = 20
@@ -35,19 +35,12 @@ SHOWN_OPTIONS = {
 ANSWER_ORDERED = {"correct", "right"}
 
 
-def render_item(item: Any, drawing_labels: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
-    """The question and its hints as Markdown, each widget replaced by its text.
+def render_with_pictures(item: Any, drawing_labels: Mapping[str, str]) -> tuple[str, list[str]]:
+    """The question and its hints as Markdown, each widget replaced by its text and each picture by a tag.
 
     `drawing_labels` gives the labels of graphie drawings by name. They stand in for a missing description.
     """
-    return _render(item, _Renderer(drawing_labels or {}, keeps_pictures=False))
-
-
-def render_with_pictures(item: Any, drawing_labels: Mapping[str, str]) -> tuple[str, list[str]]:
-    return _render(item, _Renderer(drawing_labels, keeps_pictures=True))
-
-
-def _render(item: Any, renderer: "_Renderer") -> tuple[str, list[str]]:
+    renderer = _Renderer(drawing_labels)
     item = _unwrap(item)
     question = renderer.render(item.get("question"), depth=0)
     hints = [renderer.render(hint, depth=0) for hint in _items(item.get("hints"))]
@@ -55,7 +48,7 @@ def _render(item: Any, renderer: "_Renderer") -> tuple[str, list[str]]:
 
 
 def _unwrap(item: Any) -> dict[str, Any]:
-    """An item may be JSON inside a string, or wrapped as `{id, itemData}`."""
+    """The item itself. It may come as JSON inside a string, or wrapped as `{id, itemData}`."""
     for _ in range(4):
         if isinstance(item, str):
             item = parse_json(item)
@@ -69,14 +62,14 @@ def _unwrap(item: Any) -> dict[str, Any]:
 class _Renderer:
     """Turns the parts of one item into Markdown, within limits of size and nesting."""
 
-    def __init__(self, drawing_labels: Mapping[str, str], keeps_pictures: bool) -> None:
+    def __init__(self, drawing_labels: Mapping[str, str]) -> None:
         self.asides: list[str] = []
         """Help that shows only on a click. It counts as hints."""
-        self._drawing_labels, self._keeps_pictures = drawing_labels, keeps_pictures
+        self._drawing_labels = drawing_labels
         self._characters_left = 10 * MAX_TEXT_CHARACTERS
 
     def render(self, part: Any, depth: int) -> str:
-        """Follow the placeholders: a widget that none names is a leftover that no learner sees."""
+        """The content with its placeholders filled. A widget that none names is a leftover that no learner sees."""
         if depth > MAX_NESTING:
             raise InputError(f"its widgets are nested more than {MAX_NESTING} deep, which is the limit. Flatten them")
         fields = part if isinstance(part, dict) else {"content": part}
@@ -108,7 +101,7 @@ class _Renderer:
             groups = _items(options.get("gradedGroups") or options.get("json"))
             return "".join(self._group(_fields(group), depth) for group in groups)
         lines = [line for option in SHOWN_OPTIONS.get(kind, ()) for line in self._shown(options, option, depth)]
-        background = picture_tag(address) if self._keeps_pictures and (address := _background(options)) else ""
+        background = picture_tag(address) if (address := _background(options)) else ""
         return background + "".join(f"\n- {line}" for line in lines) + "\n"
 
     def _group(self, group: dict[str, Any], depth: int) -> str:
@@ -126,7 +119,7 @@ class _Renderer:
 
     def _picture(self, address: str, description: str = "") -> str:
         description = description or self._drawing_labels.get(address.strip().rpartition("/")[2], "")
-        return picture_tag(address.strip(), description) if self._keeps_pictures and address else description
+        return picture_tag(address.strip(), description) if address else description
 
 
 def _background(options: dict[str, Any]) -> str:

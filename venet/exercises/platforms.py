@@ -66,13 +66,13 @@ def tex_of_element(tag: FoundTag, content: str) -> str | None:
 
 
 def is_unseen(tag: FoundTag) -> bool:
-    """Scripts, and the second copy that a typesetter keeps of a formula."""
+    """Whether no reader sees the element: a script, or the second copy that a typesetter keeps of a formula."""
     is_drawn_copy = tag.attributes.get("id", "").startswith("MathJax-Element") and tag.name != "script"
     return tag.name in _UNSEEN_TAGS or is_drawn_copy or bool(_UNSEEN_CLASSES.intersection(tag.classes))
 
 
 def is_one_language(tag: FoundTag) -> bool:
-    """Moodle shows one of several such elements, so their author puts no space between them."""
+    """Whether this is one of the translations that Moodle chooses from, which have no space between them."""
     return tag.name == "lang" or "multilang" in tag.classes
 
 
@@ -81,7 +81,7 @@ def with_plain_mathml(text: str) -> str:
 
 
 def without_moodle_marks(prose: str) -> str:
-    """Every language is kept. A cloze field becomes a blank or its choices, without its key and feedback."""
+    """The prose in all its languages, with each cloze field as a blank or its choices, without key and feedback."""
     return _CLOZE_FIELD.sub(_shown_field, _LANGUAGE_MARK.sub(" ", prose))
 
 

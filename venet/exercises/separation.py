@@ -1,15 +1,21 @@
-"""Taking a question apart. Its own markup is read first, and mathematics is then looked for only in its prose."""
+"""Taking a question apart into its prose and the pieces that are not prose: formulas, code, pictures and tags.
+
+While the prose is worked on, one private character stands for each piece. The question's own markup is read first,
+and mathematics is then looked for only in its prose.
+"""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from html import unescape
 from textwrap import dedent
+from typing import NamedTuple
 
 from venet.errors import InputError
-from venet.exercises import platforms as _platforms
+from venet.exercises import platforms
 from venet.exercises.from_mathml import tex_of_mathml
 from venet.exercises.math_spans import CODE_SPAN, find_formulas
-from venet.exercises.pieces import BLOCK_TAGS, CELL_TAGS, STAND_IN, Code, Formula, Picture, Piece, Separated, Tag
-from venet.exercises.tags import FoundTag, find_tags, is_html
+from venet.exercises.tags import BLOCK_TAGS, CELL_TAGS, FoundTag, find_tags, is_html
 from venet.text.decoding import clean_text
 
 MAX_TEXT_CHARACTERS = 200_000
@@ -34,6 +40,65 @@ _STYLE_IN_CODE = re.compile(r"</?(?:b|i|u|em|strong|var|mark|p|div)>", re.IGNORE
 # Khan Academy's older exercises put their TeX in <code>.
 _MATH_COMMAND = re.compile(r"\\(?:d?frac|sqrt|times|cdot|div|pi|[lg]eq?|angle|overline|left|blue|red|green)(?![a-z])")
 
+_FIRST_STAND_IN = 0xF0000
+STAND_IN = re.compile("[\U000f0000-\U0010ffff]")
+
+
+class Formula(NamedTuple):
+    """TeX, however the platform wrote it."""
+
+    tex: str
+    is_display: bool = False
+
+
+class Code(NamedTuple):
+    """Text to be kept as it is written."""
+
+    text: str
+    is_block: bool = False
+    backticks: str = ""
+
+
+class Picture(NamedTuple):
+    """An image, and the words that describe it."""
+
+    address: str
+    description: str
+
+
+class Tag(NamedTuple):
+    """An HTML tag that starts or ends an element."""
+
+    name: str
+    source: str
+
+    @property
+    def is_end(self) -> bool:
+        return self.source.startswith("</")
+
+
+Piece = Formula | Code | Picture | Tag
+
+
+@dataclass
+class Separated:
+    """A text whose prose has been set apart from everything else."""
+
+    is_html: bool
+    """If not, the prose is Markdown or plain text."""
+    prose: str = ""
+    pieces: list[Piece] = field(default_factory=list)
+
+    def hold(self, piece: Piece) -> str:
+        self.pieces.append(piece)
+        return chr(_FIRST_STAND_IN + len(self.pieces) - 1)
+
+    def piece(self, stand_in: str) -> Piece:
+        return self.pieces[ord(stand_in) - _FIRST_STAND_IN]
+
+    def restore(self, text: str, write: Callable[[Piece], str]) -> str:
+        return STAND_IN.sub(lambda stand_in: write(self.piece(stand_in[0])), text)
+
 
 def separate(marked_up: str) -> Separated:
     length = len(PICTURE_DATA.sub("", marked_up))
@@ -43,10 +108,10 @@ def separate(marked_up: str) -> Separated:
     parts = Separated(is_html(_COMMENT.sub("", text).strip()))
     if not parts.is_html:
         text = _MARKDOWN_CODE.sub(lambda code: _hold_markdown_code(code, parts), text)
-    text = _hold_html(_platforms.with_plain_mathml(_COMMENT.sub("", text)), parts)
+    text = _hold_html(platforms.with_plain_mathml(_COMMENT.sub("", text)), parts)
     if not parts.is_html:
         text = _MARKDOWN_IMAGE.sub(lambda image: _hold_markdown_image(image, parts), text)
-    parts.prose = _hold_formulas(_platforms.without_moodle_marks(text), parts)
+    parts.prose = _hold_formulas(platforms.without_moodle_marks(text), parts)
     return parts
 
 
@@ -75,7 +140,8 @@ def _hold_markdown_image(image: re.Match[str], parts: Separated) -> str:
 
 
 def _hold_html(text: str, parts: Separated) -> str:
-    held, position = [], 0
+    held = []
+    position = 0
     for tag in find_tags(text, parts.is_html):
         if tag.start < position:
             continue  # it lies in an element that was held whole
@@ -91,19 +157,19 @@ def _hold_html(text: str, parts: Separated) -> str:
 
 
 def _hold_element(start: FoundTag, end: FoundTag, text: str, parts: Separated) -> str | None:
-    """None for an element whose content is prose."""
+    """What stands for a formula, code or an unseen element. None for an element whose content is prose."""
     is_mathml = start.name.rpartition(":")[2] == "math"
-    if not (is_mathml or start.name in _CODE_TAGS or _platforms.may_be_formula(start) or _platforms.is_unseen(start)):
+    if not (is_mathml or start.name in _CODE_TAGS or platforms.may_be_formula(start) or platforms.is_unseen(start)):
         return None
     content = parts.restore(text[start.end : end.start], _as_written)
     if is_mathml:
         mathml = f"<math{start.attribute_text}>{content}</math>"
         return parts.hold(Formula(tex_of_mathml(mathml), start.attributes.get("display") == "block"))
-    if tex := _platforms.tex_of_element(start, content):
+    if tex := platforms.tex_of_element(start, content):
         return parts.hold(Formula(tex, "display" in start.attributes.get("type", "") or "display" in start.classes))
     if start.name in _CODE_TAGS:
         return parts.hold(_code(start.name, content))
-    return " " if _platforms.is_unseen(start) else None
+    return " " if platforms.is_unseen(start) else None
 
 
 def _code(tag_name: str, content: str) -> Piece:
@@ -119,13 +185,13 @@ def _code(tag_name: str, content: str) -> Piece:
 
 def _hold_tag(tag: FoundTag, source: str, parts: Separated) -> str:
     if tag.name == "img":
-        if tex := _platforms.tex_of_picture(tag):
+        if tex := platforms.tex_of_picture(tag):
             if tag.attributes.get("aria-hidden") == "true":
                 return ""  # the formula is also there as MathML
             return parts.hold(Formula(parts.restore(tex, _as_written)))
         address, description = (parts.restore(tag.attributes.get(name, ""), _as_written) for name in ("src", "alt"))
         return parts.hold(Picture(address, description))
-    space = " " if _platforms.is_one_language(tag) else ""
+    space = " " if platforms.is_one_language(tag) else ""
     return space + parts.hold(Tag(tag.name, source))
 
 
@@ -136,8 +202,9 @@ def _as_written(piece: Piece) -> str:
 
 
 def _hold_formulas(text: str, parts: Separated) -> str:
-    """A formula may have line breaks and styles in it, but reaches over nothing else."""
-    held, start = [], 0
+    """The text with a stand-in for each formula. One may hold line breaks and styles, but no other piece."""
+    held = []
+    start = 0
     for stand_in in STAND_IN.finditer(text):
         piece = parts.piece(stand_in[0])
         if not isinstance(piece, Tag) or piece.name in BLOCK_TAGS or piece.name in CELL_TAGS:
@@ -147,7 +214,8 @@ def _hold_formulas(text: str, parts: Separated) -> str:
 
 
 def _hold_formulas_of_run(run: str, parts: Separated) -> str:
-    held, position = [], 0
+    held = []
+    position = 0
     for found in find_formulas(run):
         tex = ENTITY.sub(_character_in_tex, STAND_IN.sub(" ", found.tex)).removeprefix("latex ")  # as in WordPress
         held += [run[position : found.start], parts.hold(Formula(tex, found.is_display)) if tex.strip() else " "]
@@ -156,6 +224,6 @@ def _hold_formulas_of_run(run: str, parts: Separated) -> str:
 
 
 def _character_in_tex(entity: re.Match[str]) -> str:
-    """`unescape` alone would also read the start of a longer name, and & separates columns in TeX."""
+    """The character of an entity. `unescape` alone would also read a longer name, and & separates columns in TeX."""
     character = unescape(entity[0])
     return character if len(character) == 1 else entity[0]

@@ -53,32 +53,33 @@ def spoken(text: str) -> str:
 
 def _say(tokens: list[str]) -> str:
     words: list[str] = []
-    numerator_ends, place = _numerator_ends(tokens), 0
-    while place < len(tokens):
-        token, following = tokens[place], tokens[place + 1 : place + 3]
+    numerator_ends = _numerator_ends(tokens)
+    position = 0
+    while position < len(tokens):
+        token, following = tokens[position], tokens[position + 1 : position + 3]
         if token == r"\frac" and len(following) == 2 and all(map(str.isdigit, following)):
             words.append("/".join(following))  # as captions write it
-            place += 2
+            position += 2
         elif token == "^" and following and following[0] in POWERS:
             words.append(POWERS[following[0]])
-            place += 1
-        elif token == "-" and (tokens[place - 1] if place else None) in BEFORE_A_SIGN:
+            position += 1
+        elif token == "-" and (tokens[position - 1] if position else None) in BEFORE_A_SIGN:
             words.append("negative")
         elif token != r"\frac":
-            words += [WORDS.get(token, token.lstrip("\\")), "over" * (place in numerator_ends)]
-        place += 1
+            words += [WORDS.get(token, token.lstrip("\\")), "over" * (position in numerator_ends)]
+        position += 1
     return " ".join(words)
 
 
 def _numerator_ends(tokens: list[str]) -> set[int]:
     ends, opened = set(), []
-    for place, token in enumerate(tokens):
-        start = place
+    for position, token in enumerate(tokens):
+        start = position
         if token == "{":
-            opened.append(place)
+            opened.append(position)
             continue
         if token == "}" and opened:
             start = opened.pop()
         if start and tokens[start - 1] == r"\frac":
-            ends.add(place)
+            ends.add(position)
     return ends

@@ -7,9 +7,14 @@ from functools import cached_property
 from html import unescape
 
 from venet.errors import InputError
-from venet.exercises.pieces import BLOCK_TAGS, CELL_TAGS
 
 MAX_TAGS = 5000
+_BLOCK_TAGS = (
+    "p div hr li ul ol dl dt dd tr table caption blockquote pre h1 h2 h3 h4 h5 h6 section article aside header footer "
+    "figure figcaption fieldset legend details summary center form option html body"
+)
+BLOCK_TAGS = frozenset(_BLOCK_TAGS.split())
+CELL_TAGS = ("td", "th")
 _ATTRIBUTE = re.compile(r"""([a-zA-Z_][\w:.-]*+)(?:\s*=\s*("[^"]*+"|'[^']*+'|[^\s<>"']+))?""")
 _TAG = re.compile(
     r"<(?P<slash>/?)(?P<name>[a-zA-Z][\w-]*+(?::[\w-]++)?)"
@@ -59,9 +64,9 @@ def find_tags(text: str, is_document: bool) -> list[FoundTag]:
     """The real tags in order. A start tag and its end tag are each other's partners."""
     candidates = _paired(text)
     judge = _is_tag_in_html if is_document else _is_tag_in_text
-    verdicts = [judge(tag, text) for tag in candidates]
-    refused = [tag for tag, is_real in zip(candidates, verdicts, strict=True) if not is_real]
-    tags = [tag for tag, is_real in zip(candidates, verdicts, strict=True) if is_real]
+    are_real = [judge(tag, text) for tag in candidates]
+    refused = [tag for tag, is_real in zip(candidates, are_real, strict=True) if not is_real]
+    tags = [tag for tag, is_real in zip(candidates, are_real, strict=True) if is_real]
     if not is_document and not text.startswith("<") and _names_html(text, tags):
         return _without_quoted(tags, text)
     is_about_tags = any(tag.name in _KNOWN_TAGS and _stands_as_word(tag, text) for tag in refused)

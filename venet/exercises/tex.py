@@ -31,7 +31,7 @@ ProseTokeniser = Callable[[str], list[str]]
 
 
 def tokenise_tex(tex: str, tokenise_prose: ProseTokeniser = str.split) -> list[str]:
-    """`tokenise_prose` reads what stands inside `\\text{...}`."""
+    """The tokens of one formula. `tokenise_prose` reads what stands inside `\\text{...}`."""
     return _join_numbers(_Scanner(spell_as_tex(_ROW_GAP.sub("", tex)), tokenise_prose).sequence(0, closer=None))
 
 
@@ -132,7 +132,8 @@ class _Scanner:
     def _raw_argument(self) -> str:
         if not self._take_if("{"):
             return "" if self._peek() == "}" else self._take()
-        lexemes, open_braces = [], 1
+        lexemes = []
+        open_braces = 1
         while self._ahead:
             lexeme = self._ahead.pop()
             open_braces += (lexeme == "{") - (lexeme == "}")

@@ -39,7 +39,7 @@ def tokenise(text: str) -> list[str]:
 
 
 def tokenise_prose(text: str) -> list[str]:
-    """For text without formulas, such as captions. A number or symbol gives the token that it has in TeX."""
+    """The tokens of a text without formulas, such as captions. A number or symbol gives the one that it has in TeX."""
     tokens: list[str] = []
     for match in _PROSE_TOKEN.finditer(spell_as_tex(text).replace("’", "'")):
         token = match[0]

@@ -1,24 +1,24 @@
 """The faster-whisper engine, on CTranslate2: the same weights in 8 bits, and several windows at once."""
 
-import hashlib
-import tempfile
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from faster_whisper import BatchedInferencePipeline, WhisperModel
-from filelock import FileLock
-from huggingface_hub import cached_assets_path
 
 from venet.cores import thread_budget
 from venet.neural.torch_devices import choose_device
-from venet.speech.language import WINDOWS_TO_FIND_LANGUAGE, spoken_language
-from venet.speech.loops import hear_in_pieces, may_be_repeated
-from venet.speech.model_files import explaining_failure, model_folder
-from venet.speech.phrases import Phrase, unheard_rest
+from venet.speech.phrases import (
+    WINDOWS_TO_FIND_LANGUAGE,
+    Phrase,
+    may_be_repeated,
+    spoken_language,
+    transcribe_in_pieces,
+    untranscribed_rest,
+)
 from venet.speech.voice import WINDOW_SECONDS, Span, voiced_spans
+from venet.speech.weights import converted_folder, explaining_failure, model_folder
 
 WINDOWS_PER_BATCH = WINDOWS_TO_FIND_LANGUAGE
 """The language is found from the encoding of one batch."""
@@ -35,26 +35,29 @@ class _Model(WhisperModel):
         return self.last_encoding
 
 
-def hear(
-    samples: np.ndarray, model_name: str, language: str | None, device_name: str, expected: str | None = None
+def transcribe_samples(
+    samples: np.ndarray, model_name: str, language: str | None, device_name: str, expected: str | None
 ) -> Iterator[Phrase]:
+    """The phrases in the samples. With no `language` it is found, and `expected` wins when in doubt."""
     windows = voiced_spans(samples, WINDOW_SECONDS)
     if not windows:
         return
     model = load_model(model_name, device_name)
-    heard: dict[Span, list[Phrase]] = {}
+    transcribed: dict[Span, list[Phrase]] = {}
     if not language:
-        language, heard = _find_language(model, samples, windows[:WINDOWS_TO_FIND_LANGUAGE], expected)
+        language, transcribed = _find_language(model, samples, windows[:WINDOWS_TO_FIND_LANGUAGE], expected)
     while windows:
         rests = []
-        heard |= _hear_windows(model, samples, [window for window in windows if window not in heard], language)
+        transcribed |= _transcribe_windows(
+            model, samples, [window for window in windows if window not in transcribed], language
+        )
         for window in windows:
-            phrases = heard[window]
+            phrases = transcribed[window]
             if any(may_be_repeated(phrase, samples) for phrase in phrases):
-                phrases = _hear_repeats(model, samples, window, language)
+                phrases = _transcribe_repeats(model, samples, window, language)
             elif any(phrase.is_garbled for phrase in phrases):
-                phrases = _hear_again(model, samples, window, language)
-            elif rest := unheard_rest(window, phrases):
+                phrases = _transcribe_again(model, samples, window, language)
+            elif rest := untranscribed_rest(window, phrases):
                 rests.append(rest)
             yield from phrases
         windows = rests
@@ -65,7 +68,7 @@ def load_model(name: str, device_name: str) -> _Model:
     device = choose_device(device_name)
     with explaining_failure(name):
         return _Model(
-            str(_converted(model_folder(name))),
+            str(converted_folder(model_folder(name))),
             device=device.type,
             device_index=device.index or 0,
             compute_type="int8" if device.type == "cpu" else "auto",
@@ -76,18 +79,18 @@ def load_model(name: str, device_name: str) -> _Model:
 def _find_language(
     model: _Model, samples: np.ndarray, batch: list[Span], expected: str | None
 ) -> tuple[str, dict[Span, list[Phrase]]]:
-    """Each window is heard in its own likeliest language. Those that agree with the rest need not be heard again."""
+    """The language, and the phrases of the windows that were found to be in it, which need no second pass."""
     if not model.model.is_multilingual:
         return "en", {}
-    heard = _hear_windows(model, samples, batch, None)
+    transcribed = _transcribe_windows(model, samples, batch, None)
     guesses = model.model.detect_language(model.last_encoding)
     chances = [{token.strip("<|>"): chance for token, chance in guess} for guess in guesses]
     language = spoken_language(batch, chances, expected)
     agreeing = [window for window, own in zip(batch, chances, strict=True) if max(own, key=own.__getitem__) == language]
-    return language, {window: [each._replace(language=language) for each in heard[window]] for window in agreeing}
+    return language, {window: [each._replace(language=language) for each in transcribed[window]] for window in agreeing}
 
 
-def _hear_windows(
+def _transcribe_windows(
     model: WhisperModel,
     samples: np.ndarray,
     windows: Sequence[Span],
@@ -114,18 +117,18 @@ def _hear_windows(
     return found
 
 
-def _hear_repeats(model: WhisperModel, samples: np.ndarray, window: Span, language: str) -> list[Phrase]:
-    def hear_piece(piece: Span) -> list[Phrase]:
-        return _hear_windows(model, samples, [piece], language, MAX_PIECE_TOKENS)[piece]
+def _transcribe_repeats(model: WhisperModel, samples: np.ndarray, window: Span, language: str) -> list[Phrase]:
+    def transcribe_piece(piece: Span) -> list[Phrase]:
+        return _transcribe_windows(model, samples, [piece], language, MAX_PIECE_TOKENS)[piece]
 
-    last_try = partial(_hear_again, model, samples, language=language, max_tokens=MAX_PIECE_TOKENS)
-    return [*hear_in_pieces(samples, window, hear_piece, last_try)]
+    last_try = partial(_transcribe_again, model, samples, language=language, max_tokens=MAX_PIECE_TOKENS)
+    return [*transcribe_in_pieces(samples, window, transcribe_piece, last_try)]
 
 
-def _hear_again(
+def _transcribe_again(
     model: WhisperModel, samples: np.ndarray, window: Span, language: str, max_tokens: int = MAX_TOKENS
 ) -> list[Phrase]:
-    """A batch has no second try. A beam with a penalty on repeats leaves most loops, the same way each time."""
+    """The second try that a batch lacks. A beam with a penalty on repeats leaves most loops, the same way each time."""
     segments, _ = model.transcribe(
         window.of(samples),
         language,
@@ -143,20 +146,3 @@ def _phrase(segment: Any, offset_seconds: float, window: Span, language: str) ->
     return Phrase(
         start, end, segment.text, language, segment.no_speech_prob, segment.avg_logprob, segment.compression_ratio
     )
-
-
-def _converted(source: Path) -> Path:
-    """In Hugging Face's own cache, so that every lake and worker shares one conversion."""
-    weights = (source / "model.safetensors").resolve()
-    key = hashlib.sha256(f"{weights} {weights.stat().st_mtime_ns}".encode(errors="replace")).hexdigest()[:24]
-    target = cached_assets_path("venet", "ctranslate2") / key
-    with FileLock(target.with_suffix(".lock")):
-        if not target.is_dir():
-            from ctranslate2.converters import TransformersConverter
-            from transformers.utils.logging import disable_progress_bar
-
-            disable_progress_bar()
-            converter = TransformersConverter(str(source), copy_files=["tokenizer.json", "preprocessor_config.json"])
-            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                Path(converter.convert(str(Path(scratch, "model")), quantization="float16")).rename(target)
-    return target

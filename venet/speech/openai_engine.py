@@ -1,30 +1,45 @@
-"""The openai-whisper engine, on torch."""
+"""The openai-whisper engine, on torch: a span at a time or, for a GPU, many windows at once."""
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
 import numpy as np
 import torch
+from more_itertools import flatten, sliced, split_when
 from whisper import Whisper, log_mel_spectrogram, pad_or_trim
+from whisper.decoding import DecodingOptions, DecodingResult
+from whisper.tokenizer import get_tokenizer
 
+from venet.neural.batches import BatchSize
 from venet.neural.torch_devices import choose_device
-from venet.speech.language import WINDOWS_TO_FIND_LANGUAGE, spoken_language
-from venet.speech.loops import hear_in_pieces, may_be_repeated
-from venet.speech.phrases import LOOP_COMPRESSION_RATIO, Phrase
+from venet.speech.phrases import (
+    LOOP_COMPRESSION_RATIO,
+    WINDOWS_TO_FIND_LANGUAGE,
+    Phrase,
+    may_be_repeated,
+    spoken_language,
+    transcribe_in_pieces,
+    untranscribed_rest,
+)
 from venet.speech.voice import WINDOW_SECONDS, Span, voiced_spans
 from venet.speech.weights import load_whisper
 
+SECONDS_PER_TIMESTAMP = 0.02
 
-def hear(
-    samples: np.ndarray, model_name: str, language: str | None, device_name: str, expected: str | None = None
+_windows_at_once = BatchSize(32)
+
+
+def transcribe_samples(
+    samples: np.ndarray, model_name: str, language: str | None, device_name: str, expected: str | None
 ) -> Iterator[Phrase]:
+    """The phrases in the samples. With no `language` it is found, and `expected` wins when in doubt."""
     for span in voiced_spans(samples, longest_seconds=math.inf):
         model = load_whisper(model_name, choose_device(device_name))
         language = language or _find_language(model, samples, expected)
-        yield from _hear_span(model, samples, span, language)
+        yield from _transcribe_span(model, samples, span, language)
 
 
 def _find_language(model: Whisper, samples: np.ndarray, expected: str | None) -> str:
@@ -39,8 +54,8 @@ def _spectrogram(model: Whisper, samples: np.ndarray, window: Span) -> torch.Ten
     return log_mel_spectrogram(pad_or_trim(window.of(samples)), model.dims.n_mels, device=model.device)
 
 
-def _hear_span(model: Whisper, samples: np.ndarray, span: Span, language: str) -> Iterator[Phrase]:
-    last_try = partial(_transcribe, model, samples, language=language, loop_ratio=LOOP_COMPRESSION_RATIO)
+def _transcribe_span(model: Whisper, samples: np.ndarray, span: Span, language: str) -> Iterator[Phrase]:
+    last_try = partial(_run_whisper, model, samples, language=language, loop_ratio=LOOP_COMPRESSION_RATIO)
     plainly = partial(last_try, loop_ratio=None)
     for is_doubted, group in groupby(plainly(span), partial(may_be_repeated, samples=samples)):
         phrases = [*group]
@@ -48,13 +63,13 @@ def _hear_span(model: Whisper, samples: np.ndarray, span: Span, language: str) -
         if not is_doubted:
             yield from phrases
         elif stretch.of(samples).size:
-            yield from hear_in_pieces(samples, stretch, plainly, last_try)
+            yield from transcribe_in_pieces(samples, stretch, plainly, last_try)
 
 
-def _transcribe(
+def _run_whisper(
     model: Whisper, samples: np.ndarray, span: Span, language: str, loop_ratio: float | None
 ) -> list[Phrase]:
-    """Whisper tries again, by sampling, where its text is more repetitive than `loop_ratio`."""
+    """The phrases of a span. Whisper tries again, by sampling, where its text is more repetitive than `loop_ratio`."""
     torch.manual_seed(0)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         result = model.transcribe(
@@ -70,3 +85,50 @@ def _transcribe(
         doubts = each["no_speech_prob"], each["avg_logprob"], each["compression_ratio"]
         phrases.append(Phrase(start, end, each["text"], result["language"], *doubts))
     return phrases
+
+
+def transcribe_batches(
+    samples: np.ndarray, model_name: str, language: str | None, device_name: str, expected: str | None
+) -> Iterator[Phrase]:
+    """The same as `transcribe_samples`, many windows at a time."""
+    windows = voiced_spans(samples, WINDOW_SECONDS)
+    if not windows:
+        return
+    model = load_whisper(model_name, choose_device(device_name))
+    language = language or _find_language(model, samples, expected)
+    while windows:
+        rests = []
+        for window, result in zip(windows, _decode(model, samples, windows, language), strict=True):
+            phrases = list(_phrases(model, result, window))
+            needs_second_try = any(phrase.is_garbled or may_be_repeated(phrase, samples) for phrase in phrases)
+            if needs_second_try:  # which a batch does not give
+                phrases = list(_transcribe_span(model, samples, window, language))
+            elif rest := untranscribed_rest(window, phrases):
+                rests.append(rest)
+            yield from phrases
+        windows = rests
+
+
+def _decode(model: Whisper, samples: np.ndarray, windows: Sequence[Span], language: str) -> list[DecodingResult]:
+    options = DecodingOptions(language=language, fp16=model.device.type == "cuda")
+
+    def decode(size: int) -> list[DecodingResult]:
+        return [*flatten(model.decode(_spectrograms(model, samples, some), options) for some in sliced(windows, size))]
+
+    return _windows_at_once.run(decode)
+
+
+def _spectrograms(model: Whisper, samples: np.ndarray, windows: Sequence[Span]) -> torch.Tensor:
+    return torch.stack([_spectrogram(model, samples, window) for window in windows])
+
+
+def _phrases(model: Whisper, result: DecodingResult, window: Span) -> Iterator[Phrase]:
+    """The phrases of one window. Whisper writes each between two timestamps, and the last may have no end."""
+    tokenizer = get_tokenizer(model.is_multilingual, num_languages=model.num_languages)
+    zero = tokenizer.timestamp_begin
+    doubts = result.no_speech_prob, result.avg_logprob, result.compression_ratio
+    for tokens in split_when(result.tokens, lambda token, next_token: min(token, next_token) >= zero):
+        times = [window.start_seconds + SECONDS_PER_TIMESTAMP * (token - zero) for token in tokens if token >= zero]
+        if text := tokenizer.decode(tokens):
+            start, end, *_ = *times, window.end_seconds
+            yield Phrase(start, min(end, window.end_seconds), text, result.language, *doubts)

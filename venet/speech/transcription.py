@@ -7,17 +7,16 @@ from whisper.tokenizer import LANGUAGES, TO_LANGUAGE_CODE
 
 from venet.captions.cues import Cue, tidy_cues
 from venet.neural.torch_devices import choose_device
-from venet.speech import batched_engine as _batched_engine
 from venet.speech import faster_engine, openai_engine
 from venet.speech.audio import audio_parts
-from venet.speech.tracks import speaking_tracks, speech_mix
+from venet.speech.voice import speaking_tracks, speech_mix
 from venet.text.decoding import one_line
 
-ENGINES = {"faster-whisper": faster_engine.hear, "openai-whisper": openai_engine.hear}
+ENGINES = {"faster-whisper": faster_engine.transcribe_samples, "openai-whisper": openai_engine.transcribe_samples}
 
 
 class Transcript(NamedTuple):
-    """What was heard in a file, and in which language."""
+    """What is said in a file, and in which language."""
 
     cues: list[Cue]
     language: str | None
@@ -30,17 +29,19 @@ def whisper_language(tag: str | None) -> str | None:
 
 
 def transcribe(path: Path, model_name: str, language: str | None, device_name: str, engine: str = "auto") -> Transcript:
-    """`language` is the one to expect. The first minutes of speech overrule it when they are clearly in another."""
+    """What is said in a file. The first minutes of speech overrule `language` when they are clearly in another."""
     if engine != "auto":
-        hear = ENGINES[engine]
+        transcribe_part = ENGINES[engine]
     elif choose_device(device_name).type == "cpu":
-        hear = faster_engine.hear
+        transcribe_part = faster_engine.transcribe_samples
     else:  # on a GPU, CTranslate2 needs CUDA 12 libraries that torch does not bring
-        hear = _batched_engine.hear
-    expected, spoken, cues = whisper_language(language), None, []
+        transcribe_part = openai_engine.transcribe_batches
+    expected = whisper_language(language)
+    spoken = None
+    cues = []
     for track in speaking_tracks(path, expected):
         for offset, samples in audio_parts(path, track, speech_mix):
-            for phrase in sorted(hear(samples, model_name, spoken, device_name, expected)):
+            for phrase in sorted(transcribe_part(samples, model_name, spoken, device_name, expected)):
                 if phrase.start_seconds < phrase.end_seconds and phrase.is_really_spoken:
                     cues.append(Cue(offset + phrase.start_seconds, offset + phrase.end_seconds, one_line(phrase.text)))
                     spoken = phrase.language

@@ -1,13 +1,20 @@
-"""Loading Hugging Face's copy of Whisper's weights into openai-whisper."""
+"""Whisper's weights: Hugging Face's copy of them, and its conversion for each engine."""
 
+import hashlib
 import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 
 import torch
+from filelock import FileLock
+from huggingface_hub import cached_assets_path, snapshot_download
 from safetensors.torch import load_file
 from whisper.model import ModelDimensions, Whisper
 
-from venet.speech.model_files import explaining_failure, model_folder
+from venet.errors import VenetError
 
 # Applied in order to each parameter's name.
 RENAMES = (
@@ -31,8 +38,30 @@ RENAMES = (
 )
 
 
+def model_folder(name: str) -> Path:
+    """The folder of a size such as `base`, of a Hugging Face repository, or a folder with the same files."""
+    if (Path(name) / "config.json").is_file():
+        return Path(name)
+    repository = name if "/" in name else f"openai/whisper-{name}"
+    return Path(snapshot_download(repository, allow_patterns=["*.json", "merges.txt", "model.safetensors"]))
+
+
+@contextmanager
+def explaining_failure(name: str) -> Iterator[None]:
+    """Turns any failure to load a model into an error that names the setting."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise VenetError(
+            f"the Whisper model {name!r} could not be loaded ({cause}). Check the network, or set "
+            "VENET_WHISPER_MODEL to a size (tiny, base, small, medium, large-v3) or to a folder"
+        ) from error
+
+
 @lru_cache(maxsize=1)
 def load_whisper(name: str, device: torch.device) -> Whisper:
+    """The model for openai-whisper."""
     with explaining_failure(name):
         folder = model_folder(name)
         config = json.loads((folder / "config.json").read_bytes())
@@ -60,3 +89,20 @@ def _renamed(key: str) -> str:
     for theirs, ours in RENAMES:
         key = key.replace(theirs, ours)
     return key
+
+
+def converted_folder(source: Path) -> Path:
+    """The weights for CTranslate2. They lie in Hugging Face's cache, so that all lakes share one conversion."""
+    weights = (source / "model.safetensors").resolve()
+    key = hashlib.sha256(f"{weights} {weights.stat().st_mtime_ns}".encode(errors="replace")).hexdigest()[:24]
+    target = cached_assets_path("venet", "ctranslate2") / key
+    with FileLock(target.with_suffix(".lock")):
+        if not target.is_dir():
+            from ctranslate2.converters import TransformersConverter
+            from transformers.utils.logging import disable_progress_bar
+
+            disable_progress_bar()
+            converter = TransformersConverter(str(source), copy_files=["tokenizer.json", "preprocessor_config.json"])
+            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+                Path(converter.convert(str(Path(scratch, "model")), quantization="float16")).rename(target)
+    return target

@@ -1,4 +1,4 @@
-"""A date or a time as people and programs write it, as one moment in UTC."""
+"""A date or a time as people and programs write it, in UTC."""
 
 import re
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ _NAME_AFTER_OFFSET = re.compile(r"(?<=\d) \([^()]*\)$")
 
 
 def parse_moment(value: Any) -> datetime | None:
-    """A time without a zone is in UTC, and a date alone is the start of its day."""
+    """The time in UTC. One without a zone is in UTC already, and a date alone is the start of its day."""
     text = _NAME_AFTER_OFFSET.sub("", _NAME_BEFORE_OFFSET.sub("", one_line(str(value))))
     if unix_time := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(unix_time["seconds"]), UTC)

@@ -17,7 +17,7 @@ MAX_BINARY_SHARE = 0.02
 
 
 def decode_text(content: bytes, encoding: str | None = WESTERN) -> str:
-    """`encoding` is what to expect if the content is not UTF-8. None leaves that to a guess, which needs much text."""
+    """The text. `encoding` is what to expect if it is not UTF-8. None leaves that to a guess, which needs much text."""
     return decoded(content, encoding).text
 
 
@@ -49,6 +49,7 @@ def parse_json(text: str) -> Any:
 
 
 def clean_text(text: str) -> str:
+    """The text in its stored form: composed, stripped, and without invisible characters."""
     visible = INVISIBLE.sub("", TERMINAL_COLOURS.sub("", text))
     return unicodedata.normalize("NFC", visible).replace("\xa0", " ").strip()
 

@@ -28,7 +28,7 @@ class Decoded(NamedTuple):
 
 
 def decode(content: bytes, encoding: str | None) -> Decoded:
-    """The library goes by a byte-order mark, then tries these in turn, and guesses only if none fits."""
+    """The text by its byte-order mark, as UTF-8, as it declares, or in `encoding`. If none fits, by a guess."""
     if not content:  # the library would log that it cannot be decoded
         return Decoded("", UTF_8)
     from bs4.dammit import EncodingDetector, UnicodeDammit  # not at the top, since every command loads the settings

@@ -41,7 +41,7 @@ class Row:
 
 
 def read_rows(path: Path, required: Collection[str], encoding: str = WESTERN) -> Iterator[Row]:
-    """A row that cannot be read comes with a `problem`. A file that cannot be read raises InputError."""
+    """The rows of a table. An unreadable row comes with a `problem`, and an unreadable file raises InputError."""
     return rows_of(read_text(path, MAX_TABLE_BYTES, encoding), required, path.suffix.lower() in JSON_SUFFIXES)
 
 
@@ -116,7 +116,7 @@ def _json_rows(text: str) -> Iterator[Row]:
 
 
 def _ids_in(broken_json: str) -> dict[str, str]:
-    """So that the failure of a row that cannot be parsed still names its item."""
+    """The ids in a row that cannot be parsed, so that its failure still names its item."""
     pairs = re.findall(r'"([\w -]{1,30}(?:id|Id|ID))"\s*:\s*"([^"\\]{1,200})"', broken_json[:10_000])
     return {column_name(name): value for name, value in reversed(pairs)}
 

@@ -15,7 +15,7 @@ _FIGURE = re.compile(r"\d[\d.,:% ]{0,30}([^\W\d]{1,15}\.? ?){0,3}|=\w+\(.*\)|-")
 
 
 def without_repeated_headers(rows: Iterable[Row], required: Collection[str]) -> Iterator[Row]:
-    """Tables that were pasted together each bring a header, and may have their columns in another order."""
+    """The data of tables that were pasted together. Each brings a header, perhaps with its columns in another order."""
     new_names: dict[str, str] = {}
     for row in rows:
         if names := _names_if_header(row, required):

@@ -101,7 +101,7 @@ def parse_seconds(value: Any) -> float | None:
 
 
 def clock(seconds: float) -> str:
-    """The way back from `parse_seconds`."""
+    """The seconds as `6:21` or `1:06:21`."""
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 

@@ -20,7 +20,7 @@ ESCAPED_CHARACTER = re.compile(r"_x(000[9AD]|005F)_")
 def workbook_rows(
     path: Path, required: Collection[str], names: Sequence[str] = (), other_sheets: list[str] | None = None
 ) -> Iterator[Row]:
-    """From the first sheet that has the header. A formula gives the value that Excel saved with it.
+    """The rows of the first sheet that has the header. A formula gives the value that Excel saved with it.
 
     With `names`, the first sheet has no header. Unread sheets with content are added to `other_sheets`.
     """
@@ -40,7 +40,8 @@ def _rows(path: Path, required: Collection[str], names: Sequence[str], other_she
             raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e6:.0f} MB. Save it as CSV")
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-        first_text, seen_cells = "", []
+        first_text = ""
+        seen_cells = []
         for sheet in sorted(sheets, key=lambda sheet: sheet.sheet_state != "visible"):
             sheet.reset_dimensions()  # some programs state them wrongly
             lines = enumerate((row[:MAX_COLUMNS] for row in sheet.iter_rows()), 1)
@@ -75,7 +76,7 @@ def _row(place: str, names: Sequence[str], cells: tuple[Any, ...]) -> Row:
 
 
 def _shown(cell: Any) -> Any:
-    """Excel takes a typed 6:21 for hours and minutes, and 007 for the number 7. Its format says what was meant."""
+    """A cell's value as its format shows it. Excel takes a typed 6:21 for hours and minutes, and 007 for 7."""
     value, pattern = cell.value, cell.number_format.lower()
     if isinstance(value, time):
         value = datetime.combine(datetime.min, value) - datetime.min

@@ -28,12 +28,12 @@ class _StreamScan(NamedTuple):
     cuts: list[Cut]
     entry_points: list[float]
     damage: str | None
-    merit: tuple[float, ...]
+    board_likeness: tuple[float, ...]
     """Higher for a stream that is more like a board or slides."""
 
 
 def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[bytes], str] | None = None) -> MediaScan:
-    """`store_keyframe` takes a JPEG and returns the path that its scene will carry. Without it, none is made."""
+    """Decodes the file. `store_keyframe` takes a JPEG and returns the path for its scene. Without it, none is made."""
     with open_media(path) as container:
         sound_tracks = [stream.index for stream in sound_streams(container)]
         tracks = [stream.index for stream in picture_streams(container)] or sound_tracks[:1]
@@ -42,7 +42,7 @@ def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[byte
     scans = [scan for track in tracks[:MOST_PICTURE_STREAMS] if (scan := _scan_stream(path, track, settings))]
     if not scans:
         raise InputError("not one frame of it can be decoded. Copy it again")
-    best = max(scans, key=lambda scan: scan.merit)
+    best = max(scans, key=lambda scan: scan.board_likeness)
     keyframes: list[str | None] = [None] * len(best.cuts)
     if store_keyframe and best.cuts:
         times = [cut.keyframe_seconds for cut in best.cuts]
@@ -54,9 +54,11 @@ def scan_media(path: Path, settings: AbmSettings, store_keyframe: Callable[[byte
 
 
 def _scan_stream(path: Path, track: int, settings: AbmSettings) -> _StreamScan | None:
-    """None if nothing of it decodes."""
+    """Decodes one stream. None if nothing of it decodes."""
     with open_media(path) as container, tempfile.TemporaryFile() as spool:
-        stream, samples, entry_points = container.streams[track], Samples(spool), list[float]()
+        stream = container.streams[track]
+        samples = Samples(spool)
+        entry_points: list[float] = []
         if isinstance(stream, VideoStream):
             decoder = Decoder(container, stream, _hurry(stream, entry_points))
             samples.collect(decoder)
@@ -67,12 +69,12 @@ def _scan_stream(path: Path, track: int, settings: AbmSettings) -> _StreamScan |
             return None
         duration = decoder.end_seconds if decoder.is_cut_off else max(decoder.end_seconds, declared_seconds(container))
         cuts = find_cuts(samples, duration, settings) if samples.pictures else []
-        merit = _merit(samples, cuts) if cuts else ()
-        return _StreamScan(track, duration, cuts, entry_points, decoder.damage, merit)
+        board_likeness = _board_likeness(samples, cuts) if cuts else ()
+        return _StreamScan(track, duration, cuts, entry_points, decoder.damage, board_likeness)
 
 
-def _merit(samples: Samples, cuts: list[Cut]) -> tuple[float, ...]:
-    """Slides have many scenes and stand still within each, a camera never rests, and a logo never changes."""
+def _board_likeness(samples: Samples, cuts: list[Cut]) -> tuple[float, ...]:
+    """How much like slides it is. They have many scenes and rest in each, unlike a camera or a logo."""
     still_share = np.mean([np.count_nonzero(cells) < TIMED_CELLS for cells in samples.changes])
     ink = np.mean([np.count_nonzero(picture.ink_cells) for picture in samples.pictures])
     return round(len(cuts) * still_share**2), float(still_share * ink)
@@ -89,7 +91,8 @@ def _unread_streams(tracks: list[int], chosen: int) -> str | None:
 
 def _hurry(stream: VideoStream, entry_points: list[float]) -> Callable[[float | None, Any], bool]:
     """Tells the decoder what it may leave out, and notes where decoding can start."""
-    codec, furthest = stream.codec_context, 0.0
+    codec = stream.codec_context
+    furthest = 0.0
     if codec is not None:
         codec.options = {"skip_loop_filter": "all"}  # deblocking makes no difference to a small grey picture
 

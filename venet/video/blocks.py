@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from venet.video.ink import INK_PIXELS, cell_size, count_by_cell, ink_of, relief
+from venet.video.samples import INK_PIXELS, cell_size, count_by_cell, ink_of, relief
 from venet.video.scenes import AbmSettings
 
 KEPT_PIXEL_SHARE = 0.6
@@ -18,8 +18,9 @@ MIN_LOST_CELLS = 6
 BLOCK_CELLS = 5
 """The side of a block that is searched for: an eighth of the picture's width, as in the paper."""
 SEARCHED_BLOCKS = 4
-REWRITTEN_CELLS, REWRITTEN_SHARE = 12, 0.1
+REWRITTEN_CELLS = 12
 """About a title."""
+REWRITTEN_SHARE = 0.1
 FURNITURE_WEIGHT = 0.2
 SCROLLED_SHARE = 0.2
 """An offset that explains less of what is missing is a word that both pictures happen to hold."""
@@ -45,15 +46,16 @@ class Board:
         return cv2.pyrDown(self.grey)
 
 
-class Matcher:
+class BlockMatcher:
     """Compares two boards of one video. It remembers the last scroll, since the next is often the same."""
 
     def __init__(self, furniture: np.ndarray, settings: AbmSettings) -> None:
-        self._furniture, self._settings = furniture, settings
+        self._furniture = furniture
+        self._settings = settings
         self._last_offsets: list[Offset] = []
 
     def is_covered(self, board: Board, keyframe: Board, ignored: np.ndarray, may_move: bool = True) -> bool:
-        """Each block is tried in place, then at the last scroll's offset, and only then searched for."""
+        """Whether the keyframe shows the board's ink: in place, at the last scroll's offset, or at one searched for."""
         lost, total = self._lost_in_place(board, keyframe, ignored)
         allowed = max(MIN_LOST_CELLS, self._settings.missing_share * total)
         if _size(lost) < allowed:
@@ -61,7 +63,7 @@ class Matcher:
         return may_move and any(_size(left) < allowed for left in self._after_scrolls(board, keyframe, lost))
 
     def is_rewritten(self, board: Board, following: Board, ignored: np.ndarray) -> bool:
-        """Text that turns into other text at one stroke is a new slide, even if a large picture stays."""
+        """Whether text turns into other text at one stroke. That is a new slide, even if a large picture stays."""
         lost, total = self._lost_in_place(board, following, ignored)
         allowed = max(REWRITTEN_CELLS, REWRITTEN_SHARE * total)
         lost_to_ink = lost & (following.ink_counts >= INK_PIXELS)
@@ -95,7 +97,7 @@ class Matcher:
                 yield lost
 
     def _offsets(self, board: Board, keyframe: Board, lost: np.ndarray) -> Iterator[Offset]:
-        """A board scrolls as a whole, so where a few of its blocks went is where all of them went."""
+        """The likely offsets. A board scrolls as a whole, so where a few blocks went is where all of them went."""
         tried = {(0, 0), *self._last_offsets}
         yield from self._last_offsets
         for top, left in _richest_blocks(board, lost):
@@ -112,7 +114,7 @@ def _size(cells: np.ndarray) -> int:
 
 
 def _without_rules(ink: np.ndarray) -> np.ndarray:
-    """The frame around a selected box crosses many cells and says next to nothing."""
+    """The ink without long straight lines. The frame around a box crosses many cells and says next to nothing."""
     length = RULE_CELLS * cell_size(ink.shape) | 1  # odd, so that it has a middle
     across = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
     down = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_OPEN, np.ones((length, 1), np.uint8))
@@ -120,7 +122,7 @@ def _without_rules(ink: np.ndarray) -> np.ndarray:
 
 
 def _found_cells(board: Board, keyframe: Board, offset: Offset) -> np.ndarray:
-    """A stroke is found where the keyframe's relief has its sign and a third of its height. Added ink does no harm."""
+    """The cells whose strokes the keyframe has too, with their sign and a third of their height."""
     later = keyframe.relief
     if offset != (0, 0):
         down, right = offset
@@ -146,7 +148,7 @@ def _richest_blocks(board: Board, lost: np.ndarray) -> Iterator[Offset]:
 
 
 def _search(board: Board, keyframe: Board, top: int, left: int, match_score: float) -> Offset | None:
-    """At half size over the whole keyframe, then at full size around the best place."""
+    """How far a block has moved. It is sought at half size everywhere, then at full size around the best match."""
     side = BLOCK_CELLS * cell_size(board.grey.shape)
     coarse_block = board.coarse[top // 2 : (top + side) // 2, left // 2 : (left + side) // 2]
     _, _, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(keyframe.coarse, coarse_block, cv2.TM_CCOEFF_NORMED))

@@ -10,8 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from venet.captions.cues import Cue, has_speech, substation_text
-from venet.captions.formats import Parsed
-from venet.captions.reader import MAX_CUES, Captions, captions_of
+from venet.captions.reader import MAX_CUES, Captions, Parsed, captions_of
 from venet.errors import InputError
 from venet.text.decoding import decode_text
 from venet.text.encodings import WESTERN
@@ -24,7 +23,7 @@ _DIALOGUE_FIELDS_BEFORE_TEXT = 8
 
 
 def embedded_captions(path: Path, language: str | None, encoding: str = WESTERN) -> Captions:
-    """Those of the best stream that has speech. Without one they are empty, and `damage` says why if there are any."""
+    """The captions of the best stream that has speech. Without one they are empty, and `damage` may say why."""
     with open_media(path) as container:
         spoken = next((stream.language for stream in container.streams.audio), None)
         streams = by_preference(container.streams.subtitles, language_tag(language) or language_tag(spoken))

@@ -16,7 +16,8 @@ from venet.video.scenes import CUT_OFF
 
 MAX_SECONDS = 24 * 3600
 # A stream that ends this much before its declared length was cut off.
-CUT_OFF_SECONDS, CUT_OFF_SHARE = 3.0, 0.02
+CUT_OFF_SECONDS = 3.0
+CUT_OFF_SHARE = 0.02
 _AMPLE_BYTES = 500_000_000
 # FFmpeg's names. It can also "play" text, pictures, playlists and raw bytes, which are not recordings.
 _RECORDING_FORMATS = (
@@ -64,7 +65,10 @@ def is_media(path: Path) -> bool:
 
 
 def raise_if_machine_is_short(error: av.FFmpegError) -> None:
-    """FFmpeg also runs out of memory on a damaged file that claims absurd sizes, so we try to get some ourselves."""
+    """Raises OSError if the machine lacks memory or file handles, which is no fault of the file.
+
+    FFmpeg also runs out of memory on a damaged file that claims absurd sizes, so we try to get some ourselves.
+    """
     if error.errno == errno.ENOMEM:
         mmap.mmap(-1, _AMPLE_BYTES).close()
     if error.errno in (errno.EMFILE, errno.ENFILE):
@@ -76,7 +80,7 @@ def picture_stream(container: InputContainer) -> av.VideoStream | None:
 
 
 def picture_streams(container: InputContainer) -> list[av.VideoStream]:
-    """Cover art is stored as a video stream too, and does not count."""
+    """The video streams without cover art, which is stored as one too."""
     return _decodable([each for each in container.streams.video if not each.disposition & Disposition.attached_pic])
 
 
@@ -85,12 +89,12 @@ def sound_streams(container: InputContainer) -> list[av.AudioStream]:
 
 
 def _decodable(streams: Sequence[AnyStream]) -> list[AnyStream]:
-    """If none is, the first stays, so that `Decoder` says what is wrong with it."""
+    """The streams that have a decoder. If none has, the first stays, so that `Decoder` says what is wrong."""
     return [stream for stream in streams if stream.codec_context is not None] or [*streams[:1]]
 
 
 def by_preference(streams: Sequence[AnyStream], language: str | None) -> list[AnyStream]:
-    """The wanted language, no stated language, the stream that a player would choose, English, and any other."""
+    """The streams in this order: the wanted language, none stated, a player's choice, English, and any other."""
     wanted = (language or "").partition("-")[0]
 
     def rank(stream: Stream) -> tuple[bool, ...]:
@@ -125,7 +129,9 @@ class Decoder:
     def __init__(
         self, container: InputContainer, stream: Stream, is_wanted: PacketFilter = lambda seconds, packet: True
     ) -> None:
-        self._container, self._stream, self._is_wanted = container, stream, is_wanted
+        self._container = container
+        self._stream = stream
+        self._is_wanted = is_wanted
         self._origin = (container.start_time or 0) / av.time_base
         self._bad_packets = 0
         self._last_packet_seconds = 0.0
@@ -163,7 +169,8 @@ class Decoder:
         units = {stream.index: float(stream.time_base) for stream in self._container.streams if stream.time_base}
         try:
             for packet in self._container.demux():
-                index, seconds = packet.stream.index, None
+                index = packet.stream.index
+                seconds = None
                 if packet.pts is not None and index in units:  # the sound may rightly outlast the picture
                     seconds = packet.pts * units[index] - self._origin
                     end = seconds + (packet.duration or 0) * units[index]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from venet.video.blocks import MIN_LOST_CELLS, Board, Matcher
+from venet.video.blocks import MIN_LOST_CELLS, BlockMatcher, Board
 from venet.video.motion import FOOTAGE_TICKS, Motion
 from venet.video.samples import TICK_SECONDS, Samples
 from venet.video.scenes import AbmSettings
@@ -38,10 +38,12 @@ class _Finder:
     """Divides one video's ticks into scenes."""
 
     def __init__(self, samples: Samples, duration_seconds: float, settings: AbmSettings) -> None:
-        self._pictures, self._duration, self._settings = samples.pictures, duration_seconds, settings
+        self._pictures = samples.pictures
+        self._duration = duration_seconds
+        self._settings = settings
         self._all_ticks = range(len(samples.pictures))
         self._motion = Motion(samples)
-        self._matcher = Matcher(samples.furniture(), settings)
+        self._matcher = BlockMatcher(samples.furniture(), settings)
         self._board = lru_cache(maxsize=8)(lambda tick: Board(samples.grey(tick)))
 
     def cuts(self) -> list[Cut]:
@@ -52,7 +54,8 @@ class _Finder:
 
     def _scenes_and_footage(self) -> list[range]:
         """Camera footage is one scene as it stands. ABM divides what lies around it."""
-        scenes, start = [], 0
+        scenes = []
+        start = 0
         for footage in self._motion.footage():
             scenes += self._scenes(range(start, footage.start))
             scenes.append(footage)
@@ -60,7 +63,7 @@ class _Finder:
         return scenes + self._scenes(range(start, self._all_ticks.stop))
 
     def _scenes(self, ticks: range) -> list[range]:
-        """A stretch that shows nothing new is no scene. While a board is wiped, it joins the one that it leads to."""
+        """The stretches that show something new. While a board is wiped, it joins the scene that it leads to."""
         ends: list[int] = []
         previous = None
         for end, keyframe in reversed(list(self._match_backwards(ticks))):
@@ -106,7 +109,7 @@ class _Finder:
         return None
 
     def _main_change(self, uncovered: int, covered: int, keyframe: int) -> int:
-        """Losses add up, and the last straw may be a trifle. The cut is then at the next scroll or other loss."""
+        """The tick to cut at. Losses add up, and if the last is a trifle, it is that of the next scroll or loss."""
         if self._is_within(uncovered, covered):
             for tick in range(covered + 1, keyframe + 1):
                 if self._motion.is_moving[tick] and not self._is_covered(tick - 1, tick, may_move=False):
@@ -116,7 +119,7 @@ class _Finder:
         return uncovered + 1 + int(large_changes[0])
 
     def _start_of_change(self, noticed: int, first: int) -> int:
-        """A scroll may come in steps, and ABM notices only the one that takes too much away."""
+        """The first step of a scroll. ABM notices only the one that takes too much away."""
         start = noticed
         while noticed - start < FOOTAGE_TICKS:
             just_before = range(max(first + 1, start - SCROLL_PAUSE_TICKS), start)
@@ -136,7 +139,7 @@ class _Finder:
         return [each for each in _divided(self._all_ticks, ends) if each]  # stretches may overlap, leaving one empty
 
     def _without_camera_cuts(self, scenes: list[range]) -> list[range]:
-        """A camera moves and a lecturer covers the board all the time, which says little about the lesson."""
+        """Joins short filmed scenes. A camera moves and a lecturer covers the board, whatever the lesson does."""
         kept = scenes[:1]
         for before, scene in pairwise(scenes):
             is_early = self._seconds(scene.start) - self._seconds(kept[-1].start) < FILMED_SCENE_SECONDS
@@ -189,7 +192,7 @@ class _Finder:
         return self._matcher.is_replaced(*self._pair(tick, later))
 
     def _pair(self, tick: int, other: int) -> tuple[Board, Board, np.ndarray]:
-        """What `Matcher` compares: two boards, and the cells to ignore in both."""
+        """What `BlockMatcher` compares: two boards, and the cells to ignore in both."""
         ignored = self._motion.ignored(tick) | self._motion.ignored(other)
         return self._board(tick), self._board(other), ignored
 

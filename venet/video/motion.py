@@ -6,17 +6,21 @@ import cv2
 import numpy as np
 from more_itertools import chunked
 
-from venet.video.ink import grown
-from venet.video.samples import TICK_SECONDS, Samples
+from venet.video.samples import TICK_SECONDS, Samples, grown
 
 WINDOW_TICKS = round(20 / TICK_SECONDS)
 RESTLESS_TICKS = round(2.5 / TICK_SECONDS)
 """A cut or a fade is over sooner, so a place that changes for this long holds something alive."""
-INSET_TIME_SHARE, INSET_AREA_SHARE = 0.1, 0.5
-"""A speaker's panel is restless for at least this share of the time, and fills at most this share of the picture."""
+INSET_TIME_SHARE = 0.1
+"""A speaker's panel is restless for at least this share of the time."""
+INSET_AREA_SHARE = 0.5
+"""It fills at most this share of the picture."""
 _NEIGHBOUR_WINDOWS = 3
-SUBTITLE_HEIGHT_SHARE, SUBTITLE_CELLS_ACROSS, SUBTITLE_EVERY_TICKS = 0.25, 8, round(12 / TICK_SECONDS)
-MOVING_INK_SHARE, PEN_CELLS = 0.25, 20
+SUBTITLE_HEIGHT_SHARE = 0.25
+SUBTITLE_CELLS_ACROSS = 8
+SUBTITLE_EVERY_TICKS = round(12 / TICK_SECONDS)
+MOVING_INK_SHARE = 0.25
+PEN_CELLS = 20
 """A pen or a cursor changes fewer cells in a tick."""
 FOOTAGE_TICKS = round(6 / TICK_SECONDS)
 """Movement that lasts longer is no transition."""

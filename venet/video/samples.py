@@ -1,4 +1,4 @@
-"""The forward pass: what the video shows at each tick of a steady clock, and which cells changed.
+"""The forward pass: a small grey picture for each tick of a steady clock, its ink, and which cells of a grid changed.
 
 ABM runs from back to front and a decoder cannot, so the pictures wait in a temporary file, not in memory.
 """
@@ -11,8 +11,6 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from venet.video.ink import INK_PIXELS, count_by_cell, ink_of, luma, relief, small_grey
-
 TICK_SECONDS = 0.5
 CHANGE_CONTRAST = 16
 CHANGE_PIXELS = 3
@@ -24,6 +22,15 @@ FURNITURE_TIME_SHARE = 0.6
 SPOOL_JPEG_QUALITY = 92
 
 TimedFrame = tuple[float, VideoFrame]
+
+LONGEST_SIDE = 560
+CELLS_ACROSS = 40
+"""A cell is then about as tall as a line of text."""
+INK_CONTRAST = 7
+"""Grey levels by which a stroke differs from the mean around it. A thin dim one reaches this, and noise does not."""
+INK_PIXELS = 4
+"""A cell with fewer is blank."""
+_PLANAR_FORMATS = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 
 
 class Picture(NamedTuple):
@@ -79,7 +86,7 @@ class Samples:
 
     def _tick(self, shown: TimedFrame, recent: list[TimedFrame]) -> None:
         seconds, frame = shown
-        grey = small_grey(frame, self._grey.shape if self.pictures else None)
+        grey = _small_grey(frame, self._grey.shape if self.pictures else None)
         if not self.pictures:
             self._no_change = count_by_cell(np.zeros(grey.shape, bool)) > 0
             self._ticks_inked = np.zeros(grey.shape, np.int32)
@@ -92,7 +99,9 @@ class Samples:
 
     def _add(self, grey: np.ndarray, changed: np.ndarray, start_seconds: float, frame_seconds: float) -> None:
         self._count_ink()
-        self._grey, self._ink, self._uncounted_ticks = grey, ink_of(relief(grey)), 1
+        self._grey = grey
+        self._ink = ink_of(relief(grey))
+        self._uncounted_ticks = 1
         offset = self._spool.seek(0, os.SEEK_END)
         size = self._spool.write(cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, SPOOL_JPEG_QUALITY])[1].data)
         ink_cells = count_by_cell(self._ink) >= INK_PIXELS
@@ -119,4 +128,48 @@ def _change_seconds(recent: list[TimedFrame], shown: TimedFrame) -> float:
 
 
 def _glance(frame: VideoFrame) -> np.ndarray:
-    return cv2.resize(luma(frame), (128, 72), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(_luma(frame), (128, 72), interpolation=cv2.INTER_NEAREST)
+
+
+def _luma(frame: VideoFrame) -> np.ndarray:
+    """A view of the decoder's own memory where the format allows, since converting costs as much as decoding."""
+    if frame.format.name not in _PLANAR_FORMATS:
+        frame = frame.reformat(format="gray")
+    plane = frame.planes[0]
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+
+
+def _small_grey(frame: VideoFrame, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """The frame in grey, at most `LONGEST_SIDE` wide. `shape` is that of the video's earlier pictures."""
+    picture = _luma(frame)
+    while max(picture.shape) > LONGEST_SIDE and min(picture.shape) > 1:  # OpenCV is fastest at exact halves
+        height, width = picture.shape[0] // 2, picture.shape[1] // 2
+        picture = cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    shape = shape or (max(CELLS_ACROSS, picture.shape[0]), max(CELLS_ACROSS, picture.shape[1]))
+    if picture.shape != shape:
+        return cv2.resize(picture, (shape[1], shape[0]), interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(picture)
+
+
+def relief(picture: np.ndarray) -> np.ndarray:
+    """Each pixel against its surroundings. Dark and light boards, shading and highlighter all come out level."""
+    return cv2.subtract(picture, cv2.blur(picture, (5, 5)), dtype=cv2.CV_16S)
+
+
+def ink_of(picture_relief: np.ndarray) -> np.ndarray:
+    return np.abs(picture_relief) > INK_CONTRAST
+
+
+def cell_size(shape: tuple[int, ...]) -> int:
+    return max(shape) // CELLS_ACROSS
+
+
+def count_by_cell(mask: np.ndarray) -> np.ndarray:
+    """For each cell, the number of pixels in a mask, or the sum of an 8-bit picture."""
+    size = cell_size(mask.shape)
+    sums = cv2.integral(mask.view(np.uint8))[::size, ::size]
+    return sums[1:, 1:] - sums[1:, :-1] - sums[:-1, 1:] + sums[:-1, :-1]
+
+
+def grown(cells: np.ndarray, by: int = 1) -> np.ndarray:
+    return cv2.dilate(cells.view(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)).view(bool)

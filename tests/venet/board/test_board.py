@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from venet.board.layout import Piece, reading_order
-from venet.board.ocr import read_board
+from venet.board.ocr import Piece, read_board, reading_order
 
 
 def written(path, lines, paper=(245, 245, 245), ink=(0, 0, 0), size=(540, 960)):

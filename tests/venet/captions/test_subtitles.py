@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.captions import clock, in_turn
+from tests.support.captions import clock
 from venet.captions import subtitles
 from venet.captions.reader import parse_captions
 
@@ -85,10 +85,6 @@ def test_text_after_a_blank_line_is_kept_in_srt_and_counted_in_webvtt():
 def test_a_short_fraction_is_milliseconds_only_in_a_file_that_pads_nothing(timings, times):
     cues = parse_captions("WEBVTT\n\n" + "".join(f"{timing}\nwords\n\n" for timing in timings)).cues
     assert [cue[:2] for cue in cues] == times
-
-
-def test_the_released_list_of_unreadable_lines():
-    assert subtitles.unreadable_timing_lines(in_turn("a", "b").replace("00:00:02", "00:00:xx")) == [6]
 
 
 @settings(derandomize=True, max_examples=60)

@@ -3,8 +3,7 @@ import pytest
 
 from tests.support.media import board, held, silence, speech, write_media
 from venet.errors import VenetError
-from venet.speech import audio
-from venet.speech import batched_engine as _batched_engine
+from venet.speech import audio, openai_engine
 from venet.speech.audio import SAMPLE_RATE
 from venet.speech.transcription import ENGINES, transcribe, whisper_language
 
@@ -89,11 +88,11 @@ def test_a_model_that_cannot_be_loaded_names_the_setting(tmp_path, engine):
         transcribe(write_media(tmp_path / "a.wav", sound=speech()), str(tmp_path), "en", "cpu", engine)
 
 
-def test_the_engine_for_a_gpu_hears_several_windows_at_once(monkeypatch):
+def test_the_engine_for_a_gpu_transcribes_several_windows_at_once(monkeypatch):
     """Here on the CPU, where it is only slower."""
     sound = np.concatenate([silence(3), speech(), silence(9), speech()]) / np.float32(32768)
-    monkeypatch.setattr(_batched_engine.openai_engine, "_hear_span", None)
-    phrases = sorted(_batched_engine.hear(sound, "base", None, "cpu"))
+    monkeypatch.setattr(openai_engine, "_transcribe_span", None)
+    phrases = sorted(openai_engine.transcribe_batches(sound, "base", None, "cpu", None))
     starts = [each.start_seconds for each in phrases if each.text.lower().startswith(" the mean is the usual")]
     assert starts == pytest.approx([3, 23.3], abs=1) and {each.language for each in phrases} == {"en"}
     assert " ".join(each.text for each in phrases).count("divide the total") == 2

@@ -7,9 +7,8 @@ import pytest
 
 from tests.support.media import join_streams, silence, speech, write_media
 from venet.speech.audio import SAMPLE_RATE, audio_parts
-from venet.speech.language import spoken_language
-from venet.speech.tracks import speaking_tracks, speech_mix
-from venet.speech.voice import Span
+from venet.speech.phrases import spoken_language
+from venet.speech.voice import Span, speaking_tracks, speech_mix
 
 VOICE = speech()[: 3 * SAMPLE_RATE]
 QUIET = silence(3)
