@@ -11,8 +11,11 @@ from venet.speech import faster_engine, openai_engine
 from venet.speech.audio import audio_parts
 from venet.speech.voice import speaking_tracks, speech_mix
 from venet.text.decoding import one_line
+from venet.text.language_tags import primary_language
 
 ENGINES = {"faster-whisper": faster_engine.transcribe_samples, "openai-whisper": openai_engine.transcribe_samples}
+# Whisper knows the names of more languages than we do, and has older codes for three.
+_WHISPER_CODES = {**TO_LANGUAGE_CODE, "jv": "jw", "fil": "tl", "nb": "no"}
 
 
 class Transcript(NamedTuple):
@@ -23,9 +26,9 @@ class Transcript(NamedTuple):
 
 
 def whisper_language(tag: str | None) -> str | None:
-    """Whisper's code for `en`, `en-US` or `English`. None for a language that it does not know."""
-    name = (tag or "").lower().replace("_", "-").partition("-")[0]
-    return name if name in LANGUAGES else TO_LANGUAGE_CODE.get(name)
+    """Whisper's code for `en`, `eng`, `en-US` or `English`. None for a language that it does not know."""
+    language = primary_language(tag) or ""
+    return language if language in LANGUAGES else _WHISPER_CODES.get(language)
 
 
 def transcribe(path: Path, model_name: str, language: str | None, device_name: str, engine: str = "auto") -> Transcript:

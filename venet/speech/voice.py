@@ -11,7 +11,6 @@ import numpy as np
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
 from venet.speech.audio import SAMPLE_RATE, audio_parts
-from venet.text.language_tags import language_tag
 from venet.video.container import by_preference, open_media, sound_streams
 
 WINDOW_SECONDS = 30
@@ -69,7 +68,7 @@ def speaking_tracks(path: Path, language: str | None) -> list[int]:
     So a second microphone is transcribed, and a translation or a copy of the first is not.
     """
     with open_media(path) as container:
-        streams = by_preference(sound_streams(container), language_tag(language))
+        streams = by_preference(sound_streams(container), language)
         tracks = [stream.index for stream in streams[:_MOST_TRACKS]]
     if len(tracks) < 2:
         return tracks

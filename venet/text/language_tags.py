@@ -1,9 +1,19 @@
-"""A language as people name it in a file's name or a table's cell."""
+"""The one parser of language tags: a language as a file's name, a table's cell or a stream names it."""
 
 import re
 from functools import lru_cache
 
-from venet.text.languages import NAMES
+NAMES = {
+    **{"ar": "Arabic", "bg": "Bulgarian", "bn": "Bengali", "ca": "Catalan", "cs": "Czech", "da": "Danish"},
+    **{"de": "German", "el": "Greek", "en": "English", "es": "Spanish", "et": "Estonian", "fa": "Persian"},
+    **{"fi": "Finnish", "fr": "French", "gu": "Gujarati", "he": "Hebrew", "hi": "Hindi", "hr": "Croatian"},
+    **{"hu": "Hungarian", "hy": "Armenian", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ka": "Georgian"},
+    **{"ko": "Korean", "lt": "Lithuanian", "lv": "Latvian", "mr": "Marathi", "my": "Burmese", "nl": "Dutch"},
+    **{"no": "Norwegian", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian", "ru": "Russian", "sk": "Slovak"},
+    **{"sl": "Slovenian", "sr": "Serbian", "sv": "Swedish", "sw": "Swahili", "ta": "Tamil", "te": "Telugu"},
+    **{"th": "Thai", "tr": "Turkish", "uk": "Ukrainian", "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese"},
+}
+"""The languages that are told apart. With rarer ones among them, a short text is often taken for a dialect."""
 
 _CODES_BY_NAME = {
     **{name.lower(): code for code, name in NAMES.items()},
@@ -17,8 +27,10 @@ _WITHOUT_TWO_LETTER_CODE = ("fil", "yue")
 
 @lru_cache(maxsize=1000)
 def language_tag(label: str | None) -> str | None:
-    """`pt-BR` for `pt_br`, and `fr` for `fre` or `French`. None for what is no language, such as `old` or `v2`."""
+    """The standard tag: `pt-BR` for `pt_br`, and `fr` for `fre` or `French`. None for `old` or `v2`."""
     text = (label or "").strip().lower().replace("_", "-")
+    if text in NAMES:  # as most are, so that a quiet night does not load langcodes
+        return text
     if text in _CODES_BY_NAME:
         return _CODES_BY_NAME[text]
     if not _TAG.fullmatch(text):

@@ -5,23 +5,14 @@ from typing import Any
 
 import regex
 
-ENGLISH = "en"
-NAMES = {
-    **{"ar": "Arabic", "bg": "Bulgarian", "bn": "Bengali", "ca": "Catalan", "cs": "Czech", "da": "Danish"},
-    **{"de": "German", "el": "Greek", "en": "English", "es": "Spanish", "et": "Estonian", "fa": "Persian"},
-    **{"fi": "Finnish", "fr": "French", "gu": "Gujarati", "he": "Hebrew", "hi": "Hindi", "hr": "Croatian"},
-    **{"hu": "Hungarian", "hy": "Armenian", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ka": "Georgian"},
-    **{"ko": "Korean", "lt": "Lithuanian", "lv": "Latvian", "mr": "Marathi", "my": "Burmese", "nl": "Dutch"},
-    **{"no": "Norwegian", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian", "ru": "Russian", "sk": "Slovak"},
-    **{"sl": "Slovenian", "sr": "Serbian", "sv": "Swedish", "sw": "Swahili", "ta": "Tamil", "te": "Telugu"},
-    **{"th": "Thai", "tr": "Turkish", "uk": "Ukrainian", "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese"},
-}
-"""The languages that are told apart. With rarer ones among them, a short text is often taken for a dialect."""
+from venet.text.language_tags import NAMES, primary_language
 
+ENGLISH = "en"
 SAMPLE_CHARACTERS = 600
 SURE_MARGIN = 25.0
 """In log likelihood. English questions full of formulas reach 18 for another language."""
 LEAST_OTHER_LETTERS = 4
+_KINDS_OF_NORWEGIAN = ("nb", "nn")
 # Greek letters are mathematics in every language.
 _OTHER_SCRIPT = regex.compile(r"(?:[^\P{L}\p{Latin}\p{Greek}\p{Common}]\p{M}*)+")
 
@@ -37,10 +28,12 @@ def detect_language(text: str, expected: str, margin: float = SURE_MARGIN) -> st
     return likeliest if likelihoods[likeliest] - likelihoods[expected] >= margin else expected
 
 
-def declared_language(tag: str | None) -> str | None:
-    """The code for `fr`, `fr-CA` or `French`. None for a language that is not told apart."""
-    name = (tag or "").lower().replace("_", "-").partition("-")[0]
-    return next((code for code, known in NAMES.items() if name in (code, known.lower())), None)
+def declared_language(label: str | None) -> str | None:
+    """The code for `fr`, `fre`, `fr-CA` or `French`. None for a language that is not told apart."""
+    language = primary_language(label)
+    if language in _KINDS_OF_NORWEGIAN:
+        return "no"
+    return language if language in NAMES else None
 
 
 @cache

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from venet.errors import InputError
-from venet.text.language_tags import language_tag
+from venet.text.language_tags import language_tag, primary_language
 from venet.video.scenes import CUT_OFF
 
 MAX_SECONDS = 24 * 3600
@@ -95,10 +95,10 @@ def _decodable(streams: Sequence[AnyStream]) -> list[AnyStream]:
 
 def by_preference(streams: Sequence[AnyStream], language: str | None) -> list[AnyStream]:
     """The streams in this order: the wanted language, none stated, a player's choice, English, and any other."""
-    wanted = (language or "").partition("-")[0]
+    wanted = primary_language(language_tag(language))
 
     def rank(stream: Stream) -> tuple[bool, ...]:
-        own = (language_tag(stream.language) or "").partition("-")[0]
+        own = primary_language(language_tag(stream.language))  # a label such as `unk` states no language
         is_aside = bool(stream.disposition & (Disposition.comment | Disposition.visual_impaired))
         is_default = bool(stream.disposition & Disposition.default)
         return not is_aside, bool(wanted) and own == wanted, bool(wanted) and not own, is_default, own == "en"

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from whisper.tokenizer import LANGUAGES
 
 from tests.support.media import board, held, silence, speech, write_media
 from venet.errors import VenetError
@@ -79,6 +80,8 @@ def test_a_drill_is_no_loop(tmp_path):
 
 def test_language_tags():
     assert [whisper_language(tag) for tag in ("pt-BR", "English", "zz", None)] == ["pt", "en", None, None]
+    assert [whisper_language(tag) for tag in ("fre", "fra", "Welsh", "nb-NO")] == ["fr", "fr", "cy", "no"]
+    assert all(whisper_language(code) == whisper_language(name) == code for code, name in LANGUAGES.items())
 
 
 @each_engine
