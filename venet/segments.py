@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from venet.captions.cues import Cue
+from venet.captions.cues import Cue, spoken_lengths
 from venet.captions.sentences import Sentence
-from venet.text.words import ends_sentence, split_words
+from venet.text.words import split_words
 from venet.topics import topic_cuts
 from venet.video.scenes import Scene
 
@@ -30,7 +30,8 @@ class _Word(NamedTuple):
     start_seconds: float
     middle_seconds: float
     text: str
-    ends_cue: bool
+    abruptness: int
+    """How bad a cut after it would be: 0 at the end of a sentence, 1 at that of a cue, and otherwise 2."""
 
 
 def build_segments(
@@ -42,14 +43,14 @@ def build_segments(
     split: TextSplitter = topic_cuts,
 ) -> list[Segment]:
     """Segments that cover the video without gaps and hold each word once. The first scene starts at 0."""
-    words = _timed_words(cues)
+    words = _timed_words(cues, sentences)
     middles = [word.middle_seconds for word in words]
     firsts = [0, *(bisect_left(middles, scene.start_seconds) for scene in scenes[1:]), len(words)]
     ends = [*(scene.start_seconds for scene in scenes[1:]), duration_seconds]
     segments: list[Segment] = []
     for scene, end, (first, last) in zip(scenes, ends, pairwise(firsts), strict=True):
         spoken = words[first:last]
-        cuts = split([word.text for word in spoken], [*map(_abruptness, spoken)], words_per_segment)
+        cuts = split([word.text for word in spoken], [word.abruptness for word in spoken], words_per_segment)
         boundary = "visual" if segments else "start"
         for start_seconds, end_seconds, part in _parts(spoken, cuts, scene.start_seconds, end):
             text = "".join(word.text for word in part).strip()
@@ -65,22 +66,28 @@ def _parts(words: list[_Word], cuts: list[int], start: float, end: float) -> Ite
         seconds = round(words[cut].start_seconds, 3)
         if start < seconds < end:
             yield start, seconds, words[first:cut]
-            start, first = seconds, cut
+            start = seconds
+            first = cut
     yield start, end, words[first:]
 
 
-def _timed_words(cues: Sequence[Cue]) -> list[_Word]:
-    """A cue's words share its time evenly. Its speech is over when the next cue starts, even if it stays on screen."""
+def _timed_words(cues: Sequence[Cue], sentences: Sequence[Sentence]) -> list[_Word]:
+    """The words of the cues. Those of one cue share its time evenly."""
+    # Sentences and cues hold the same characters apart from spaces, so a count of those is a position in both.
+    sentence_ends = set(accumulate(_count_characters(sentence.text) for sentence in sentences))
     words = []
-    for index, cue in enumerate(cues):
-        end = min(cue.end_seconds, cues[index + 1].start_seconds) if index + 1 < len(cues) else cue.end_seconds
+    character_count = 0
+    for cue, seconds in zip(cues, spoken_lengths(cues), strict=True):
         texts = split_words(cue.text + " ")
-        step = (end - cue.start_seconds) / max(1, len(texts))
+        step = seconds / max(1, len(texts))
         for position, text in enumerate(texts):
             start = cue.start_seconds + position * step
-            words.append(_Word(start, start + step / 2, text, position == len(texts) - 1))
+            character_count += len(text.rstrip())
+            ends_cue = position == len(texts) - 1
+            abruptness = 0 if character_count in sentence_ends else 1 if ends_cue else 2
+            words.append(_Word(start, start + step / 2, text, abruptness))
     return words
 
 
-def _abruptness(word_before_cut: _Word) -> int:
-    return 0 if ends_sentence(word_before_cut.text) else 1 if word_before_cut.ends_cue else 2
+def _count_characters(text: str) -> int:
+    return sum(map(len, text.split()))

@@ -60,6 +60,12 @@ def tidy_cues(cues: Iterable[Cue]) -> list[Cue]:
     return sorted(tidy, key=lambda cue: cue.start_seconds)
 
 
+def spoken_lengths(cues: Sequence[Cue]) -> list[float]:
+    """The seconds for which each cue is spoken. That is over when the next one starts, even if it stays on screen."""
+    next_starts = [*(cue.start_seconds for cue in cues[1:]), float("inf")]
+    return [min(cue.end_seconds, end) - cue.start_seconds for cue, end in zip(cues, next_starts, strict=False)]
+
+
 def has_speech(texts: Iterable[str]) -> bool:
     """Whether the texts hold any word besides labels such as [Music]."""
     return any(re.search(r"\w", SOUND_LABEL.sub("", text)) for text in texts)

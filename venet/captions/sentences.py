@@ -1,23 +1,24 @@
 """Captions as whole sentences with their times."""
 
-import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from more_itertools import split_after
 
-from venet.captions.cues import Cue
-from venet.text.words import split_words
+from venet.captions.cues import Cue, spoken_lengths
+from venet.text.words import sentence_ends, split_words
 
-LONGEST_WORDS, USUAL_WORDS, SHORTEST_PART_WORDS = 60, 22, 8
-"""Captions without punctuation are one long sentence. That is cut into parts of the usual length."""
-# What a place to cut a long sentence is worth, in words by which the part may miss the usual length.
-COMMA_WORTH, CUE_END_WORTH, PAUSE_WORTH_PER_SECOND, LONGEST_PAUSE_SECONDS = 10, 7, 10, 2
-
-_SENTENCE_END = re.compile(
-    r"""(?:(?<!\b(?:Mr|Ms|Dr|St|vs))(?<!\b(?:Mrs|e\.g|i\.e))[.?!؟।]["'”’)\]]*(?:\s+|$)|[。！？]["'”’）]*\s*)"""
-)
+# Captions without punctuation are one long sentence. That is cut into parts of about the usual length.
+LONGEST_WORDS = 60
+USUAL_WORDS = 22
+SHORTEST_PART_WORDS = 8
+# What a cut in a long sentence is worth, in words by which the part may miss the usual length.
+COMMA_WORTH = 10
+CUE_END_WORTH = 7
+PAUSE_WORTH_PER_SECOND = 10
+LONGEST_PAUSE_SECONDS = 2
 
 
 class Sentence(NamedTuple):
@@ -39,28 +40,32 @@ class _Piece(NamedTuple):
 
 
 def sentences_of(cues: Sequence[Cue], language: str | None = None) -> list[Sentence]:
-    """Each word is in one sentence. The cues are in order of time."""
-    sentences = split_after(_pieces(cues), lambda piece: piece.ends_sentence)
+    """The sentences of cues that are in order of time. Each word is in one of them."""
+    sentences = split_after(_pieces(cues, language), lambda piece: piece.ends_sentence)
     return [part for pieces in sentences for part in _in_parts(pieces)]
 
 
 def sentence_rows(cue_rows: Sequence[Mapping[str, Any]], language: str | None) -> list[dict[str, Any]]:
-    """The same for the rows of a table."""
+    """The sentences of one video as rows of a table, from the rows of its cues."""
     cues = [Cue(row["start_seconds"], row["end_seconds"], row["text"]) for row in cue_rows]
     return [sentence._asdict() for sentence in sentences_of(cues, language)]
 
 
-def _pieces(cues: Sequence[Cue]) -> Iterator[_Piece]:
-    """A cue's characters share its time evenly. Its speech is over when the next cue starts."""
-    next_starts = [*(cue.start_seconds for cue in cues[1:]), float("inf")]
-    for cue, next_start in zip(cues, next_starts, strict=False):
-        seconds = min(cue.end_seconds, next_start) - cue.start_seconds
-        sentence_ends = {match.end() for match in _SENTENCE_END.finditer(cue.text)}
-        for first, last in pairwise(sorted({0, len(cue.text), *sentence_ends})):
-            text = cue.text[first:last] + (" " if last == len(cue.text) else "")
-            start, end = (cue.start_seconds + seconds * place / len(cue.text) for place in (first, last))
+def _pieces(cues: Sequence[Cue], language: str | None) -> Iterator[_Piece]:
+    """The cues, divided where sentences end. A cue's characters share its time evenly."""
+    ends = sentence_ends("".join(f"{cue.text} " for cue in cues), language)
+    offset = 0
+    for cue, seconds in zip(cues, spoken_lengths(cues), strict=True):
+        length = len(cue.text)
+        next_offset = offset + length + 1
+        ends_within = ends[bisect_right(ends, offset) : bisect_right(ends, next_offset)]
+        own_ends = {min(end - offset, length) for end in ends_within}
+        for first, last in pairwise(sorted({0, length, *own_ends})):
+            text = cue.text[first:last] + (" " if last == length else "")
+            start, end = (cue.start_seconds + seconds * position / length for position in (first, last))
             if words := split_words(text):
-                yield _Piece(start, end, words, ends_sentence=last in sentence_ends)
+                yield _Piece(start, end, words, ends_sentence=last in own_ends)
+        offset = next_offset
 
 
 def _in_parts(pieces: list[_Piece]) -> Iterator[Sentence]:
@@ -71,8 +76,8 @@ def _in_parts(pieces: list[_Piece]) -> Iterator[Sentence]:
     first = 0
     while len(words) - first > LONGEST_WORDS:
         lengths = range(SHORTEST_PART_WORDS, LONGEST_WORDS - SHORTEST_PART_WORDS)
-        merits = {length: worths[first + length - 1] - abs(length - USUAL_WORDS) for length in lengths}
-        end = first + max(merits, key=merits.__getitem__)
+        totals = {length: worths[first + length - 1] - abs(length - USUAL_WORDS) for length in lengths}
+        end = first + max(totals, key=totals.__getitem__)
         yield _joined(words[first:end])
         first = end
     yield _joined(words[first:])
@@ -83,8 +88,8 @@ def _single_words(pieces: list[_Piece]) -> tuple[list[_Piece], list[float]]:
     words, worths = [], []
     for piece, following in zip(pieces, [*pieces[1:], pieces[-1]], strict=True):
         step = (piece.end_seconds - piece.start_seconds) / len(piece.words)
-        for place, word in enumerate(piece.words):
-            start = piece.start_seconds + place * step
+        for position, word in enumerate(piece.words):
+            start = piece.start_seconds + position * step
             words.append(_Piece(start, start + step, [word], ends_sentence=False))
             worths.append(float(COMMA_WORTH if word.rstrip().endswith((",", ";", "，", "、")) else 0))
         pause = min(max(following.start_seconds - piece.end_seconds, 0), LONGEST_PAUSE_SECONDS)

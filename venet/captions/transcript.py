@@ -1,14 +1,15 @@
 """Plain transcripts: untimed, or with a time stamp before each turn, as recognisers and meeting tools write them."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
+
+from more_itertools import chunked
 
 from venet.captions.cues import ARROW, CLOCK, Cue, seconds_of, tidy_cues
 from venet.captions.speakers import is_name
-from venet.text.words import ends_sentence, split_words
+from venet.text.words import sentence_ends, split_words
 
 WORDS_PER_SECOND = 2.5
 MAX_CUE_WORDS = 30
@@ -102,22 +103,16 @@ def without_tools_lines(text: str) -> str:
 
 def spread(transcript: str, duration_seconds: float | None) -> list[Cue]:
     """One cue a sentence, at an even pace over the duration, or at a usual pace when that is unknown."""
-    words = split_words(transcript)
-    if not words:
+    sentences = (transcript[start:end] for start, end in pairwise([0, *sentence_ends(transcript)]))
+    parts = [words for sentence in sentences for words in chunked(split_words(sentence), MAX_CUE_WORDS)]
+    if not parts:
         return []
-    seconds_per_word = duration_seconds / len(words) if duration_seconds else 1 / WORDS_PER_SECOND
+    edges = [0, *accumulate(map(len, parts))]
+    seconds_per_word = duration_seconds / edges[-1] if duration_seconds else 1 / WORDS_PER_SECOND
     return tidy_cues(
-        Cue(first * seconds_per_word, end * seconds_per_word, "".join(words[first:end]).strip())
-        for first, end in pairwise(_cue_edges(words))
+        Cue(first * seconds_per_word, end * seconds_per_word, "".join(words).strip())
+        for words, (first, end) in zip(parts, pairwise(edges), strict=True)
     )
-
-
-def _cue_edges(words: Sequence[str]) -> list[int]:
-    edges = [0]
-    for count, word in enumerate(words, 1):
-        if ends_sentence(word) or count - edges[-1] == MAX_CUE_WORDS or count == len(words):
-            edges.append(count)
-    return edges
 
 
 def _find_timeline(text: str) -> _Timeline | None:

@@ -1,33 +1,65 @@
-"""What counts as a word and as the end of a sentence."""
+"""Where words and sentences end, in any script."""
 
 import re
-from functools import lru_cache
+from itertools import accumulate
 
 from more_itertools import split_before
+
+from venet.text.language_tags import language_tag, primary_language
 
 # Chinese and Japanese have no spaces. Two characters are about a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"(?:[{_UNSPACED}]{{1,2}}[、。，！？]*|[^\s{_UNSPACED}]+)\s*")
 # Thai, Lao, Burmese and Khmer have none either, and only a dictionary tells where their words end.
 _NEEDS_DICTIONARY = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
-_SENTENCE_END = re.compile(r"""[.?!。！？؟۔।॥։።။។]["'”’)\]]*\s*$""")
+
+# ICU's rules are made for edited prose, so it is shown the text with some signs swapped, one for one.
+_SWAPS_FOR_SPEECH = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        # ICU's own abbreviations (@ss=standard) are not used: they take "click OK." and "f of X." for some.
+        (r"\.(?:(?<=\b(?:Mr|Ms|Dr|St|vs|cf)\.)|(?<=\b(?:Mrs|e\.g|i\.e|bzw)\.)|(?<=\bProf\.))", "_"),
+        # To ICU, a full stop ends nothing before a small letter or a number, as in "So it is 5. x is 3". That is
+        # right only after an ellipsis or an abbreviation such as "U.S.", so the others become a sign that always ends.
+        (r"""\.(?<!\.\.)(?<!\.[^\W\d]\.)(?<!\betc\.)(?=["'”’)\]]*\s)""", "!"),
+        # A sign within a formula or a name ends nothing: a!=b, 5!/3!, .PSD
+        (r"[.?!;](?=[\w=/*+^`])(?=[!-~])", "_"),
+        # In captions, a dash opens another speaker's sentence, and does not go on with the last one.
+        (r" [-–—]", " A"),
+    )
+]
+_TELLING_CHARACTERS = 20
 
 
 def split_words(text: str) -> list[str]:
-    """Each word keeps the space after it, so joining the words gives the text back."""
+    """The words, each with the space after it, so that joining them gives the text back."""
     runs = _WORD.findall(text)
     if text.isascii() or not _NEEDS_DICTIONARY.search(text):
         return runs
     return [word for run in runs for word in _dictionary_words(run)]
 
 
-@lru_cache(maxsize=50_000)  # it is asked of every word of a transcript
-def ends_sentence(word: str) -> bool:
-    return bool(_SENTENCE_END.search(word[-8:]))
+def sentence_ends(text: str, language: str | None = None) -> list[int]:
+    """The position after each sentence and the space that follows it. The last is the end of the text.
+
+    Every script's signs count in every language. `language` adds its own, such as the Greek question mark `;`.
+    """
+    from icu4py.breakers import SentenceBreaker
+
+    for pattern, replacement in _SWAPS_FOR_SPEECH:
+        text = pattern.sub(replacement, text)
+    locale = language_tag(primary_language(language)) or "und"
+    return list(accumulate(map(len, SentenceBreaker(text, locale))))  # ICU's own positions count UTF-16 units
+
+
+def ends_sentence(text: str, language: str | None = None) -> bool:
+    """Whether a sentence would end after this text, if a new one came next."""
+    ending = text.rstrip()[-_TELLING_CHARACTERS:] + " "
+    return len(ending) in sentence_ends(ending + "A", language)
 
 
 def _dictionary_words(run: str) -> list[str]:
-    """ICU gives spaces and signs apart. Here they join the word before them."""
+    """The words of a run without spaces. ICU gives signs apart, and here they join the word before them."""
     if not _NEEDS_DICTIONARY.search(run):
         return [run]
     from icu4py.breakers import WordBreaker
