@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from venet.exercises.tokens import STOP_WORDS
+from venet.text.words import STOP_WORDS
 
 REACH_WORDS = 80
 """A word's repeat ties the text together less and less over this distance."""

@@ -2,8 +2,10 @@
 
 import re
 
+from more_itertools import first
+
 from venet.exercises.math_spans import split_math
-from venet.exercises.tex import tokenise_tex
+from venet.exercises.tex import join_as_text, tokenise_as_written
 
 # Any other command is said by its name.
 WORDS = {
@@ -47,7 +49,8 @@ BEFORE_A_SIGN = {None, "{", "(", "[", ",", "=", "<", ">", "+", "-", "^", r"\time
 
 
 def spoken(text: str) -> str:
-    parts = (f" {_say(tokenise_tex(span.text))} " if span.is_math else span.text for span in split_math(text))
+    """The text with each formula in English words."""
+    parts = (f" {_say(tokenise_as_written(span.text))} " if span.is_math else span.text for span in split_math(text))
     return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", "".join(parts)).split())
 
 
@@ -56,22 +59,20 @@ def _say(tokens: list[str]) -> str:
     numerator_ends = _numerator_ends(tokens)
     position = 0
     while position < len(tokens):
-        token, following = tokens[position], tokens[position + 1 : position + 3]
-        if token == r"\frac" and len(following) == 2 and all(map(str.isdigit, following)):
-            words.append("/".join(following))  # as captions write it
-            position += 2
-        elif token == "^" and following and following[0] in POWERS:
-            words.append(POWERS[following[0]])
+        token, following = tokens[position], first(tokens[position + 1 : position + 2], "")
+        if token == "^" and following in POWERS:
+            words.append(POWERS[following])
             position += 1
         elif token == "-" and (tokens[position - 1] if position else None) in BEFORE_A_SIGN:
             words.append("negative")
         elif token != r"\frac":
             words += [WORDS.get(token, token.lstrip("\\")), "over" * (position in numerator_ends)]
         position += 1
-    return " ".join(words)
+    return join_as_text(words)
 
 
 def _numerator_ends(tokens: list[str]) -> set[int]:
+    """The positions of the tokens after which "over" is said."""
     ends, opened = set(), []
     for position, token in enumerate(tokens):
         start = position

@@ -5,9 +5,10 @@ Braces survive only around an argument of several tokens, where they tell `x^{2+
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from venet.exercises import tex_symbols as symbols
+from venet.text.numbers import plain_digits
 
 # Deeper than this, structure is ignored and the content is kept.
 MAX_DEPTH = 50
@@ -18,6 +19,8 @@ _SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?|\.[0-9]+")
 _THOUSANDS = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9]|,[0-9])")
+_WRITTEN_PART = re.compile(r"\.{3}|\.?[0-9]+(?:[.,][0-9]+)*|\S")
+_NUMBERS_SIDE_BY_SIDE = re.compile(r"(?<=[0-9]) (?=[0-9]{3}(?![0-9]))")
 _TIGHT_COMMA = "{,}"
 _BREAK = ""
 """Keeps the digits on its two sides apart. It is never a token."""
@@ -28,11 +31,30 @@ class _Loose(str):
 
 
 ProseTokeniser = Callable[[str], list[str]]
+_NumberSplitter = Callable[[str, bool], list[str]]
+"""Divides a run of digits, points and commas, which may stand in brackets, into numbers and signs."""
 
 
 def tokenise_tex(tex: str, tokenise_prose: ProseTokeniser = str.split) -> list[str]:
     """The tokens of one formula. `tokenise_prose` reads what stands inside `\\text{...}`."""
-    return _join_numbers(_Scanner(spell_as_tex(_ROW_GAP.sub("", tex)), tokenise_prose).sequence(0, closer=None))
+    return _Scanner(_prepared(tex), tokenise_prose, _canonical_numbers).tokens()
+
+
+def tokenise_as_written(tex: str) -> list[str]:
+    """The tokens of a formula that goes into running text, with numbers and fractions as a caption writes them.
+
+    Whether `1{,}200` is over a thousand depends on the language, so that is left to the analyser, as for captions.
+    """
+    return _with_fractions_joined(_Scanner(_prepared(plain_digits(tex)), str.split, _written_numbers).tokens())
+
+
+def join_as_text(words: Iterable[str]) -> str:
+    """The words with spaces between them, and a comma where two numbers would read as one, as in `5 100`."""
+    return _NUMBERS_SIDE_BY_SIDE.sub(", ", " ".join(filter(None, words)))
+
+
+def _prepared(tex: str) -> str:
+    return spell_as_tex(_ROW_GAP.sub("", tex))
 
 
 def spell_as_tex(text: str) -> str:
@@ -46,11 +68,15 @@ def spell_as_tex(text: str) -> str:
 class _Scanner:
     """Reads one formula from left to right, and gives its tokens."""
 
-    def __init__(self, tex: str, tokenise_prose: ProseTokeniser) -> None:
+    def __init__(self, tex: str, tokenise_prose: ProseTokeniser, split_numbers: _NumberSplitter) -> None:
         self._ahead = _LEXEME.findall(tex)[::-1]
         self._tokenise_prose = tokenise_prose
+        self._split_numbers = split_numbers
 
-    def sequence(self, depth: int, closer: str | None) -> list[str]:
+    def tokens(self, depth: int = 0) -> list[str]:
+        return self._join_numbers(self._sequence(depth, closer=None))
+
+    def _sequence(self, depth: int, closer: str | None) -> list[str]:
         """Everything up to `closer`, or to the end when it never comes."""
         tokens: list[str] = []
         infix: list[str] = []
@@ -58,12 +84,13 @@ class _Scanner:
             if lexeme == closer:
                 break
             if lexeme in symbols.INFIX and not infix:
-                infix, tokens = [symbols.INFIX[lexeme], *_as_argument(tokens)], []
+                infix = [symbols.INFIX[lexeme], *self._as_argument(tokens)]
+                tokens = []
             else:
                 tokens += self._item(lexeme, depth + 1)
             if lexeme == "," and self._ahead and self._ahead[-1].isspace():
                 tokens.append(_BREAK)
-        return [*infix, *_as_argument(tokens)] if infix else tokens
+        return [*infix, *self._as_argument(tokens)] if infix else tokens
 
     def _item(self, lexeme: str, depth: int) -> list[str]:
         if re.fullmatch(r"\\?[0-9]|[.,]", lexeme):
@@ -75,7 +102,7 @@ class _Scanner:
         if depth > MAX_DEPTH:
             return [] if lexeme == "{" or lexeme in symbols.WRAPPERS else [lexeme]
         if lexeme == "{":
-            group = self.sequence(depth, closer="}")
+            group = self._sequence(depth, closer="}")
             return [_Loose(_TIGHT_COMMA)] if group == [","] else group
         if lexeme in ("^", r"\^", "_"):
             return self._scripts(lexeme[-1], depth)
@@ -103,18 +130,18 @@ class _Scanner:
             return [symbols.NEGATIONS[negated[0]]] if negated and negated[0] in symbols.NEGATIONS else [name, *negated]
         tokens = [name]
         if name == r"\sqrt" and self._take_if("["):
-            index = _join_numbers(self.sequence(depth, closer="]"))
+            index = self._join_numbers(self._sequence(depth, closer="]"))
             tokens += [] if index == ["2"] else ["[", *index, "]"]
         for _ in range(symbols.ARGUMENT_COUNTS.get(name, 0)):
-            tokens += _as_argument(self._argument(depth))
+            tokens += self._as_argument(self._argument(depth))
         return tokens
 
     def _scripts(self, first: str, depth: int) -> list[str]:
         """The subscript comes first, whichever way round they were typed."""
-        scripts = {first: _as_argument(self._argument(depth))}
+        scripts = {first: self._as_argument(self._argument(depth))}
         other = "_" if first == "^" else "^"
         if self._take_if(other):
-            scripts[other] = _as_argument(self._argument(depth))
+            scripts[other] = self._as_argument(self._argument(depth))
         lower, upper = scripts.get("_", []), scripts.get("^", [])
         tokens = ["_", *lower] if lower else []
         if upper in ([r"\circ"], [r"\degree"]):
@@ -146,7 +173,7 @@ class _Scanner:
         tokens = []
         for index, part in enumerate(re.split(r"(?<!\\)\$", self._raw_argument())):
             if index % 2:
-                tokens += _join_numbers(_Scanner(part, self._tokenise_prose).sequence(depth, closer=None))
+                tokens += _Scanner(part, self._tokenise_prose, self._split_numbers).tokens(depth)
             else:
                 tokens += self._tokenise_prose(_without_decoration(part))
         return [*tokens, _BREAK]
@@ -167,6 +194,27 @@ class _Scanner:
         if command == r"\end" or not name or name in symbols.LAYOUT_ENVIRONMENTS:
             return [_BREAK]
         return [r"\matrix" if name in ("bmatrix", "pmatrix") else f"\\{name}"]
+
+    def _as_argument(self, items: list[str]) -> list[str]:
+        tokens = self._join_numbers(items)
+        return ["{", *tokens, "}"] if len(tokens) > 1 else tokens
+
+    def _join_numbers(self, items: list[str]) -> list[str]:
+        """The items with digits joined into numbers. This comes last, so that colouring one digit splits nothing."""
+        tokens: list[str] = []
+        run: list[str] = []
+        brackets = 0
+        for item in [*items, _BREAK]:
+            if isinstance(item, _Loose):
+                run.append(item)
+                continue
+            if run:
+                tokens += self._split_numbers("".join(run), brackets > 0)
+                run = []
+            if item != _BREAK:
+                tokens.append(item)
+                brackets = max(0, brackets + (item in ("(", "[", r"\{")) - (item in (")", "]", r"\}")))
+        return tokens
 
     def _peek(self) -> str:
         while self._ahead and self._ahead[-1].isspace():
@@ -193,34 +241,40 @@ def _without_decoration(prose: str) -> str:
     return re.sub(r"[{}]", "", re.sub(r"\\[a-zA-Z]+|\\.", keep, prose))
 
 
-def _as_argument(items: list[str]) -> list[str]:
-    tokens = _join_numbers(items)
-    return ["{", *tokens, "}"] if len(tokens) > 1 else tokens
-
-
-def _join_numbers(items: list[str]) -> list[str]:
-    """Join digits into numbers. This comes last, so that colouring one digit does not split its number."""
-    tokens: list[str] = []
-    run: list[str] = []
-    brackets = 0
-    for item in [*items, _BREAK]:
-        if isinstance(item, _Loose):
-            run.append(item)
-            continue
-        if run:
-            # In (2,100) the comma separates coordinates.
-            tokens += _numbers("".join(run), are_commas_separators=brackets > 0)
-            run = []
-        if item != _BREAK:
-            tokens.append(item)
-            brackets = max(0, brackets + (item in ("(", "[", r"\{")) - (item in (")", "]", r"\}")))
-    return tokens
-
-
-def _numbers(run: str, are_commas_separators: bool) -> list[str]:
+def _canonical_numbers(run: str, is_in_brackets: bool) -> list[str]:
+    """Numbers without separators and with a decimal point. In (2,100) the comma separates coordinates."""
     run = re.sub(r"(?<=[0-9])(?<!^0)\{,\}(?=[0-9]{3}(?![0-9]))", "", run)
     run = re.sub(r"(?<=[0-9])\{,\}(?=[0-9])", ".", run).replace(_TIGHT_COMMA, ",")
-    if not are_commas_separators:
+    if not is_in_brackets:
         run = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), run)
-    parts = re.findall(rf"\.{{3}}|{_NUMBER.pattern}|.", run)
-    return [r"\dots" if part == "..." else f"0{part}" if re.match(r"\.[0-9]", part) else part for part in parts]
+    return [_spelled_out(part) for part in re.findall(rf"\.{{3}}|{_NUMBER.pattern}|.", run)]
+
+
+def _written_numbers(run: str, is_in_brackets: bool) -> list[str]:
+    """Numbers with the separators that they were typed with, and (2,100) as two."""
+    if is_in_brackets:
+        run = re.sub(r",(?=[0-9]{3}(?![0-9]))", ", ", run)
+    return [_spelled_out(part) for part in _WRITTEN_PART.findall(run.replace(_TIGHT_COMMA, ","))]
+
+
+def _spelled_out(part: str) -> str:
+    if part == "...":
+        return r"\dots"
+    return f"0{part}" if re.match(r"\.[0-9]", part) else part
+
+
+def _with_fractions_joined(tokens: list[str]) -> list[str]:
+    """The tokens with one, such as `3/4`, for each fraction of two numbers."""
+    joined: list[str] = []
+    for token in tokens:
+        joined.append(token)
+        match joined[-3:]:
+            case [r"\frac", above, below] | [above, "/", below] if _is_number(above) and _is_number(below):
+                is_after_script = joined[-2] == "/" and joined[-4:-3] in (["^"], ["_"])  # as in x^2/3
+                if not is_after_script:
+                    joined[-3:] = [f"{above}/{below}"]
+    return joined
+
+
+def _is_number(token: str) -> bool:
+    return bool(re.fullmatch(r"[0-9][0-9.,]*", token))

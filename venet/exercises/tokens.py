@@ -1,23 +1,14 @@
-"""Word sequences for the models (section 3.2.2 of the paper)."""
+"""An exercise as tokens (section 3.2.2 of the paper), and as text without TeX."""
 
 import re
 
 import regex
 
 from venet.exercises.math_spans import split_math
-from venet.exercises.tex import spell_as_tex, tokenise_tex
+from venet.exercises.tex import join_as_text, spell_as_tex, tokenise_as_written, tokenise_tex
 from venet.exercises.tex_symbols import SYNONYMS
-from venet.text.words import split_words
+from venet.text.words import STOP_WORDS, split_words
 
-# Usual lists drop "more", "less", "not", "each" and "two", which carry the meaning of a maths question.
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\S+",
-        """a an the is are was were be been am do does did has have had will would of to in on at for from with as and
-        it its it's this that that's these those there there's here i i'm i'll me my we we're we'll our us you you're
-        your he she his her they them their so just well let let's ok okay um uh""",
-    )
-)
 MEANINGLESS_SYMBOLS = frozenset({".", ",", ";", "?", '"', "#", r"\_"})
 
 # Combining marks are the vowels and tones of many scripts, and Persian and Sinhala have joiners within a word.
@@ -55,12 +46,12 @@ def tokenise_prose(text: str) -> list[str]:
 
 
 def without_tex(text: str) -> str:
-    """The text for a sentence encoder: prose as it is, and formulas without their decoration and backslashes."""
+    """The text for any language: prose as it is, and formulas without their decoration and backslashes."""
     parts = (_plain_formula(span.text) if span.is_math else span.text for span in split_math(text))
     return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", "".join(parts)).split())
 
 
 def _plain_formula(tex: str) -> str:
     # \square is a blank to fill in, and would be read as the shape.
-    tokens = (token for token in tokenise_tex(tex) if token not in ("{", "}", r"\square"))
-    return " ".join("fraction" if token == r"\frac" else token.lstrip("\\") for token in tokens)
+    tokens = (token for token in tokenise_as_written(tex) if token not in ("{", "}", r"\square"))
+    return join_as_text("fraction" if token == r"\frac" else token.lstrip("\\") for token in tokens)

@@ -1,16 +1,16 @@
-"""A language's words, stop words and stems."""
+"""The one analyser, for questions and captions alike: a language's words, stop words and stems."""
 
 import re
 import threading
-import unicodedata
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 
 import regex
 import Stemmer
 
-from venet.exercises.tokens import STOP_WORDS
 from venet.text.languages import ENGLISH, NAMES
+from venet.text.numbers import PLAIN_NUMBER, NumberSpeller
+from venet.text.words import STOP_WORDS
 
 ENGLISH_STOP_WORDS = STOP_WORDS | {
     *("how", "what", "why", "which", "where", "when", "who", "can", "could", "should", "or", "but", "if", "by"),
@@ -19,8 +19,8 @@ ENGLISH_STOP_WORDS = STOP_WORDS | {
 MAX_REMEMBERED_WORDS = 200_000
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Myanmar}\p{Lao}\p{Khmer}"
-_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\d+(?:[./]\d+)?", regex.VERSION1)
-_ASCII_WORD = re.compile(r"[a-z]+|\d+(?:[./]\d+)?")
+_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|{PLAIN_NUMBER}", regex.VERSION1)
+_ASCII_WORD = re.compile(rf"[a-z]+|{PLAIN_NUMBER}")
 """The same for a text in ASCII, which it reads three times as fast."""
 _IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]").match
 
@@ -33,22 +33,24 @@ class Analyser:
         self.stop_words = _stop_words(language)
         algorithm = _algorithm(language)
         self._stemmer = Stemmer.Stemmer(algorithm) if algorithm else None
+        self._numbers = NumberSpeller(language)
         self._stems_of = lru_cache(MAX_REMEMBERED_WORDS)(self._new_stems)
         self._stemming = threading.Lock()  # a Snowball stemmer has state
 
     def words(self, text: str) -> list[str]:
-        """In lower case, with the stop words."""
+        """The words in lower case, with the stop words. Each number is in its plain spelling."""
+        text = self._numbers.plain(text)
         if text.isascii():
             return _ASCII_WORD.findall(text.lower())
-        runs = _WORD.findall(unicodedata.normalize("NFKC", text).replace("İ", "i").lower())
+        runs = _WORD.findall(text.replace("İ", "i").lower())
         return [word for run in runs for word in self._words_in(run)]
 
     def stems(self, text: str) -> list[str]:
-        """In the order of the text, without the stop words."""
+        """The stems in the order of the text, without the stop words."""
         return list(chain.from_iterable(map(self._stems_of, self.words(text))))
 
     def _words_in(self, run: str) -> list[str]:
-        """Where a script has no spaces and we have no dictionary, each pair of characters counts as a word."""
+        """The words of a run. Without spaces or a dictionary, each pair of characters counts as one."""
         if not _IS_UNSPACED(run):
             return [run]
         if self.language == "zh":
@@ -72,7 +74,7 @@ def analyser_for(language: str) -> Analyser:
 
 
 def describe_analysis(language: str) -> str:
-    """Without loading the lists, which would slow a quiet night."""
+    """How a language is analysed, for the log. It loads no list, which would slow a quiet night."""
     import stopwordsiso
 
     unspaced = {"zh": "jieba's words", **dict.fromkeys(("ja", "th", "my"), "pairs of characters")}
@@ -87,7 +89,7 @@ def _algorithm(language: str) -> str | None:
 
 
 def _stop_words(language: str) -> frozenset[str]:
-    """The short lists of bm25s come first, since the ISO lists also hold words such as "number" and "first"."""
+    """The short list of bm25s, or else the ISO list, which also holds words such as "number" and "first"."""
     if language == ENGLISH:
         return ENGLISH_STOP_WORDS
     import stopwordsiso

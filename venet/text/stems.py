@@ -7,5 +7,5 @@ from venet.text.languages import ENGLISH
 
 
 def stems_of(text: str, language: str = ENGLISH) -> list[str]:
-    """A number keeps only its shape: that 47 has two digits says which lesson this is, and its value does not."""
+    """The stems, with only the shape of each number: that 47 has two digits tells the lesson, not its value."""
     return [re.sub(r"\d", "0", stem) if stem[0].isdigit() else stem for stem in analyser_for(language).stems(text)]

@@ -7,6 +7,16 @@ from more_itertools import split_before
 
 from venet.text.language_tags import language_tag, primary_language
 
+# Of English. Usual lists drop "more", "less", "not", "each" and "two", which carry the meaning of a maths question.
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\S+",
+        """a an the is are was were be been am do does did has have had will would of to in on at for from with as and
+        it its it's this that that's these those there there's here i i'm i'll me my we we're we'll our us you you're
+        your he she his her they them their so just well let let's ok okay um uh""",
+    )
+)
+
 # Chinese and Japanese have no spaces. Two characters are about a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"(?:[{_UNSPACED}]{{1,2}}[、。，！？]*|[^\s{_UNSPACED}]+)\s*")

@@ -79,7 +79,7 @@ def test_prose_shares_tokens_with_tex_and_loses_only_stop_words():
 
 
 def test_text_for_an_encoder_has_no_decoration():
-    assert without_tex(r"Pay \$5 for $\blueD{\dfrac12}\times\square$ ____") == "Pay $5 for fraction 1 2 times"
+    assert without_tex(r"Pay \$5 for $\blueD{\dfrac12}\times\square$ ____") == "Pay $5 for 1/2 times"
 
 
 @pytest.mark.parametrize("unit", ["{", r"\sqrt", r"\frac{", "x^", r"\text{$", r"\blue", r"\not", "}"])
