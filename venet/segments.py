@@ -1,17 +1,16 @@
 """Cutting a video's captions at its scene changes, and cutting long scenes where the subject changes."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from venet.captions.cues import Cue, spoken_lengths
 from venet.captions.sentences import Sentence
+from venet.text.languages import ENGLISH, declared_language
 from venet.text.words import split_words
 from venet.topics import topic_cuts
 from venet.video.scenes import Scene
-
-TextSplitter = Callable[[Sequence[str], Sequence[int], int], list[int]]
 
 
 class Segment(NamedTuple):
@@ -40,9 +39,13 @@ def build_segments(
     scenes: Sequence[Scene],
     duration_seconds: float,
     words_per_segment: int,
-    split: TextSplitter = topic_cuts,
+    language: str | None = None,
 ) -> list[Segment]:
-    """Segments that cover the video without gaps and hold each word once. The first scene starts at 0."""
+    """Segments that cover the video without gaps and hold each word once. The first scene starts at 0.
+
+    `sentences` are those of the cues. `language` is the video's tag, which decides the stems and stop words.
+    """
+    language = declared_language(language) or ENGLISH
     words = _timed_words(cues, sentences)
     middles = [word.middle_seconds for word in words]
     firsts = [0, *(bisect_left(middles, scene.start_seconds) for scene in scenes[1:]), len(words)]
@@ -50,7 +53,8 @@ def build_segments(
     segments: list[Segment] = []
     for scene, end, (first, last) in zip(scenes, ends, pairwise(firsts), strict=True):
         spoken = words[first:last]
-        cuts = split([word.text for word in spoken], [word.abruptness for word in spoken], words_per_segment)
+        abruptness = [word.abruptness for word in spoken]
+        cuts = topic_cuts([word.text for word in spoken], abruptness, words_per_segment, language)
         boundary = "visual" if segments else "start"
         for start_seconds, end_seconds, part in _parts(spoken, cuts, scene.start_seconds, end):
             text = "".join(word.text for word in part).strip()

@@ -35,6 +35,14 @@ def test_a_cut_falls_where_the_subject_changes():
     assert [segment.text for segment in segments] == [circles.strip(), dice.strip()]
 
 
+def test_forms_of_a_word_tie_a_subject_together_in_the_language_of_the_video():
+    circles = "Le rayon de ce cercle donne une aire. Les rayons des cercles sont dans les aires. " * 8
+    dice = "Le lancer de ce dé donne une face. Les lancers des dés sont dans les faces. " * 5
+    cues = spread(circles + dice, 200)
+    segments = segments_of(cues, [Scene(0, None)], 200, 100, "fre")
+    assert [segment.text for segment in segments] == [circles.strip(), dice.strip()]
+
+
 def test_text_without_spaces_is_split_too():
     text = "分数的加法需要先通分。" * 60
     segments = segments_of(spread(text, 300), [Scene(0, None)], 300, 100)
