@@ -1,11 +1,8 @@
 """An exercise's TeX as the words that a teacher says, which is what captions hold."""
 
-import re
-
 from more_itertools import first
 
-from venet.exercises.math_spans import split_math
-from venet.exercises.tex import join_as_text, tokenise_as_written
+from venet.exercises.tokens import replace_formulas
 
 # Any other command is said by its name.
 WORDS = {
@@ -50,11 +47,10 @@ BEFORE_A_SIGN = {None, "{", "(", "[", ",", "=", "<", ">", "+", "-", "^", r"\time
 
 def spoken(text: str) -> str:
     """The text with each formula in English words."""
-    parts = (f" {_say(tokenise_as_written(span.text))} " if span.is_math else span.text for span in split_math(text))
-    return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", "".join(parts)).split())
+    return replace_formulas(text, _say)
 
 
-def _say(tokens: list[str]) -> str:
+def _say(tokens: list[str]) -> list[str]:
     words: list[str] = []
     numerator_ends = _numerator_ends(tokens)
     position = 0
@@ -68,7 +64,7 @@ def _say(tokens: list[str]) -> str:
         elif token != r"\frac":
             words += [WORDS.get(token, token.lstrip("\\")), "over" * (position in numerator_ends)]
         position += 1
-    return join_as_text(words)
+    return words
 
 
 def _numerator_ends(tokens: list[str]) -> set[int]:

@@ -5,7 +5,7 @@ Braces survive only around an argument of several tokens, where they tell `x^{2+
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from venet.exercises import tex_symbols as symbols
 from venet.text.numbers import plain_digits
@@ -20,7 +20,6 @@ _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?|\.[0-9]+")
 _THOUSANDS = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9]|,[0-9])")
 _WRITTEN_PART = re.compile(r"\.{3}|\.?[0-9]+(?:[.,][0-9]+)*|\S")
-_NUMBERS_SIDE_BY_SIDE = re.compile(r"(?<=[0-9]) (?=[0-9]{3}(?![0-9]))")
 _TIGHT_COMMA = "{,}"
 _BREAK = ""
 """Keeps the digits on its two sides apart. It is never a token."""
@@ -46,11 +45,6 @@ def tokenise_as_written(tex: str) -> list[str]:
     Whether `1{,}200` is over a thousand depends on the language, so that is left to the analyser, as for captions.
     """
     return _with_fractions_joined(_Scanner(_prepared(plain_digits(tex)), str.split, _written_numbers).tokens())
-
-
-def join_as_text(words: Iterable[str]) -> str:
-    """The words with spaces between them, and a comma where two numbers would read as one, as in `5 100`."""
-    return _NUMBERS_SIDE_BY_SIDE.sub(", ", " ".join(filter(None, words)))
 
 
 def _prepared(tex: str) -> str:

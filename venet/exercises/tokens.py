@@ -1,11 +1,12 @@
 """An exercise as tokens (section 3.2.2 of the paper), and as text without TeX."""
 
 import re
+from collections.abc import Callable
 
 import regex
 
 from venet.exercises.math_spans import split_math
-from venet.exercises.tex import join_as_text, spell_as_tex, tokenise_as_written, tokenise_tex
+from venet.exercises.tex import spell_as_tex, tokenise_as_written, tokenise_tex
 from venet.exercises.tex_symbols import SYNONYMS
 from venet.text.words import STOP_WORDS, split_words
 
@@ -19,6 +20,8 @@ _PROSE_TOKEN = regex.compile(
     rf"|(?P<word>{_LETTERS}(?:'{_LETTERS})*)"
     r"|(?P<symbol>[+=<>%€£¥×÷±−≤≥≠≈°√∞∠^]|(?<=[0-9])/(?=[0-9])|(?<![\w-])-(?=[0-9])|(?<=[0-9] )-(?= [0-9]))"
 )
+_SEAM = "\0"
+_SEAM_IN_NUMBER = re.compile(rf"(?<=[0-9])\s*+{_SEAM}[\s{_SEAM}]*+(?=[0-9]{{3}}(?![0-9]))")
 
 
 def tokenise(text: str) -> list[str]:
@@ -47,11 +50,22 @@ def tokenise_prose(text: str) -> list[str]:
 
 def without_tex(text: str) -> str:
     """The text for any language: prose as it is, and formulas without their decoration and backslashes."""
-    parts = (_plain_formula(span.text) if span.is_math else span.text for span in split_math(text))
-    return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", "".join(parts)).split())
+    return replace_formulas(text, _plain_formula)
 
 
-def _plain_formula(tex: str) -> str:
+def replace_formulas(text: str, words_of: Callable[[list[str]], list[str]]) -> str:
+    """The text on one line and without blanks. `words_of` turns the tokens of each formula into words.
+
+    A comma parts two numbers that would otherwise read as one, such as those of `$5$ $100$`.
+    """
+    parts = (
+        _SEAM.join(words_of(tokenise_as_written(span.text))) if span.is_math else span.text for span in split_math(text)
+    )
+    joined = _SEAM_IN_NUMBER.sub(", ", _SEAM.join(parts)).replace(_SEAM, " ")
+    return " ".join(re.sub(r"_{2,}|\\(?=\$)", "", joined).split())
+
+
+def _plain_formula(tokens: list[str]) -> list[str]:
     # \square is a blank to fill in, and would be read as the shape.
-    tokens = (token for token in tokenise_as_written(tex) if token not in ("{", "}", r"\square"))
-    return join_as_text("fraction" if token == r"\frac" else token.lstrip("\\") for token in tokens)
+    shown = (token for token in tokens if token not in ("{", "}", r"\square"))
+    return ["fraction" if token == r"\frac" else token.lstrip("\\") for token in shown]

@@ -85,5 +85,11 @@ def test_spellings_of_the_same_numbers(language, formulas, captions, stems):
         assert said(caption, language) == stems.split(), caption
 
 
+@pytest.mark.parametrize("language", ["en", "fr"])
+@pytest.mark.parametrize("question", ["$5$ $100$", "$5$\n\n100", "5 $100$", r"$5 \\ 100$"])
+def test_numbers_that_only_stand_side_by_side_are_not_joined(question, language):
+    assert asked(question, language) == ["5", "100"]
+
+
 def test_the_published_tokens_have_one_spelling_in_every_language():
     assert tokenise(r"$1{,}200 + 3{,}5 + \frac34$") == ["1200", "+", "3.5", "+", r"\frac", "3", "4"]
