@@ -53,7 +53,7 @@ deployments:
       name: venet-gpu
 
   - name: gpu
-    description: Transcribe on the GPU pool. A refresh with use_gpu_pool starts this when it has speech to hear.
+    description: Transcribe on the GPU pool. A refresh with use_gpu_pool starts this when it has speech to transcribe.
     entrypoint: venet._deployed.transcribe
     work_pool:
       name: venet-gpu

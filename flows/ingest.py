@@ -1,28 +1,26 @@
-"""The graph before the merge, for one source. The `ingest` flow runs just that."""
+"""The graph before the merge, for one source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
+from operator import attrgetter
 
-from prefect import flow
+from prefect import task
 
-from flows.runtime.run import Run, start_run, threads
-from flows.runtime.steps import Step
-from flows.runtime.video_steps import Batch, VideoStep
-from flows.settings import Settings, load_settings
+from flows.runtime.calling import call_plainly, failed_with
+from flows.runtime.logs import loggable
+from flows.runtime.run import Run, threads
 from storage.journal import Journal
-from tasks.ingest import merging as _merging
-from tasks.ingest import source_rows as _source_rows
-from tasks.ingest import video_stages as _video_stages
-from tasks.ingest import word_stages as _word_stages
-from tasks.ingest.batches import batches
+from tasks.ingest import source_rows, stages
 from tasks.ingest.exercises import Exercises, read_exercises
 from tasks.ingest.media import MediaReader
+from tasks.ingest.plan import Batch, FinishedVideos, plan_videos
 from tasks.ingest.settings import BoardSettings, LossSettings, SceneSettings, SegmentSettings, SpeechSettings
 from tasks.ingest.source_rows import SourceRows
+from tasks.ingest.video import Video
 from tasks.runtime.draft import Draft
-from tasks.runtime.stage_cache import StageCache
+from tasks.runtime.failures import log_failures
+from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources import dispatch
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.errors import SourceError
@@ -31,77 +29,189 @@ from tasks.sources.names import is_crawled
 from tasks.sources.records import Listing
 from venet.errors import CallError
 
-list_source = Step(dispatch.list_source, "list source")
-parse_exercises = Step(read_exercises, "parse exercises")
-fetch_details = VideoStep(_video_stages.fetch_details, "fetch details")
-fetch_video = VideoStep(_video_stages.fetch_files, "fetch video")
-scenes = VideoStep(_video_stages.find_scenes, "scenes")
-board = VideoStep(_video_stages.read_boards, "board")
-captions = VideoStep(_word_stages.read_caption_files, "captions")
-transcribe = VideoStep(_word_stages.transcribe, "transcribe")
-segments = VideoStep(_video_stages.cut_segments, "segments")
-store_rows = Step(_source_rows.store_rows, "store rows")
-hold_rows = Step(_source_rows.hold_rows, "hold rows")
-merge = Step(_merging.merge, "merge")
+
+class Source:
+    """One source in one run, with all that its tasks share."""
+
+    def __init__(self, run: Run, draft: Draft, name: str) -> None:
+        settings = run.settings.for_source(name, draft.manifest)
+        self.name = name
+        self.label = loggable(name)
+        self.settings = settings
+        self.earlier_rows = draft.manifest.sources.get(name)
+        self.progress = run.context.progress
+        self.cache = StageCache(run.lake, settings.retry_failed)
+        self.crawl = Crawl(self.cache, settings.of(CrawlSettings), self.progress, run.youtube_pace)
+        of_videos = [settings.of(each) for each in (SceneSettings, BoardSettings, SpeechSettings, SegmentSettings)]
+        self.finished = FinishedVideos(self.cache, of_videos, settings.retry_failed)
+        self.count_failures = partial(Journal(run.lake).count_failures, draft.run_id)
 
 
-@flow(name="ingest", flow_run_name="ingest {source}", persist_result=False)
-def ingest(source: str, draft: Draft, settings: dict[str, Any]) -> Draft:
-    """Add one source's rows to a draft, without merging or publishing. The caller holds the lake's lock."""
-    with start_run(load_settings(settings), takes_lock=False) as run:
-        return _source_rows.with_source_rows(draft, ingest_source(run, draft, source))
-
-
-def ingest_source(run: Run, draft: Draft, source: str) -> SourceRows:
-    """A source that the lake knows keeps its rows when it cannot be read. A new one fails the run."""
-    settings, earlier = run.settings.for_source(source, draft.manifest), draft.manifest.sources.get(source)
-    cache = StageCache(run.lake, settings.retry_failed)
-    count_failures = partial(Journal(run.lake).count_failures, draft.run_id)
-    with Crawl(cache, settings.of(CrawlSettings), run.context.progress, run.youtube_pace) as crawl:
+def ingest_source(run: Run, draft: Draft, name: str) -> SourceRows:
+    """Reads one source. One that the lake knows keeps its rows when it cannot be read, and a new one fails the run."""
+    source = Source(run, draft, name)
+    with source.crawl:
         try:
-            listing = list_source.on(source)(source, crawl)
-            count_failures(len(listing.failures))
-            with cache.timed("ingest"):
-                videos, exercises = _read_items(run, listing, crawl, settings, count_failures)
-            count_failures(len(exercises.failures))
+            listing = run.call(list_source, source)
+            source.count_failures(len(listing.failures))
+            with source.cache.timed("ingest"):
+                batches, exercises = _read_items(run, source, listing)
+            source.count_failures(len(exercises.failures))
         except (SourceError, CallError) as error:
-            if earlier is None:
+            if source.earlier_rows is None:
                 raise
-            return hold_rows.on(source)(error, source, earlier, crawl, settings.of(LossSettings))
-    return store_rows.on(source)(listing, videos, exercises, earlier, crawl, settings.of(LossSettings))
+            return run.call(hold_rows, source, error)
+    return run.call(store_rows, source, listing, batches, exercises)
 
 
-def _read_video(listed: Batch, media: MediaReader, settings: Settings) -> Batch:
-    fetched = fetch_video(fetch_details(listed), cache=media.cache)
-    scanned = scenes(fetched, media=media, settings=settings.of(SceneSettings))
-    seen = board(scanned, media=media, settings=settings.of(BoardSettings))
-    captioned = captions(fetched, cache=media.cache)
-    heard = transcribe(captioned, scanned, media=media, settings=settings.of(SpeechSettings))
-    cut = segments(seen, heard, cache=media.cache, settings=settings.of(SegmentSettings))
-    _video_stages.release_files(cut)
-    return cut
+def _read_items(run: Run, source: Source, listing: Listing) -> tuple[list[Batch], Exercises]:
+    """Reads videos and exercises side by side.
 
-
-def _read_items(
-    run: Run, listing: Listing, crawl: Crawl, settings: Settings, count_failures: Callable[[int], None]
-) -> tuple[list[Batch], Exercises]:
-    """Videos and exercises side by side. A thread holds one video's files, which bounds the downloads that wait."""
-    _, progress, workers = run.context
-    for_downloads, for_exercises = settings.downloads if is_crawled(listing.source) else 0, 1
+    The threads are the window. Each takes one batch through all its stages, which bounds the downloads on disk.
+    """
+    for_downloads = source.settings.downloads if is_crawled(source.name) else 0
+    for_exercises = 1
     media_count = sum(bool(video.media or video.complete) for video in listing.videos)
     with (
-        threads(workers.thread_count + for_downloads + for_exercises) as submit,
-        run.media_runner(media_count) as runner,
-        closing(crawl.client),  # after an error, this ends the downloads that the threads wait for
+        threads(run.placement.media_job_count + for_downloads + for_exercises) as submit,
+        run.placement.media_jobs(media_count) as run_job,
+        closing(source.crawl.client),  # after an error, this ends the downloads that the threads wait for
     ):
-        media = MediaReader(crawl.cache, runner, settings.media_timeout_seconds)
-        exercises = submit(parse_exercises.on(listing.source), listing, crawl, progress)
-        futures = [submit(_read_video, Batch.of(each, listing), media, settings) for each in batches(listing.videos)]
-        videos, done_count = [], 0
-        progress("videos", done_count, len(listing.videos))
-        for future in futures:  # in order, so that the same rows give the same file
-            videos.append(batch := future.result())
-            count_failures(sum(len(video.failures) for video in batch))
-            done_count += len(batch)
-            progress("videos", done_count, len(listing.videos))
-        return videos, exercises.result()
+        media = MediaReader(source.cache, run_job, source.settings.media_timeout_seconds)
+        exercises = submit(run.call, parse_exercises, source, listing)
+        source.progress("videos", 0, len(listing.videos))
+        planned = run.call(plan, source, listing)
+        futures = [submit(_read_batch, run, source, media, batch) for batch in planned]
+        planned.clear()  # the list outlives this source, and its videos should not
+        batches = []
+        done_count = 0
+        for future in futures:
+            batch = future.result()
+            batches.append(batch)
+            source.count_failures(sum(len(video.failures) for video in batch.videos))
+            done_count += len(batch.videos)
+            source.progress("videos", done_count, len(listing.videos))
+        return batches, exercises.result()
+
+
+def _read_batch(run: Run, source: Source, media: MediaReader, planned: Batch) -> Batch:
+    """Takes a batch through its stages: as tasks if it has work to do, and else straight from the cache."""
+    listed = planned
+    if any(video.record.complete for video in planned.videos):
+        listed = run.call(fetch_details, planned)
+    if planned.is_due and not all(map(source.finished.has_after_asking, listed.videos)):
+        done = _through_stages(run.call, source, media, listed)
+        for before, after in zip(listed.videos, done.videos, strict=True):
+            source.finished.add(before, after)
+    else:
+        done = listed  # it stays the result of the task that made it, which so keeps its edge to `store rows`
+        done.videos = _through_stages(call_plainly, source, media, listed).videos
+    for video in done.videos:
+        for file in video.record.files:
+            file.release()
+    return done
+
+
+def _through_stages(call: Callable[..., Batch], source: Source, media: MediaReader, listed: Batch) -> Batch:
+    fetched = call(fetch_video, listed) if _any(stages.has_files_to_fetch, listed) else listed
+    scanned = call(scenes, source, media, fetched) if _any(stages.has_pictures, fetched) else fetched
+    seen = call(board, source, media, scanned) if _any(stages.has_scenes, scanned) else scanned
+    spoken = call(captions, source, fetched) if _any(stages.has_caption_files, fetched) else fetched
+    if _any(stages.needs_transcribing, spoken, scanned):
+        spoken = call(transcribe, source, media, spoken, scanned)
+    return call(segments, source, seen, spoken)
+
+
+@task(name="list source", task_run_name="list source {source.label}")
+def list_source(source: Source) -> Listing:
+    return dispatch.list_source(source.name, source.crawl)
+
+
+@task(name="plan", task_run_name="plan {source.label}")
+def plan(source: Source, listing: Listing) -> list[Batch]:
+    return plan_videos(listing.videos, source.finished)
+
+
+@task(name="parse exercises", task_run_name="parse exercises {source.label}")
+def parse_exercises(source: Source, listing: Listing) -> Exercises:
+    return read_exercises(listing, source.crawl, source.progress)
+
+
+@task(name="fetch details", task_run_name="fetch details {planned.name}")
+def fetch_details(planned: Batch) -> Batch:
+    def fetch(video: Video) -> Video:
+        detailed = stages.fetch_details(video)
+        if not detailed.failures:
+            log.info(f'{video.record.video_id} is "{detailed.record.title}".')
+        return detailed
+
+    return _apply(fetch, planned)
+
+
+@task(name="fetch video", task_run_name="fetch video {listed.name}")
+def fetch_video(listed: Batch) -> Batch:
+    return _apply(stages.fetch_files, listed)
+
+
+@task(name="scenes", task_run_name="scenes {fetched.name}")
+def scenes(source: Source, media: MediaReader, fetched: Batch) -> Batch:
+    return _apply(partial(stages.find_scenes, media=media, settings=source.settings.of(SceneSettings)), fetched)
+
+
+@task(name="board", task_run_name="board {scanned.name}")
+def board(source: Source, media: MediaReader, scanned: Batch) -> Batch:
+    return _apply(partial(stages.read_boards, media=media, settings=source.settings.of(BoardSettings)), scanned)
+
+
+@task(name="captions", task_run_name="captions {fetched.name}")
+def captions(source: Source, fetched: Batch) -> Batch:
+    return _apply(partial(stages.read_caption_files, cache=source.cache), fetched)
+
+
+@task(name="transcribe", task_run_name="transcribe {captioned.name}")
+def transcribe(source: Source, media: MediaReader, captioned: Batch, scanned: Batch) -> Batch:
+    settings = source.settings.of(SpeechSettings)
+    return _apply(partial(stages.transcribe, media=media, settings=settings), captioned, scanned)
+
+
+@task(name="segments", task_run_name="segments {seen.name}")
+def segments(source: Source, seen: Batch, spoken: Batch) -> Batch:
+    settings = source.settings.of(SegmentSettings)
+    return _apply(partial(stages.cut_segments, cache=source.cache, settings=settings), seen, spoken)
+
+
+@task(name="store rows", task_run_name="store rows {source.label}")
+def store_rows(source: Source, listing: Listing, batches: Sequence[Batch], exercises: Exercises) -> SourceRows:
+    # In an order that does not depend on what was due, so that the same rows give the same file.
+    videos = sorted((video for batch in batches for video in batch.videos), key=attrgetter("position"))
+    settings = source.settings.of(LossSettings)
+    return source_rows.store_rows(listing, videos, exercises, source.earlier_rows, source.crawl, settings)
+
+
+@task(name="hold rows", task_run_name="hold rows {source.label}")
+def hold_rows(source: Source, error: Exception) -> SourceRows:
+    assert source.earlier_rows is not None
+    settings = source.settings.of(LossSettings)
+    return source_rows.hold_rows(error, source.name, source.earlier_rows, source.crawl, settings)
+
+
+def _any(condition: Callable[..., bool], *batches: Batch) -> bool:
+    return any(map(condition, *(batch.videos for batch in batches)))
+
+
+def _apply(stage: Callable[..., Video], *batches: Batch) -> Batch:
+    """Applies a stage to each video, as each of `batches` has it. If every video fails, the task ends Failed.
+
+    The run goes on all the same, and each video carries its failures to the table of that name.
+    """
+    videos = []
+    failures = []
+    failed_count = 0
+    for inputs in zip(*(batch.videos for batch in batches), strict=True):
+        video = stage(*inputs)
+        new_failures = [each for each in video.failures if not any(each in before.failures for before in inputs)]
+        videos.append(video)
+        failures += new_failures
+        failed_count += bool(new_failures)
+    log_failures(failures)
+    return failed_with(Batch(videos), failures[0].reason) if failed_count == len(videos) else Batch(videos)

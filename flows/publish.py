@@ -2,30 +2,48 @@
 
 from typing import Any
 
-from prefect import flow
+from prefect import flow, task
 
-from flows.runtime import events as _events
-from flows.runtime.notifications import FLOW_OPTIONS, tell_outcome
+from flows.runtime.reporting import (
+    EXPORTED,
+    FLOW_OPTIONS,
+    HELD,
+    PUBLISHED,
+    emit_lake_event,
+    emit_snapshot_event,
+    tell_outcome,
+)
 from flows.runtime.run import Run, start_run
-from flows.runtime.steps import Step
 from flows.settings import load_settings
 from storage.errors import LakeError
 from storage.lake import Lake
-from tasks.publishing import afterwards as _afterwards
-from tasks.publishing import check as _check
-from tasks.publishing import holding as _holding
-from tasks.publishing.check import Checked
+from tasks.publishing import afterwards, holding
+from tasks.publishing.check import check
 from tasks.publishing.publish import RunSummary, publish_checked
-from tasks.publishing.settings import ExportSettings
+from tasks.publishing.settings import CheckSettings, ExportSettings
+from tasks.runtime.draft import Draft
+from tasks.scoring.related import Related
 from venet.errors import RunError, VenetError
 
-check = Step(_check.check, "check")
-hold_back = Step(_holding.hold, "hold back")
-take_held = Step(_holding.accept, "accept")
-publish = Step(publish_checked, "publish")
-export = Step(_afterwards.export, "export")
-report = Step(_afterwards.report, "report")
-vacuum = Step(_afterwards.vacuum, "vacuum")
+check_tables = task(name="check")(check)
+hold_back = task(name="hold back")(holding.hold)
+take_held = task(name="accept")(holding.accept)
+publish = task(name="publish")(publish_checked)
+export = task(name="export")(afterwards.export)
+report = task(name="report")(afterwards.report)
+vacuum = task(name="vacuum")(afterwards.vacuum)
+
+
+def check_and_publish(run: Run, clipped: Draft, related: Related) -> RunSummary:
+    """Joins the two branches and publishes them. A night that is too much worse is held back, and fails the run."""
+    settings = run.settings
+    checked = run.call(check_tables, run.lake, clipped, related, settings.for_the_record(), settings.of(CheckSettings))
+    if checked.objections:
+        error = run.call(hold_back, run.lake, checked)
+        details = {"snapshot_id": checked.draft.run_id, "objections": list(checked.objections)}
+        emit_lake_event(HELD, run.lake, checked.has_changed, details)
+        raise error
+    return _deliver(run, run.call(publish, run.lake, checked))
 
 
 @flow(name="accept", **FLOW_OPTIONS)
@@ -34,28 +52,19 @@ def accept(snapshot: str | None = None, lake: str | None = None, settings: dict[
     chosen = load_settings(settings, lake=lake)
     Lake(chosen.lake).require()
     with start_run(chosen.model_copy(update={"dask_address": None, "device": "cpu"})) as run:
-        held = take_held(run.lake, snapshot)
-        published = publish(run.lake, held)
-        _holding.note_acceptance(run.lake, held.draft.manifest)
+        held = run.call(take_held, run.lake, snapshot)
+        published = run.call(publish, run.lake, held)
+        holding.note_acceptance(run.lake, held.draft.manifest)
         return _deliver(run, published)
 
 
-def publish_and_report(run: Run, checked: Checked) -> RunSummary:
-    if checked.objections:
-        error = hold_back(run.lake, checked)
-        details = {"snapshot_id": checked.draft.run_id, "objections": list(checked.objections)}
-        _events.emit(_events.HELD, run.lake, checked.has_changed, details)
-        raise error
-    return _deliver(run, publish(run.lake, checked))
-
-
 def _deliver(run: Run, published: RunSummary) -> RunSummary:
-    """An export that fails leaves its readers with old tables, so it fails the run, once the rest is done."""
-    _events.tell_of_snapshot(_events.PUBLISHED, run.lake, published)
+    """Does all that follows a publication. A failed export leaves readers with old tables, so it fails the run."""
+    emit_snapshot_event(PUBLISHED, run.lake, published)
     try:
         if run.settings.export_to:
-            export(run.context, published, run.settings.of(ExportSettings))
-            _events.tell_of_snapshot(_events.EXPORTED, run.lake, published)
+            run.call(export, run.context, published, run.settings.of(ExportSettings))
+            emit_snapshot_event(EXPORTED, run.lake, published)
     except (LakeError, VenetError) as error:
         raise RunError(f"Snapshot {published.snapshot_id} is published, but was not exported. {error}") from None
     finally:
@@ -65,13 +74,13 @@ def _deliver(run: Run, published: RunSummary) -> RunSummary:
 
 
 def _report_and_vacuum(run: Run, summary: RunSummary) -> RunSummary:
-    """A fault here is only a notice."""
+    """Writes the report and frees old files, if the settings ask for that. A fault here is only a notice."""
     settings = run.settings
     try:
         if settings.report_dir:
-            summary = report(run.context, summary, settings.report_dir)
+            summary = run.call(report, run.context, summary, settings.report_dir)
         if settings.keep_snapshots:
-            summary = vacuum(run.lake, summary, settings.keep_snapshots)
+            summary = run.call(vacuum, run.lake, summary, settings.keep_snapshots)
     except (LakeError, VenetError, OSError) as error:
         summary = summary.noting(f"The snapshot is published, but the work after that failed: {error}")
     return summary

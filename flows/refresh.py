@@ -1,10 +1,10 @@
 """The `refresh` flow: the whole job.
 
-list source -+- fetch video -+- scenes ------------ board -+
-             |               +- captions, else transcribe -+- segments -+
-             +- parse exercises ----------------------------------------+- store rows - merge
-                                                                                         |
-  +--------------------------------------------------------------------------------------+
+list source -+- plan - fetch video -+- scenes ------------ board -+
+             |                      +- captions, else transcribe -+- segments -+
+             +- parse exercises -----------------------------------------------+- store rows - merge
+                                                                                                |
+  +---------------------------------------------------------------------------------------------+
   +- encode - train -+- score - clips -+- check - publish -+- export
                      +- relate --------+                   +- report - vacuum
 """
@@ -12,20 +12,20 @@ list source -+- fetch video -+- scenes ------------ board -+
 from typing import Any
 
 from more_itertools import always_iterable
-from prefect import flow
+from prefect import flow, task
 
-from flows.ingest import ingest_source, merge
-from flows.publish import check, publish_and_report
-from flows.runtime.night import recorded_night
-from flows.runtime.notifications import FLOW_OPTIONS
-from flows.runtime.plan import plan_refresh
-from flows.runtime.run import start_run
-from flows.score import relate, score_and_clip
+from flows.ingest import ingest_source
+from flows.publish import check_and_publish
+from flows.runtime.reporting import FLOW_OPTIONS
+from flows.runtime.run import recorded_night, start_run
+from flows.score import score_and_relate
 from flows.settings import load_settings
 from flows.train import encode_and_train
+from tasks.ingest.merge import merge
+from tasks.ingest.plan import choose_sources
 from tasks.publishing.publish import RunSummary
-from tasks.publishing.settings import CheckSettings
-from tasks.scoring.settings import RelateSettings
+
+merge_rows = task(name="merge")(merge)
 
 
 @flow(name="refresh", **FLOW_OPTIONS)
@@ -47,13 +47,11 @@ def refresh(
     """
     chosen = load_settings(settings, lake=lake, model=model)
     with start_run(chosen) as run, recorded_night(run) as start:
-        to_read, to_drop = plan_refresh(list(always_iterable(sources)), forget or [], chosen)
+        to_read, to_drop = choose_sources(run.lake, list(always_iterable(sources)), forget or [], chosen.model)
         kept = start.without_sources(to_drop)
 
         ingested = [ingest_source(run, kept, source) for source in to_read]
-        merged = merge(run.lake, kept, ingested)
-        trained = run.place(encode_and_train, merged, gpu_deployment="train/gpu")
-        clipped = run.place(score_and_clip, trained, gpu_deployment="score/gpu")
-        related = relate(run.context, trained, chosen.of(RelateSettings))
-        checked = check(run.lake, clipped, related, chosen.for_the_record(), chosen.of(CheckSettings))
-        return publish_and_report(run, checked)
+        merged = run.call(merge_rows, run.lake, kept, ingested)
+        trained = encode_and_train(run, merged)
+        clipped, related = score_and_relate(run, trained)
+        return check_and_publish(run, clipped, related)

@@ -1,34 +1,37 @@
 """The graph from the model to the scores, clips and related videos. The `score` flow runs that, and publishes."""
 
+from functools import partial
 from typing import Any
 
-from prefect import flow
+from prefect import flow, task
 
-from flows.publish import check, publish_and_report
-from flows.runtime.night import recorded_night
-from flows.runtime.notifications import FLOW_OPTIONS
-from flows.runtime.run import Run, run_for_refresh, start_run
-from flows.runtime.steps import Step
+from flows.publish import check_and_publish
+from flows.runtime.gpu_pool import GPU_POOL, hand_over
+from flows.runtime.reporting import FLOW_OPTIONS
+from flows.runtime.run import Run, recorded_night, run_for_refresh, start_run
 from flows.settings import load_settings
 from flows.train import encode_and_train
 from storage.lake import Lake
 from tasks.publishing.publish import RunSummary
-from tasks.publishing.settings import CheckSettings
 from tasks.runtime.draft import Draft
 from tasks.runtime.settings import DeviceSettings
-from tasks.scoring.related import relate_videos
+from tasks.scoring.related import Related, relate_videos
 from tasks.scoring.reviewed_clips import find_all_clips
 from tasks.scoring.score import score_catalog
 from tasks.scoring.settings import RelateSettings
 
-score_pairs = Step(score_catalog, "score")
-clips = Step(find_all_clips, "clips")
-relate = Step(relate_videos, "relate")
+score_pairs = task(name="score")(score_catalog)
+clips = task(name="clips")(find_all_clips)
+relate = task(name="relate")(relate_videos)
+score_on_gpu_pool = task(name=f"score/gpu on {GPU_POOL}")(hand_over)
 
 
-def score_and_clip(run: Run, trained: Draft) -> Draft:
-    scored = score_pairs(run.context, trained, run.settings.of(DeviceSettings))
-    return clips(run.context, scored, run.settings.of(DeviceSettings))
+def score_and_relate(run: Run, trained: Draft) -> tuple[Draft, Related]:
+    """The two branches after the model, side by side."""
+    if run.placement.hands_over_models:
+        clipped = run.call(score_on_gpu_pool, "score/gpu", trained, run.settings)
+        return clipped, _relate(run, trained)  # the pool has left its table in the cache
+    return run.side_by_side(partial(_score_and_clip, run, trained), partial(_relate, run, trained))
 
 
 @flow(name="score", **FLOW_OPTIONS)
@@ -36,27 +39,33 @@ def score(
     lake: str | None = None,
     model: str | None = None,
     settings: dict[str, Any] | None = None,
-    draft: Draft | None = None,
     handoff: str | None = None,
 ) -> RunSummary | None:
     """Score the lake's current videos and exercises, and publish. The model is trained first if that is due.
 
-    Given a `draft` that has its model, it scores that. A refresh with use_gpu_pool gives `handoff`, and publishes.
+    A refresh with use_gpu_pool gives `handoff`, and publishes the result itself.
     """
     chosen = load_settings(settings, lake=lake, model=model)
     if handoff:
-        run_for_refresh(_score_and_relate, handoff, chosen)
+        run_for_refresh(_both_branches, handoff, chosen)
         return None
-    if draft is None:
-        Lake(chosen.lake).require()
-    with start_run(chosen) as run, recorded_night(run, draft) as start:
-        trained = draft or encode_and_train(run, start)
-        clipped = score_and_clip(run, trained)
-        related = relate(run.context, trained, chosen.of(RelateSettings))
-        checked = check(run.lake, clipped, related, chosen.for_the_record(), chosen.of(CheckSettings))
-        return publish_and_report(run, checked)
+    Lake(chosen.lake).require()
+    with start_run(chosen.model_copy(update={"use_gpu_pool": False})) as run, recorded_night(run) as start:
+        trained = encode_and_train(run, start)
+        clipped, related = score_and_relate(run, trained)
+        return check_and_publish(run, clipped, related)
 
 
-def _score_and_relate(run: Run, trained: Draft) -> Draft:
-    """`relate` has use for a GPU too. The refresh's own `relate` then finds the table in the cache."""
-    return relate(run.context, trained, run.settings.of(RelateSettings)).added_to(score_and_clip(run, trained))
+def _score_and_clip(run: Run, trained: Draft) -> Draft:
+    settings = run.settings.of(DeviceSettings)
+    scored = run.call(score_pairs, run.context, trained, settings)
+    return run.call(clips, run.context, scored, settings)
+
+
+def _relate(run: Run, trained: Draft) -> Related:
+    return run.call(relate, run.context, trained, run.settings.of(RelateSettings))
+
+
+def _both_branches(run: Run, trained: Draft) -> Draft:
+    clipped, related = score_and_relate(run, trained)
+    return related.added_to(clipped)

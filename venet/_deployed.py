@@ -5,5 +5,7 @@ from importlib import import_module
 from venet.packages import prefer_own_packages
 
 prefer_own_packages()
-refresh, train, score = (getattr(import_module(f"flows.{name}"), name) for name in ("refresh", "train", "score"))
+refresh = import_module("flows.refresh").refresh
+train = import_module("flows.train").train
+score = import_module("flows.score").score
 transcribe = import_module("flows.transcribe").transcribe

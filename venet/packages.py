@@ -21,7 +21,7 @@ _swapping = RLock()
 
 
 def prefer_own_packages() -> None:
-    """For the rest of this process, and for the processes that it spawns."""
+    """Makes the names ours for the rest of this process, and for the processes that it spawns."""
     if clash := _clash():
         if any(_is_foreign(name) for name in PACKAGES if name in sys.modules):
             raise ImportError(
@@ -35,12 +35,13 @@ def prefer_own_packages() -> None:
 
 @contextmanager
 def own_packages() -> Iterator[None]:
-    """For one call. Before and after it, the names are the user's."""
+    """Makes the names ours for one call. Before and after it, they are the user's."""
     if not (_set_aside or _clash()):
         yield
         return
     with _swapping:
-        theirs, path = _take_modules(), sys.path[:]
+        theirs = _take_modules()
+        path = sys.path[:]
         sys.modules.update(_set_aside)
         _set_aside.clear()
         sys.path.insert(0, str(ROOT))

@@ -1,12 +1,11 @@
 """The `venet` command and its list of commands."""
 
-import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from flows.cli import operations, pipeline, results
-from flows.cli.exits import run_command
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Read courses": (pipeline.demo, pipeline.refresh, pipeline.check, pipeline.segment),
@@ -44,17 +43,28 @@ TAKE_ANY_ARGUMENT = (
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """Typer inspects every command that it is given, so a call gets just its own."""
+    """The app with all commands, or with `only` that one: Typer takes time to inspect each command."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Which exercise goes with which video, and with which minute of it.")(lambda: None)
+    app.callback()(_before_any_command)
     commands = [(panel, command) for panel, group in COMMANDS.items() for command in group]
     asked_for = [(panel, command) for panel, command in commands if command.__name__ == only]
     for panel, command in asked_for or commands:
-        app.command(rich_help_panel=panel, context_settings={"ignore_unknown_options": command in TAKE_ANY_ARGUMENT})(
-            command
-        )
+        parsing = {"ignore_unknown_options": command in TAKE_ANY_ARGUMENT}
+        app.command(rich_help_panel=panel, context_settings=parsing)(command)
     return app
 
 
-def main() -> None:
-    run_command(build_app(next(iter(sys.argv[1:]), None)))
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"venet {version('venet')}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Which exercise goes with which video, and with which minute of it."""

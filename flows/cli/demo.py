@@ -31,13 +31,13 @@ def describe_findings(lake: Path) -> str:
     lines = ["", "Some exercises, each with the clip that answers it:"]
     with run_query(Lake(lake), FINDINGS, [str(COURSE.resolve())]) as (_, rows):
         for question, title, start, end, said, score in rows:
-            moment = f"{title}, {clock(start)} to {clock(end)} (score {score:.2f})"
-            lines += ["", f"  {question}", f"    {moment}", f'    "{textwrap.shorten(said, 100, placeholder=" ...")}"']
+            clip = f"{title}, {clock(start)} to {clock(end)} (score {score:.2f})"
+            lines += ["", f"  {question}", f"    {clip}", f'    "{textwrap.shorten(said, 100, placeholder=" ...")}"']
     commands = (f"  {_own_command()} {each} --lake {shlex.quote(str(lake))}" for each in NEXT_COMMANDS)
     return "\n".join([*lines, "", "Try next:", *commands])
 
 
 def _own_command() -> str:
-    """`make demo` runs us from an environment that is not activated."""
+    """How the user can call venet. `make demo` runs it from an environment that is not activated."""
     found = shutil.which("venet")
     return "venet" if found and Path(found).samefile(sys.argv[0]) else shlex.quote(sys.argv[0])

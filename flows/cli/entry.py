@@ -10,6 +10,6 @@ def main() -> None:
     if sys.argv[1:2] == ["sql"] and (call := plain_call(sys.argv[2:])):
         run_command(call)
     else:
-        from flows.cli.app import main as run_app
+        from flows.cli.app import build_app
 
-        run_app()
+        run_command(build_app(next(iter(sys.argv[1:]), None)))

@@ -13,7 +13,7 @@ from venet.errors import CallError
 
 
 def run_command(command: Callable[[], object]) -> None:
-    """Exits with 2 on a wrong call, and with 1 when the work could not be done."""
+    """Runs a command. Exits with 2 on a wrong call, and with 1 when the work could not be done."""
     configure_environment()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

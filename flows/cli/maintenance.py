@@ -26,10 +26,11 @@ def status(
     verify: bool,
     lists_snapshots: bool,
     output_format: Format,
-    max_age: str | None = None,
-    max_failures: int | None = None,
+    max_age: str | None,
+    max_failures: int | None,
 ) -> None:
-    lake, age_limit = Lake(settings.lake), None if max_age is None else parse_age(max_age)
+    lake = Lake(settings.lake)
+    age_limit = None if max_age is None else parse_age(max_age)
     if not lake.snapshots_path.is_dir() and (latest := Journal(lake).latest()):
         raise LakeError(f"{lake.root} has no snapshot yet. Its last run is {latest.outcome}. {latest.reason or ''}")
     manifest = lake.manifest()
@@ -63,7 +64,7 @@ def _describe_damage(lake: Lake, damaged: list[str]) -> str:
     return listing(f"{len(damaged):,} file(s) are missing or damaged. {remedy}", damaged)
 
 
-def _repair(settings: Settings) -> None:
+def repair_lake(settings: Settings) -> None:
     lake = Lake(settings.lake)
     if not lake.snapshots_path.is_dir():
         lake.require()
@@ -83,10 +84,10 @@ def export_lake(settings: Settings, given: str | None, snapshot_id: str | None) 
 
     lake = Lake(settings.lake)
     manifest = read_snapshot(lake, snapshot_id) if snapshot_id else lake.manifest()
-    place = settings.export_to if given is None else given
-    if place is None:
+    target = settings.export_to if given is None else given
+    if target is None:
         raise CallError("Name a folder or a URL: `venet export DEST`.")
-    destination = open_destination(place, lake)
+    destination = open_destination(target, lake)
     with showing_progress() as progress:
         exported = export_snapshot(lake, manifest, destination, settings.keep_exports, progress)
     size = decimal(sum(file.byte_count for file in exported.files.values()))

@@ -6,6 +6,7 @@ import typer
 
 from flows.cli.options import FormatOption, LakeOption, load_settings
 from flows.cli.output import Format
+from flows.runtime.summary import describe
 from flows.runtime.terminal import without_control_codes
 
 
@@ -33,7 +34,6 @@ def accept(
 ) -> None:
     """Publish the night that was held back."""
     from flows.runtime.launch import launch_accept
-    from flows.runtime.summary import describe
 
     print(without_control_codes(describe(launch_accept(load_settings(lake=lake), snapshot))))
 
@@ -56,7 +56,7 @@ def repair(lake: LakeOption = None) -> None:
     """Restore a lost manifest, rebuild the catalog from its snapshot, and name any other damage."""
     from flows.cli import maintenance
 
-    maintenance._repair(load_settings(lake=lake))
+    maintenance.repair_lake(load_settings(lake=lake))
 
 
 def rollback(

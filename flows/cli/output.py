@@ -37,7 +37,7 @@ def print_rows(columns: Sequence[str], rows: Rows, output_format: Format) -> Non
 
 
 def print_parquet(batches: Any, names: Sequence[str]) -> None:
-    """From an Arrow stream of record batches."""
+    """Writes an Arrow stream of record batches."""
     import pyarrow.parquet as pq
 
     if sys.stdout.isatty():
@@ -50,7 +50,7 @@ def print_parquet(batches: Any, names: Sequence[str]) -> None:
 
 
 def table_lines(rows: list[list[str]]) -> list[str]:
-    """The first row is the header. At a terminal, Rich folds the widest columns, but a link stays whole."""
+    """Rows as lines, the first being the header. At a terminal the widest columns are folded, but no link."""
     header, *body = rows
     columns = list(zip(*rows, strict=True))
     widths = [max(map(len, column)) for column in columns]
@@ -76,7 +76,7 @@ def table_lines(rows: list[list[str]]) -> list[str]:
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:
-    """A join repeats names, and JSON or Parquet would keep only one."""
+    """The names, made distinct. A join repeats names, and JSON or Parquet would keep only one."""
     names: list[str] = []
     for name in columns:
         while name in names:
@@ -102,7 +102,7 @@ def _print_csv(columns: Sequence[str], rows: Rows) -> None:
 
 
 def _print_for_spreadsheet(columns: Sequence[str], rows: Rows) -> None:
-    """The byte-order mark tells Excel that this is UTF-8. A negative number stays a number."""
+    """CSV with no formula. The byte-order mark tells Excel that this is UTF-8. A negative number stays a number."""
     sys.stdout.write("\ufeff")
     csv.writer(sys.stdout).writerows(
         [value if _is_number(value) else as_plain_cell(_cell(value)) for value in row] for row in chain([columns], rows)

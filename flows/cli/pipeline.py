@@ -17,6 +17,7 @@ from flows.cli.options import (
     load_settings,
 )
 from flows.cli.output import Format, print_rows
+from flows.runtime.summary import describe
 from flows.runtime.terminal import without_control_codes
 from venet.errors import VenetError
 
@@ -33,6 +34,7 @@ def demo(lake: Annotated[Path, typer.Option(help="The lake's folder.", metavar="
 
 
 def refresh(
+    context: typer.Context,
     sources: Annotated[list[str] | None, typer.Argument(help=f"{SOURCE_HELP} None: all that the lake knows.")] = None,
     lake: LakeOption = None,
     model: Annotated[
@@ -65,18 +67,8 @@ def refresh(
     encoding: EncodingOption = None,
 ) -> None:
     """Read courses, score every video against every exercise, and publish the tables."""
-    speech = {"transcribe": transcribe, "whisper_model": whisper_model, "whisper_engine": whisper_engine}
-    media = speech | {"language": language, "encoding": encoding, "read_board": read_board}
-    crawl = {"keep_media": keep_media, "video_quality": video_quality, "khan_route": khan_route, "downloads": downloads}
-    requests = {
-        "allow_loss": allow_loss,
-        "retry_failed": retry_failed,
-        "retrain": retrain,
-        "accept_worse": accept_worse,
-    }
-    machines = {"device": device, "workers": workers, "dask_address": dask_address}
-    results = {"model": model, "glove": glove, "recommender": recommender, "report_dir": report_dir}
-    settings = load_settings(media | crawl | requests | machines | results, lake=lake, limit=limit, export_to=export_to)
+    flags = {name: value for name, value in context.params.items() if name not in ("sources", "dry_run")}
+    settings = load_settings(flags)  # each of those has the name of a setting
     if dry_run:
         from flows.cli import previews
 
@@ -130,7 +122,4 @@ def segment(
 def _run_refresh(settings: "Settings", sources: list[str], to_forget: list[str]) -> None:
     from flows.runtime.launch import launch_refresh
 
-    summary = launch_refresh(settings, sources, to_forget)
-    from flows.runtime.summary import describe  # only now, so that a mistake is refused at once
-
-    print(without_control_codes(describe(summary)))
+    print(without_control_codes(describe(launch_refresh(settings, sources, to_forget))))

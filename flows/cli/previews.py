@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from rich.filesize import decimal
 
-from flows.runtime.plan import plan_refresh
 from flows.settings import Settings
 from storage.lake import Lake
+from tasks.ingest.plan import choose_sources
 from tasks.ingest.source_check import check_source
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.dispatch import list_source, source_name
@@ -19,7 +19,7 @@ from tasks.sources.preview import Files, Preview, preview
 
 def dry_run(sources: Sequence[str], settings: Settings) -> Iterator[str]:
     lake = Lake(settings.lake)
-    to_read, _ = plan_refresh(sources, [], settings)
+    to_read, _ = choose_sources(lake, sources, [], settings.model)
     manifest = lake.manifest_or_empty()
     # An existing lake knows what it has fetched. A new one is not made.
     with _temporary_lake() as empty, (used := lake if lake.cache_path.is_dir() else empty).locked():
@@ -35,7 +35,7 @@ def dry_run(sources: Sequence[str], settings: Settings) -> Iterator[str]:
 
 
 def check(source: str, settings: Settings) -> list[Step]:
-    """In an empty lake, so that no cached answer hides a step that has stopped working."""
+    """Checks a source in an empty lake, so that no cached answer hides a step that has stopped working."""
     name = source_name(source)
     chosen = settings.for_source(name, Lake(settings.lake).manifest_or_empty())
     quick = chosen.model_copy(update={"limit": 1, "outage_seconds": 0, "http_retries": min(chosen.http_retries, 2)})

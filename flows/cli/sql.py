@@ -34,7 +34,7 @@ CONTENTS = """
 
 
 def plain_call(arguments: list[str]) -> Callable[[], None] | None:
-    """Typer takes twice as long to load as DuckDB, so it is left only the calls that need its help or its errors."""
+    """The call that these arguments make, or None if it needs the help or the errors of Typer, which loads slowly."""
     given: dict[str, Any] = {}
     words = iter(arguments)
     for word in words:
@@ -57,14 +57,15 @@ def run_sql(
     output_format: Format | None = None,
     out: Path | None = None,
 ) -> None:
-    store, statement = Lake(lake or _default_lake()), _statement(query, file)
+    store = Lake(lake or _default_lake())
+    statement = _statement(query, file)
     if out is None:
         _answer(store, statement, snapshot, output_format or Format.table)
         return
     if is_url(out):
         raise CallError("--out takes a file, and that is a URL. `venet export URL` writes to an object store.")
     if out.resolve().is_relative_to(store.root):
-        raise CallError(f"{out} lies in the lake, which `venet sql` never changes. Choose another place.")
+        raise CallError(f"{out} lies in the lake, which `venet sql` never changes. Choose another folder.")
     if not (output_format := output_format or Format.__members__.get(out.suffix.lower()[1:])):
         raise CallError(f"Name a file that ends in .parquet, .csv or .json, or give --format for {out}.")
     partial = out.with_name(f".{out.name}.partial")  # a query that fails leaves an earlier file whole
@@ -112,14 +113,14 @@ def _statement(query: str | None, file: Path | None) -> str:
 
 
 def _has_piped_input() -> bool:
-    """A script may leave standard input open with nothing to come. `-` waits for as long as it takes."""
+    """Whether input comes soon. A script may leave standard input open with nothing to come, so only `-` waits on."""
     with suppress(OSError, AttributeError, ValueError):  # it is closed
         return not sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], PIPE_WAIT_SECONDS)[0])
     return False
 
 
 def _default_lake() -> Path:
-    """Loading all settings takes longer than most queries. It is left for a venet.toml that needs its message."""
+    """The setting `lake`. All settings take longer to load than most queries, so they only explain a bad file."""
     if named := os.environ.get("VENET_LAKE"):
         return Path(named)
     if not Path("venet.toml").is_file():

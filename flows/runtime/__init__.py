@@ -1,1 +1,1 @@
-"""What surrounds the graph: where its tasks run, their logs and artifacts, notifications and `venet serve`."""
+"""What surrounds the graph: calling its tasks, placing their jobs, reporting to Prefect, and `venet serve`."""

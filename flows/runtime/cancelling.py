@@ -23,7 +23,7 @@ class CancelledError(RunError):
 
 
 def stop_if_cancelled() -> None:
-    """A worker stops its own runs, but not at once, and nobody stops a run from the command line or a notebook."""
+    """Raises if the run was cancelled. A worker is slow to stop a run, and one from the command line has none."""
     context = FlowRunContext.get()
     if not (context and context.flow_run):
         return
@@ -35,7 +35,7 @@ def stop_if_cancelled() -> None:
 
 @contextmanager
 def ending_cancelled() -> Iterator[None]:
-    """Prefect would turn any error into the state Failed. Its own signal Abort leaves the state as we set it."""
+    """Ends a cancelled run in the state Cancelled. Any error but Prefect's own signal Abort would make it Failed."""
     try:
         yield
     except CancelledError as error:
@@ -45,7 +45,7 @@ def ending_cancelled() -> Iterator[None]:
 
 
 def cancel_run(flow_run_id: UUID, reason: str) -> None:
-    """A worker stops a run that is Cancelling. Cancelled would only relabel it, but it keeps a run from starting."""
+    """Stops another run. One that has started needs the state Cancelling, since Cancelled would only relabel it."""
     with get_client(sync_client=True) as client:
         state = client.read_flow_run(flow_run_id).state
         if state and not state.is_final():
@@ -53,8 +53,9 @@ def cancel_run(flow_run_id: UUID, reason: str) -> None:
 
 
 def close_children(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
-    """A hook. A killed run cannot end its own tasks, or the runs that it has handed to the GPU pool."""
-    reason, own = f"The run {flow_run.name} has ended {state.name}.", {"any_": [flow_run.id]}
+    """A hook that ends a killed run's tasks, and the runs that it has handed to the GPU pool."""
+    reason = f"The run {flow_run.name} has ended {state.name}."
+    own = {"any_": [flow_run.id]}
     children = FlowRunFilter.model_validate({"parent_flow_run_id": own, "state": OPEN_STATES})
     tasks = TaskRunFilter.model_validate({"flow_run_id": own, "state": OPEN_STATES})
     ended = StateType.CRASHED if state.is_crashed() else StateType.CANCELLED

@@ -23,7 +23,7 @@ DEFAULTS = {
 
 
 def configure_environment() -> None:
-    """Call this before Prefect is imported: that is when it reads its settings."""
+    """Sets the variables. Call it before Prefect is imported: that is when it reads its settings."""
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
 

@@ -6,6 +6,7 @@ from venet.errors import VenetError
 
 
 def explain(error: Exception) -> str:
+    """Any error as one message with its cause and its remedy."""
     if isinstance(error, VenetError | LakeError):
         return str(error)
     if fault := machine_fault(error):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from more_itertools import always_iterable
 
 from flows.runtime.environment import configure_environment
-from flows.runtime.plan import plan_refresh
 from flows.settings import Settings, load_settings
+from storage.lake import Lake
+from tasks.ingest.plan import choose_sources
 from venet.errors import CallError, RunError
 
 if TYPE_CHECKING:
@@ -20,13 +21,15 @@ if TYPE_CHECKING:
 
 
 def launch_refresh(settings: Settings, sources: Sequence[str], to_forget: Sequence[str] = ()) -> "RunSummary":
-    plan_refresh(sources, to_forget, settings)  # a mistake is refused before Prefect has taken seconds to load
+    # A mistake is refused before Prefect has taken seconds to load.
+    choose_sources(Lake(settings.lake), sources, to_forget, settings.model)
     from flows.refresh import refresh
 
     if settings.use_gpu_pool and not _has_server():
         raise CallError("use_gpu_pool needs the Prefect server that has that pool. Set PREFECT_API_URL.")
     given = settings.model_dump(mode="json", exclude_unset=True)
-    lake, model = given.pop("lake", None), given.pop("model", None)
+    lake = given.pop("lake", None)
+    model = given.pop("model", None)
     return _launch(refresh, settings, list(sources), lake, model, given, list(to_forget))
 
 
@@ -58,14 +61,15 @@ def _has_server() -> bool:
 def refresh_from_python(sources: Any, lake: Any, settings: dict[str, Any]) -> "RunSummary":
     if "prefect" not in sys.modules:  # a program that uses Prefect itself has set it up as it wants
         configure_environment()
-    to_read, to_forget = ([*map(str, always_iterable(each))] for each in (sources, settings.pop("forget", None)))
+    to_read = [*map(str, always_iterable(sources))]
+    to_forget = [*map(str, always_iterable(settings.pop("forget", None)))]
     with _without_main_script():
         return launch_refresh(load_settings(settings, lake=lake), to_read, to_forget)
 
 
 @contextmanager
 def _without_main_script() -> Iterator[None]:
-    """A spawned media process imports the main script again, which would start this refresh a second time."""
+    """Hides the main script. A spawned media process would import it, and so start this refresh a second time."""
     script = sys.modules["__main__"]
     sys.modules["__main__"] = ModuleType("__main__")
     try:

@@ -1,6 +1,7 @@
 """Progress: a bar at a terminal and in Prefect's UI, and a line now and then in a log."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,12 +17,15 @@ SECONDS_BETWEEN_LINES = 20
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
+    """A way to report progress, which threads may share."""
+    reporting = threading.Lock()
     with _on_terminal() as shown:
         reporters = [shown, *_in_prefect()]
 
         def report(stage: str, done: int, total: int) -> None:
-            for each in reporters:
-                each(stage, done, total)
+            with reporting:
+                for each in reporters:
+                    each(stage, done, total)
 
         yield report
 
@@ -29,8 +33,7 @@ def showing_progress() -> Iterator[Progress]:
 def _in_prefect() -> list[Progress]:
     if "prefect" not in sys.modules:  # a command that needs no flow does not load it
         return []
-    from flows.runtime.artifacts import progress_bars
-    from flows.runtime.logs import is_orchestrated
+    from flows.runtime.logs import is_orchestrated, progress_bars
 
     return [progress_bars()] if is_orchestrated() else []
 

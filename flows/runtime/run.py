@@ -1,89 +1,110 @@
-"""The start of a run, and the one place that chooses where its stages run."""
+"""One run of a flow: what its graph is given, its threads, and its entry in the lake's journal."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from pathlib import Path
+from threading import Event
+from typing import Any, TypeVar
 
-from flows.runtime.cancelling import ending_cancelled
-from flows.runtime.cluster import workers_for
+from flows.runtime.calling import TaskCaller
+from flows.runtime.cancelling import CancelledError, ending_cancelled
 from flows.runtime.environment import collecting_rarely
-from flows.runtime.gpu_speech import PoolSpeech, can_transcribe_on_pool
-from flows.runtime.handoff import GPU_POOL, hand_over, take_over
-from flows.runtime.logs import announce
-from flows.runtime.media import SpeechApart
+from flows.runtime.errors import explain
+from flows.runtime.gpu_pool import take_over
+from flows.runtime.logs import announce, loggable
+from flows.runtime.placement import Placement, placement_for
 from flows.runtime.progress import showing_progress
-from flows.runtime.steps import Step, retrying_by
 from flows.settings import Settings
+from storage.errors import LakeError
+from storage.journal import Journal, Night
 from storage.lake import Lake
+from storage.parquet import row_count
+from storage.repair import restore_manifest
+from tasks.publishing.holding import HeldBackError
+from tasks.report.last_run import show_in_report
 from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
-from tasks.runtime.media_pool import MediaRunner
 from tasks.sources.http.youtube_pace import YoutubePace
+from venet.errors import RunError
+from venet.progress import Progress
 
-Submit = Callable[..., Future[Any]]
-Stages = Callable[["Run", Draft], Draft]
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 
-@dataclass(frozen=True)
 class Run:
     """What the graph of one run is given."""
 
-    settings: Settings
-    context: StageContext
-    youtube_pace: YoutubePace = field(default_factory=YoutubePace)
+    def __init__(self, settings: Settings, placement: Placement, progress: Progress) -> None:
+        self.settings = settings
+        self.placement = placement
+        self.lake = Lake(settings.lake)
+        self.context = StageContext(self.lake, self._report_progress, placement)
+        self.call = TaskCaller(settings)
+        self.youtube_pace = YoutubePace()
+        self._progress = progress
+        self._has_failed = Event()
 
-    @property
-    def lake(self) -> Lake:
-        return self.context.lake
+    def side_by_side(self, first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+        """Runs two branches of the graph at once. If one fails, the other stops at its next report of progress.
 
-    def place(self, stages: Stages, draft: Draft, gpu_deployment: str) -> Draft:
-        """Runs a part of the graph here or, with `use_gpu_pool`, in the deployment that has that part."""
-        if not self.settings.use_gpu_pool:
-            return stages(self, draft)
-        given = self.settings.model_dump(mode="json", exclude_unset=True)
-        handoff = Step(hand_over, f"{gpu_deployment} on {GPU_POOL}")
-        return handoff(gpu_deployment, self.lake, draft, given, self.settings.worker_wait_seconds)
+        Neither outlives this call, so nothing writes to the lake once its lock is freed.
+        """
+        with threads(1) as submit:
+            beside = submit(self._noting_failure, second)
+            try:
+                result = self._noting_failure(first)
+            except _OtherBranchError:
+                beside.result()  # raises the cause
+                raise
+            return result, self._noting_failure(beside.result)
 
-    @contextmanager
-    def media_runner(self, file_count: int) -> Iterator[MediaRunner]:
-        """The workers' own, except that speech goes to the GPU pool if that is in use."""
-        with self.context.workers.media_runner(file_count) as runner:
-            if not (self.settings.use_gpu_pool and can_transcribe_on_pool()):
-                yield runner
-                return
-            with self.lake.scratch() as folder, closing(PoolSpeech(folder, self.settings.worker_wait_seconds)) as pool:
-                yield SpeechApart(runner, pool, also_on_cpu=True)
+    def _noting_failure(self, branch: Callable[[], First]) -> First:
+        try:
+            return branch()
+        except BaseException:
+            self._has_failed.set()
+            raise
+
+    def _report_progress(self, stage: str, done: int, total: int) -> None:
+        if self._has_failed.is_set():
+            raise _OtherBranchError("It was stopped, since the task beside it has failed.")
+        self._progress(stage, done, total)
+
+
+class _OtherBranchError(RunError):
+    """Stops one of two branches that run side by side, after the other has failed."""
 
 
 @contextmanager
 def start_run(settings: Settings, takes_lock: bool = True) -> Iterator[Run]:
-    lake = Lake(settings.lake)
+    lock = Lake(settings.lake).locked(settings.lock_wait_seconds, announce) if takes_lock else nullcontext()
     with (
         ending_cancelled(),
-        lake.locked(settings.lock_wait_seconds, announce) if takes_lock else nullcontext(),
+        lock,
         collecting_rarely(),
-        retrying_by(settings),
-        workers_for(settings) as workers,
+        placement_for(settings) as placement,
         showing_progress() as progress,
     ):
-        if settings.device.startswith("cuda") and not (settings.use_gpu_pool and takes_lock):
-            workers.device(settings.device)  # a GPU that is not there is refused now, and not after hours of ingest
-        yield Run(settings, StageContext(lake, progress, workers))
+        if settings.device.startswith("cuda") and not placement.hands_over_models:
+            placement.device(settings.device)  # a GPU that is not there is refused now, and not after hours of ingest
+        yield Run(settings, placement, progress)
 
 
-def run_for_refresh(stages: Stages, handoff: str, settings: Settings) -> Draft:
-    """The other side of `Run.place`. The refresh holds the lock, and the work is for this machine's GPU."""
-    with start_run(settings.model_copy(update={"dask_address": None}), takes_lock=False) as run:
-        return take_over(handoff, partial(stages, run))
+def run_for_refresh(part: Callable[[Run, Draft], Draft], handoff: str, settings: Settings) -> Draft:
+    """Runs a part of the graph on this machine, for a refresh that has handed it over and that holds the lock."""
+    here = settings.model_copy(update={"dask_address": None, "use_gpu_pool": False})
+    with start_run(here, takes_lock=False) as run:
+        return take_over(Path(handoff), partial(part, run))
 
 
 @contextmanager
-def threads(count: int) -> Iterator[Submit]:
-    """Runs steps side by side. Each thread gets the run's context, so its steps are tasks of this flow."""
+def threads(count: int) -> Iterator[Callable[..., Future[Any]]]:
+    """A way to submit calls, of which `count` run at a time. Each has the flow's context, so it can call tasks."""
     executor = ThreadPoolExecutor(count)
 
     def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -93,3 +114,50 @@ def threads(count: int) -> Iterator[Submit]:
         yield submit
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def recorded_night(run: Run) -> Iterator[Draft]:
+    """Yields the draft to start from. Whatever ends the run, `venet status` knows of it afterwards."""
+    lake = run.lake
+    journal = Journal(lake)
+    if restored := restore_manifest(lake):
+        announce(restored)
+    start = Draft.start(lake)
+    night = Night(run_id=start.run_id, started_at=start.started_at, failure_count=_published_failures(lake, start))
+
+    def end(outcome: str, reason: str | None = None) -> None:
+        seconds = (datetime.now(UTC) - start.started_at).total_seconds()
+        with suppress(OSError):  # on a full disk it will count as crashed
+            journal.update(start.run_id, outcome=outcome, seconds=round(seconds, 3), reason=reason and loggable(reason))
+
+    def show() -> None:
+        """Shows the run in the report. That is done at the start too, since a run that is killed cannot say so."""
+        if run.settings.report_dir:
+            show_in_report(lake, run.settings.report_dir)
+
+    with journal.running(night):
+        try:
+            show()
+            lake._require_writable()
+            yield start
+        except BaseException as error:
+            end(*_ending(error))
+            raise
+        else:
+            end("published")
+        finally:
+            show()
+
+
+def _published_failures(lake: Lake, start: Draft) -> int:
+    """The failures of the current snapshot, which stand until the run has read its sources."""
+    with suppress(LakeError, KeyError):
+        return row_count(lake, start.manifest.tables["failures"])
+    return 0
+
+
+def _ending(error: BaseException) -> tuple[str, str]:
+    if isinstance(error, CancelledError) or not isinstance(error, Exception):
+        return "cancelled", "It was stopped."
+    return "held" if isinstance(error, HeldBackError) else "failed", explain(error)

@@ -18,11 +18,12 @@ from venet.errors import CallError, VenetError
 HOST = "127.0.0.1"
 POOLS = ("venet-cpu", "venet-gpu")
 PREFECT = (sys.executable, "-P", "-m", "prefect", "--no-prompt")
-START_SECONDS, STOP_SECONDS = 180, 20
+START_SECONDS = 180
+STOP_SECONDS = 20
 
 
 def packaged_deployments() -> Path:
-    """A wheel has prefect.yaml in `flows`, and a checkout has it above."""
+    """Our prefect.yaml. A wheel has it in `flows`, and a checkout has it above."""
     packaged = Path(__file__).parents[1] / "prefect.yaml"
     return packaged if packaged.is_file() else Path(__file__).parents[2] / "prefect.yaml"
 
@@ -56,7 +57,7 @@ def serve(port: int) -> None:
 
 
 def _interrupt(*_: object) -> None:
-    """Only once: make passes Ctrl-C on, and a second one would leave the rest running."""
+    """Interrupts only once: make passes Ctrl-C on, and a second one would leave the rest running."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
@@ -64,7 +65,7 @@ def _interrupt(*_: object) -> None:
 
 @contextmanager
 def _started(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    """In a session of its own, so that the workers are stopped while the server can still hear them."""
+    """A Prefect command in a session of its own, so that the workers are stopped while the server still answers."""
     process = subprocess.Popen([*PREFECT, *arguments], start_new_session=True, stdout=subprocess.DEVNULL)
     try:
         yield process

@@ -1,11 +1,14 @@
 """A run's outcome in a few lines, for the terminal and for Prefect's log."""
 
 import shlex
+from typing import TYPE_CHECKING
 
-from tasks.publishing.publish import Change, RunSummary
+if TYPE_CHECKING:
+    from tasks.publishing.publish import Change, RunSummary
 
 
-def describe(summary: RunSummary) -> str:
+def describe(summary: "RunSummary") -> str:
+    """A run's outcome in a few lines, for the terminal and for Prefect's log."""
     outcome = "Published" if summary.has_changed else "Nothing has changed. Recorded the run as"
     lines = [f"{outcome} snapshot {summary.snapshot_id} in {summary.seconds:,.0f} s."]
     lines += [f"  {name:<10} {_counts(change)}" for name, change in summary.changes.items()]
@@ -23,7 +26,7 @@ def describe(summary: RunSummary) -> str:
     return "\n".join(lines)
 
 
-def _counts(change: Change) -> str:
+def _counts(change: "Change") -> str:
     more = "".join(
         f", {count:,} {how}" for how, count in (("removed", change.removed), ("edited", change.edited)) if count
     )

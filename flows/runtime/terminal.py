@@ -13,7 +13,7 @@ def say(message: str) -> None:
 
 
 def without_control_codes(text: str) -> str:
-    """A title cannot drive the terminal."""
+    """The text made safe to print, so that a title cannot drive the terminal."""
     return CONTROL_CODES.sub("\ufffd", text)
 
 

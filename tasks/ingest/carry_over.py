@@ -12,7 +12,7 @@ from tasks.sources.folder.tables import STAGE
 from tasks.sources.http.errors import DOWNLOAD_STAGE
 from tasks.sources.records import Listing
 
-MOST_LOST_SHARE, IDS_SHOWN = 0.2, 3
+IDS_SHOWN = 3
 ORIGINS = ("none", "whisper", "file")
 """Poorest first."""
 FROM_FILES = ("caption_origin", "has_estimated_times", "duration_seconds", "media_path", "language")
@@ -23,16 +23,15 @@ def unreachable(source: str, error: Exception) -> Failure:
     return Failure(source, STAGE, reason, is_retryable=True)
 
 
-def sudden_loss(
-    lake: Lake, source: str, earlier: TableFiles, fresh: TableFiles, most_share: float = MOST_LOST_SHARE
-) -> Failure | None:
-    """Videos are counted apart as well, since a source may have many more exercises."""
+def sudden_loss(lake: Lake, source: str, earlier: TableFiles, fresh: TableFiles, most_share: float) -> Failure | None:
+    """The failure of a source that has lost too many items. Videos are counted apart too, since they may be few."""
     counts = {}
     for name, column in (("videos", "video_id"), ("exercises", "exercise_id")):
         if lake.is_intact(earlier[name]):
             old, new = (set(read_table(lake, files[name], [column])[column].to_pylist()) for files in (earlier, fresh))
             counts[name] = sorted(old - new), len(old)
-    lost_count, total = sum(len(lost) for lost, _ in counts.values()), sum(count for _, count in counts.values())
+    lost_count = sum(len(lost) for lost, _ in counts.values())
+    total = sum(count for _, count in counts.values())
     has_lost_of_one_kind = any(len(lost) > max(1, most_share * count) for lost, count in counts.values())
     if lost_count <= most_share * total and not has_lost_of_one_kind:
         return None
@@ -49,7 +48,7 @@ def sudden_loss(
 
 
 def drop_all(lake: Lake, source: str, error: Exception) -> TableFiles:
-    """The lake still knows the source, so its rows return when it does."""
+    """Empty tables, but for one failure. The lake still knows the source, so its rows return when it does."""
     failure = Failure(source, STAGE, f"{source} cannot be reached, and its loss was allowed. {error}", True)
     files: TableFiles = {}
     with writing(lake, SOURCE_TABLES, into=files) as writers:
@@ -58,7 +57,7 @@ def drop_all(lake: Lake, source: str, error: Exception) -> TableFiles:
 
 
 def keep_all(lake: Lake, files: TableFiles, failure: Failure, causes: Sequence[dict[str, Any]] = ()) -> TableFiles:
-    """A drive that is not mounted tonight, or a server that is down, must not empty the lake.
+    """The earlier rows with one more failure: a drive that is not mounted tonight must not empty the lake.
 
     `causes` are tonight's failures, such as the unreadable table that explains a loss.
     """
@@ -94,8 +93,12 @@ class _Carrier:
         writers: Mapping[str, TableWriter],
         unfetched: set[str],
     ) -> None:
-        self._lake, self._earlier, self._fresh, self._writers = lake, earlier, fresh, writers
-        self._listing, self._unfetched = listing, unfetched
+        self._lake = lake
+        self._listing = listing
+        self._earlier = earlier
+        self._fresh = fresh
+        self._writers = writers
+        self._unfetched = unfetched
         self._unlisted: set[str] = set()
         """Ids of kept items for which the listing has no links."""
 

@@ -9,11 +9,10 @@ from storage.manifest import TableFiles
 from storage.parquet import TableWriter, row_count, writing
 from storage.tables import EXERCISES
 from tasks.runtime.failures import Failure, log_failures
-from tasks.runtime.read_ahead import read_ahead
 from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.runtime.workers import read_ahead
 from tasks.sources.http.context import Crawl
 from tasks.sources.records import ExerciseRecord, Listing, SkillRecord
-from venet.exercises.parsing import ParsedExercise
 from venet.exercises.perseus import render_with_pictures
 from venet.exercises.stored import StoredExercise, stored_exercise
 from venet.progress import Progress
@@ -34,16 +33,17 @@ class Exercises:
 
 def read_exercises(listing: Listing, crawl: Crawl, progress: Progress) -> Exercises:
     """The stage `parse exercises`. It also fetches the pools of questions."""
-    lake, files = crawl.cache.lake, TableFiles()
+    lake = crawl.cache.lake
+    files = TableFiles()
     with writing(lake, [EXERCISES], into=files) as writers:
-        failures = write_exercises(listing, crawl.cache, writers[EXERCISES.name], crawl.settings.downloads, progress)
+        failures = _write_exercises(listing, crawl.cache, writers[EXERCISES.name], crawl.settings.downloads, progress)
     parsed = Exercises(files[EXERCISES.name], row_count(lake, files[EXERCISES.name]), failures)
     log.info(f"Parsed {parsed.count:,} exercises. {len(failures):,} item(s) could not be read.")
     log_failures(failures)
     return parsed
 
 
-def write_exercises(
+def _write_exercises(
     listing: Listing, cache: StageCache, writer: TableWriter, downloads: int, progress: Progress
 ) -> list[Failure]:
     failures: list[Failure] = []
@@ -59,12 +59,8 @@ def write_exercises(
     return failures
 
 
-def parse_exercise(record: ExerciseRecord) -> ParsedExercise:
-    stored = stored_form(record)
-    return ParsedExercise(stored.text, stored.hints, stored.tokens)
-
-
 def stored_form(record: ExerciseRecord) -> StoredExercise:
+    """A question with its text and its TeX parsed."""
     if record.perseus is None:
         return stored_exercise(record.text, record.hints)
     return stored_exercise(*render_with_pictures(record.perseus, record.drawing_labels))
@@ -75,12 +71,17 @@ def _load(skill: SkillRecord) -> tuple[list[ExerciseRecord], list[Failure]]:
     try:
         records = skill.load(failures)
     except Exception as error:
-        records, failures = [], [Failure.of(skill.skill_id, EXERCISES_STAGE.name, skill.place, error)]
+        records = []
+        failures = [Failure.of(skill.skill_id, EXERCISES_STAGE.name, skill.place, error)]
     if skill.archive:
         skill.archive.release()
     for record in records:
-        record.skill_id, record.title, record.topic_ids = skill.skill_id, skill.title or record.title, skill.topic_ids
-        record.url, record.license, record.attribution = skill.url, skill.license, skill.attribution
+        record.skill_id = skill.skill_id
+        record.title = skill.title or record.title
+        record.topic_ids = skill.topic_ids
+        record.url = skill.url
+        record.license = skill.license
+        record.attribution = skill.attribution
     return records, failures
 
 

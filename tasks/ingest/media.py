@@ -2,104 +2,132 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tasks.ingest.media_jobs import board_job, captions_job, scan_job, speech_on_device, thumbnail_job
+from tasks.ingest.media_jobs import Speech, Transcription, board_job, captions_job, scan_job, thumbnail_job
 from tasks.ingest.settings import BoardSettings, SpeechSettings
 from tasks.runtime.attempts import leave_to_next_try
-from tasks.runtime.media_pool import DiedError, KilledError, MediaRunner
+from tasks.runtime.media_pool import DiedError, KilledError, MediaJob
 from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.sources.files import SourceFile
 from venet.captions.cues import Cue
 from venet.captions.reader import Captions
 from venet.errors import RunError
+from venet.neural.devices import runs_on_cpu
 from venet.video.scenes import AbmSettings, MediaScan
 
 Result = TypeVar("Result")
 
 
-class _Heard(NamedTuple):
-    """What Whisper has heard, and in which language."""
+class _Transcript(NamedTuple):
+    """What Whisper has transcribed, and in which language."""
 
     cues: list[Cue]
     language: str | None
 
 
 SCENES = Stage("scenes", version=3, result_type=MediaScan)
-SPEECH = Stage("speech", version=3, result_type=_Heard)
+SPEECH = Stage("speech", version=3, result_type=_Transcript)
 _EARLIER_SPEECH = SPEECH._replace(version=2)
-_EMBEDDED_CAPTIONS = Stage("embedded captions", version=1, result_type=Captions)
+EMBEDDED_CAPTIONS = Stage("embedded captions", version=1, result_type=Captions)
 BOARD = Stage("board", version=1, result_type=str)
 THUMBNAIL = Stage("thumbnail", version=1, result_type=str)
 # Large Whisper models run several times slower than real time on a CPU.
 TIMEOUT_PER_MEDIA_SECOND = 10
 
 
-class MediaReader:
-    """Answers from the work cache, or else from a media process."""
+@dataclass(frozen=True)
+class SpeechJob(MediaJob[Speech]):
+    """The one kind of media job that has use for a GPU."""
 
-    def __init__(self, cache: StageCache, runner: MediaRunner, timeout_seconds: float) -> None:
-        self.cache, self._runner, self._timeout_seconds = cache, runner, timeout_seconds
+    work: Transcription
+
+    def uses_gpu(self) -> bool:
+        return not runs_on_cpu(self.work.device)
+
+
+RunMediaJob = Callable[[MediaJob[Any]], Any]
+"""Runs a job in another process, and gives its result."""
+
+
+class MediaReader:
+    """Answers from the stage cache, or else by a media job."""
+
+    def __init__(self, cache: StageCache, run_job: RunMediaJob, timeout_seconds: float) -> None:
+        self._cache = cache
+        self._run_job = run_job
+        self._timeout_seconds = timeout_seconds
 
     def scan(self, file: SourceFile, abm: AbmSettings) -> MediaScan:
-        lake = self.cache.lake
-        return self.cache.once(
+        lake = self._cache.lake
+        return self._cache.once(
             SCENES,
             [file.digest(), astuple(abm)],
-            lambda: self._run(scan_job, file.path(), abm, lake),
+            lambda: self._decode("scan", scan_job, file.path(), abm, lake),
             is_intact=lambda scan: all(lake.is_intact(keyframe) for _, keyframe in scan.scenes if keyframe),
             is_damaged=lambda scan: scan.damage,
         )
 
     def captions(self, file: SourceFile, language: str | None) -> Captions:
-        return self.cache.once(
-            _EMBEDDED_CAPTIONS,
+        return self._cache.once(
+            EMBEDDED_CAPTIONS,
             [file.digest(), language, file.encoding],
-            lambda: self._run(captions_job, file.path(), language, file.encoding),
+            lambda: self._decode("captions", captions_job, file.path(), language, file.encoding),
             is_damaged=lambda captions: captions.damage,
         )
 
-    def hear(self, file: SourceFile, duration_seconds: float, language: str | None, settings: SpeechSettings) -> _Heard:
-        """With transcription off, a transcript from an earlier run is still used."""
-        model, engine = settings.whisper_model, settings.whisper_engine
+    def transcribe(
+        self, file: SourceFile, duration_seconds: float, language: str | None, settings: SpeechSettings
+    ) -> _Transcript:
+        """What is said in a file. With transcription off, a transcript from an earlier run is still used."""
         language = settings.language or language
-        inputs = [file.digest(), model, language, engine]
-        usable = (stage for stage in (SPEECH, _EARLIER_SPEECH) if self.cache.has(stage, inputs))
+        inputs = [file.digest(), settings.whisper_model, language, settings.whisper_engine]
+        usable = (stage for stage in (SPEECH, _EARLIER_SPEECH) if self._cache.has(stage, inputs))
         stage = SPEECH if settings.transcribe else next(usable, None)
         if stage is None:
-            return _Heard([], None)
+            return _Transcript([], None)
 
-        def listen() -> _Heard:
-            extra_seconds = TIMEOUT_PER_MEDIA_SECOND * duration_seconds
-            arguments = file.path(), model, language, settings.device, engine
-            speech = self._run(speech_on_device, *arguments, extra_seconds=extra_seconds)
-            self.cache.note_device(SPEECH.name, speech.device)
-            return _Heard(speech.cues, speech.language)
+        def run_whisper() -> _Transcript:
+            path = file.path()
+            work = Transcription(path, settings.whisper_model, language, settings.device, settings.whisper_engine)
+            timeout_seconds = self._timeout_seconds + TIMEOUT_PER_MEDIA_SECOND * duration_seconds
+            speech = self._run(SpeechJob(f"speech {path.name}", work, timeout_seconds), path)
+            self._cache.note_device(SPEECH.name, speech.device)
+            return _Transcript(speech.cues, speech.language)
 
-        return self.cache.once(stage, inputs, listen)
+        return self._cache.once(stage, inputs, run_whisper)
 
     def board_text(self, keyframe: str, settings: BoardSettings) -> str | None:
-        """A keyframe is named by its content. With reading off, a text from an earlier run is still used."""
-        if not settings.read_board and not self.cache.has(BOARD, [keyframe]):
+        """The text on a keyframe, which is named by its content. With reading off, an earlier one is still used."""
+        if not settings.read_board and not self._cache.has(BOARD, [keyframe]):
             return None
-        return self.cache.once(BOARD, [keyframe], lambda: self._run(board_job, self.cache.lake.root / keyframe))
+        path = self._cache.lake.root / keyframe
+        return self._cache.once(BOARD, [keyframe], lambda: self._decode("board", board_job, path))
 
     def thumbnail(self, file: SourceFile) -> str:
-        lake = self.cache.lake
-        return self.cache.once(
-            THUMBNAIL, [file.digest()], lambda: self._run(thumbnail_job, file.path(), lake), is_intact=lake.is_intact
+        lake = self._cache.lake
+        return self._cache.once(
+            THUMBNAIL,
+            [file.digest()],
+            lambda: self._decode("thumbnail", thumbnail_job, file.path(), lake),
+            is_intact=lake.is_intact,
         )
 
-    def _run(self, job: Callable[..., Result], path: Path, *arguments: Any, extra_seconds: float = 0) -> Result:
-        """A process that died is a passing fault. One that hung is not, since each try would take the whole timeout."""
-        run = partial(self._runner.run, job, path, *arguments, timeout_seconds=self._timeout_seconds + extra_seconds)
+    def _decode(self, kind: str, work: Callable[..., Result], path: Path, *arguments: Any) -> Result:
+        return self._run(MediaJob(f"{kind} {path.name}", partial(work, path, *arguments), self._timeout_seconds), path)
+
+    def _run(self, job: MediaJob[Result], path: Path) -> Result:
+        """Runs a job on the file at `path`.
+
+        A process that died is a transient fault. One that hung is not, since each try would take the whole timeout.
+        """
         try:
             with suppress(KilledError):  # its neighbour may have taken the memory
-                return run()
-            return run()
+                return self._run_job(job)
+            return self._run_job(job)
         except KilledError:
             raise RunError(
                 f"The process that read {path} was killed twice, as happens when memory runs out. Lower VENET_WORKERS "

@@ -1,5 +1,6 @@
 """What runs inside a media process. Each job imports its own heavy libraries, so the flow's process need not."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Speech(NamedTuple):
-    """What Whisper has heard, and the device that it ran on."""
+    """What Whisper has transcribed, its language, and the device that it ran on."""
 
     cues: list[Cue]
     language: str | None
@@ -50,20 +51,23 @@ def board_job(keyframe: Path) -> str:
     return read_board(keyframe)
 
 
-def speech_job(
-    path: Path, model_name: str, language: str | None, device: str, engine: str
-) -> tuple[list[Cue], str | None]:
-    from venet.speech.transcription import transcribe
+@dataclass(frozen=True)
+class Transcription:
+    """The work of transcribing one file. It is plain data, so that the GPU pool can be given it as JSON."""
 
-    cues, heard_language = transcribe(path, model_name, language, device, engine)
-    return cues, heard_language
+    path: Path
+    model_name: str
+    language: str | None
+    device: str
+    engine: str
 
+    def __call__(self) -> Speech:
+        from venet.neural.devices import device_in_use
+        from venet.speech.transcription import transcribe
 
-def speech_on_device(path: Path, model_name: str, language: str | None, device: str, engine: str) -> Speech:
-    from venet.neural.devices import device_in_use
-
-    try:
-        used = device_in_use(device)
-    except CallError as error:  # that is no fault of this file
-        raise RunError(str(error)) from None
-    return Speech(*speech_job(path, model_name, language, device, engine), used)
+        try:
+            device = device_in_use(self.device)
+        except CallError as error:  # that is no fault of this file
+            raise RunError(str(error)) from None
+        cues, language = transcribe(self.path, self.model_name, self.language, self.device, self.engine)
+        return Speech(cues, language, device)

@@ -1,27 +1,58 @@
-"""Merging every source's own rows into the lake's tables. Links may cross sources, so they are resolved here."""
+"""The stage `merge`: every source's rows become the lake's tables. Links may cross sources, and are resolved here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import pyarrow as pa
 
+from storage.journal import Journal
 from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.marks import REVIEW_SOURCE, MarkLog
-from storage.parquet import TableWriter, read_rows, read_table, rows_with, writing
+from storage.parquet import TableWriter, read_rows, read_table, row_count, rows_with, writing
 from storage.tables import LINKS, MARKS, PLACES, SKILLS, SOURCE_TABLES, VIDEO_PARTS
 from tasks.ingest.marks import MarkRow, in_force, mark_row, settle
+from tasks.ingest.source_rows import SourceRows, with_source_rows
+from tasks.runtime.draft import Draft
 from tasks.runtime.failures import Failure
+from tasks.runtime.stage_cache import StageCache, log
 
 STAGE = "merge"
 ITEM_TABLES = {"video_id": "videos", "exercise_id": "exercises"}
 _TABLE_OF_KIND = {**ITEM_TABLES, "topic_id": "topics", "link": "links", "co-view": "coviews", "review": "reviews"}
 
 
-def merge_sources(lake: Lake, sources: Mapping[str, TableFiles], crawled: Collection[str]) -> TableFiles:
-    """When two sources use one id, the older source keeps it: refreshing a source never changes another's rows.
+def merge(lake: Lake, start: Draft, ingested: Sequence[SourceRows]) -> Draft:
+    """A draft with the merged tables. Sources that were not read in this run take part with their earlier rows."""
+    draft = reduce(with_source_rows, ingested, start)
+    cache = StageCache(lake)
+    sources = draft.manifest.sources
+    saved, _ = MarkLog(lake).read()
+    saved_count = len(saved)
+    with cache.timed(STAGE):
+        tables = merge_sources(lake, sources, crawled=list(draft.manifest.crawl_settings))
+    Journal(lake).update(draft.run_id, failure_count=row_count(lake, tables["failures"]))
+    counts = (f"{row_count(lake, tables[name]):,} {name}" for name in ("videos", "exercises", "links", "failures"))
+    log.info(f"Merged {len(sources):,} source(s) into {', '.join(counts)}.")
+    return draft.extended(cache.records, tables, _waiting_marks(lake, saved_count, tables))
 
+
+def _waiting_marks(lake: Lake, saved_count: int, tables: TableFiles) -> list[str]:
+    used = rows_with(read_table(lake, tables["marks"], ["source"]), "source", [REVIEW_SOURCE])
+    if saved_count <= len(used):
+        return []
+    return [
+        f"{saved_count - len(used):,} mark(s) in {MarkLog(lake).path} are on videos or questions that the lake no "
+        "longer has. They are kept, and count again if those return."
+    ]
+
+
+def merge_sources(lake: Lake, sources: Mapping[str, TableFiles], crawled: Collection[str]) -> TableFiles:
+    """Writes the tables that hold the rows of all sources.
+
+    When two sources use one id, the older source keeps it: refreshing a source never changes another's rows.
     Between crawled sources that is no fault. It is one item, which lies in the topics of both.
     """
     merged: TableFiles = {}
@@ -46,7 +77,8 @@ class _Places:
     """Where each source's rows were read. They are loaded only for a source that has a fault to report."""
 
     def __init__(self, lake: Lake, sources: Mapping[str, TableFiles]) -> None:
-        self._lake, self._sources = lake, sources
+        self._lake = lake
+        self._sources = sources
         self._loaded: dict[str, dict[tuple[str, str], str]] = {}
 
     def of(self, source: str, table: str, item_id: str) -> str:
@@ -64,7 +96,10 @@ class _Merger:
     def __init__(
         self, lake: Lake, writers: Mapping[str, TableWriter], crawled: Collection[str], places: _Places
     ) -> None:
-        self._lake, self._writers, self._crawled, self._places = lake, writers, crawled, places
+        self._lake = lake
+        self._writers = writers
+        self._crawled = crawled
+        self._places = places
         self.failures: list[dict[str, Any]] = []
         self._owners: dict[str, dict[str, str]] = {column: {} for column in ITEM_TABLES}
         self._topic_ids: dict[str, dict[str, list[str]]] = {column: {} for column in ITEM_TABLES}

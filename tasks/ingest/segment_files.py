@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from tasks.ingest.media_jobs import scan_job
-from tasks.runtime.media_pool import MediaPool
+from tasks.runtime.media_pool import MediaJob, MediaPool
 from venet.errors import VenetError
-from venet.video.scenes import AbmSettings
+from venet.video.scenes import AbmSettings, MediaScan
 
 SEGMENT_COLUMNS = ("video_id", "segment_index", "start_seconds", "end_seconds")
 
@@ -24,9 +25,13 @@ def segment_files(
     workers = min(workers, len(ids))
     rows: list[Row] = []
     problems = []
+
+    def job_for(path: Path) -> MediaJob[MediaScan]:
+        return MediaJob(f"scan {path.name}", partial(scan_job, path, settings, None), timeout_seconds)
+
     with ThreadPoolExecutor(workers) as waiting, MediaPool(workers) as pool:
         scans = {
-            path: waiting.submit(pool.run, scan_job, path, settings, None, timeout_seconds=timeout_seconds)
+            path: waiting.submit(pool.run, job_for(path))
             for path in sorted(filter(Path.is_file, ids), key=lambda path: -path.stat().st_size)
         }
         for path, video_id in ids.items():

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from tasks.ingest.exercises import parse_exercise
+from tasks.ingest.exercises import stored_form
 from tasks.ingest.media_jobs import probe_job
 from tasks.runtime.failures import Failure
-from tasks.runtime.media_pool import MediaPool
+from tasks.runtime.media_pool import MediaJob, MediaPool
 from tasks.sources.dispatch import list_source
 from tasks.sources.files import SourceFile
 from tasks.sources.http.context import Crawl, Step
@@ -21,6 +21,7 @@ PROBE_SECONDS = 120
 
 
 def check_source(name: str, crawl: Crawl) -> list[Step]:
+    """The rows of `venet check`: each step of the listing, of one video and of one exercise, with how it went."""
     try:
         listing = list_source(name, crawl)
     except VenetError as error:
@@ -39,7 +40,7 @@ def check_source(name: str, crawl: Crawl) -> list[Step]:
 
 
 def _check_js_runtime(name: str, crawl: Crawl) -> None:
-    """Any URL may lead to YouTube further down, so it is tested although the first video did not need it."""
+    """Tests the runtime that YouTube needs. Any URL may lead there, although its first video did not."""
     has_asked_youtube = crawl.youtube_pace.turn_count > 0
     is_url = name.startswith(("http:", "https:")) and not language_of_site(name)
     if is_url or has_asked_youtube:
@@ -53,7 +54,8 @@ class _Check:
     """Tries one video and one exercise of a listing, and notes each step in the crawl."""
 
     def __init__(self, crawl: Crawl) -> None:
-        self._crawl, self._video = crawl, VideoRecord("")
+        self._crawl = crawl
+        self._video = VideoRecord("")
 
     def try_items(self, listing: Listing) -> None:
         if listing.failures:
@@ -115,7 +117,7 @@ def _captions(file: SourceFile) -> str:
 def _media(file: SourceFile) -> str:
     file.digest()
     with MediaPool(1) as pool:
-        streams = pool.run(probe_job, file.path(), timeout_seconds=PROBE_SECONDS)
+        streams = pool.run(MediaJob(f"probe {file.name}", partial(probe_job, file.path()), PROBE_SECONDS))
     return f"{file.path().stat().st_size:,} bytes, with {' and '.join(streams)}"
 
 
@@ -123,4 +125,4 @@ def _questions(listing: Listing) -> str:
     records = listing.skills[0].load([]) if listing.skills else listing.exercises
     if not records:
         raise VenetError("none of its questions can be read. Tell its publisher")
-    return f"{len(records):,} found, and the first reads: {' '.join(parse_exercise(records[0]).text.split())[:60]}"
+    return f"{len(records):,} found, and the first reads: {' '.join(stored_form(records[0]).text.split())[:60]}"

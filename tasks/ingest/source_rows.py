@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+from more_itertools import chunked
 
 from storage.lake import Lake
 from storage.manifest import TableFiles
@@ -20,6 +21,8 @@ from tasks.runtime.failures import Failure, storable
 from tasks.runtime.stage_cache import log
 from tasks.sources.http.context import Crawl
 from tasks.sources.records import Listing
+
+VIDEOS_PER_WRITE = 100
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,16 @@ class SourceRows:
 
 def store_rows(
     listing: Listing,
-    videos: Sequence[Sequence[Video]],
+    videos: Sequence[Video],
     exercises: Exercises,
     earlier: TableFiles | None,
     crawl: Crawl,
     settings: LossSettings,
 ) -> SourceRows:
-    lake, source, stages = crawl.cache.lake, listing.source, crawl.cache.records
+    """The stage `store rows`. A source that has lost too much keeps its `earlier` rows."""
+    lake = crawl.cache.lake
+    stages = crawl.cache.records
+    source = listing.source
     files = _write_rows(lake, listing, videos, exercises)
     if earlier:
         files = carry_over(lake, listing, earlier, files)
@@ -57,13 +63,14 @@ def store_rows(
     files = {**files, PLACES.name: write_rows(lake, PLACES, _place_rows(listing))}
     log.info(f"Stored the rows of {len(listing.videos):,} videos and {exercises.count:,} exercises.")
     crawl_settings = crawl.settings.to_keep() if listing.is_crawled else None
-    notices = [*crawl.notices, *(notice for batch in videos for video in batch for notice in video.notices)]
+    notices = [*crawl.notices, *(notice for video in videos for notice in video.notices)]
     return SourceRows(source, files, stages, notices, is_fresh=True, crawl_settings=crawl_settings)
 
 
 def hold_rows(error: Exception, source: str, earlier: TableFiles, crawl: Crawl, settings: LossSettings) -> SourceRows:
-    """For a source that the lake knows, and that cannot be read tonight."""
-    lake, stages = crawl.cache.lake, crawl.cache.records
+    """The stage `hold rows`, for a source that the lake knows and that cannot be read tonight."""
+    lake = crawl.cache.lake
+    stages = crawl.cache.records
     if settings.allow_loss:
         log.warning(f"{source} has no rows now, since its loss was allowed.")
         return SourceRows(source, drop_all(lake, source, error), stages)
@@ -92,7 +99,7 @@ def video_tables(videos: Iterable[Video], source: str) -> dict[str, pa.Table]:
         rows["failures"] += _failure_rows(video.failures, source)
         if video.is_dropped:
             continue
-        record, own = video.record, {"video_id": video.record.video_id}
+        own = {"video_id": video.record.video_id}
         rows["videos"].append(_video_row(video, source))
         for index, cue in enumerate(video.words.cues):
             rows["captions"].append({**own, "cue_index": index, **cue._asdict()})
@@ -101,21 +108,22 @@ def video_tables(videos: Iterable[Video], source: str) -> dict[str, pa.Table]:
         for index, segment in enumerate(video.segments):
             board_text = video.board_texts.get(segment.keyframe_path or "")
             rows["segments"].append({**own, "segment_index": index, **segment._asdict(), "board_text": board_text})
-        for index, moment in enumerate(record.key_moments):
+        for index, moment in enumerate(video.record.key_moments):
             rows["key_moments"].append({**own, "moment_index": index, **moment._asdict()})
     tables = (VIDEOS, *VIDEO_PARTS, FAILURES)
     return {table.name: pa.Table.from_pylist(rows[table.name], schema=table.arrow_schema) for table in tables}
 
 
-def _write_rows(lake: Lake, listing: Listing, videos: Sequence[Sequence[Video]], exercises: Exercises) -> TableFiles:
-    source, files = listing.source, {EXERCISES.name: exercises.file}
+def _write_rows(lake: Lake, listing: Listing, videos: Sequence[Video], exercises: Exercises) -> TableFiles:
+    source = listing.source
+    files = {EXERCISES.name: exercises.file}
     with writing(lake, [table for table in SOURCE_TABLES if table is not EXERCISES], into=files) as writers:
         for name in ("topics", "links", "coviews"):
             writers[name].add_rows({**row, "source": source} for row in getattr(listing, name))
         writers["marks"].add_rows({**row, "source": source} for row in listing.reviews)
         writers["failures"].add_rows(_failure_rows(listing.failures, source))
-        for batch in videos:
-            for name, rows in video_tables(batch, source).items():
+        for some in chunked(videos, VIDEOS_PER_WRITE):
+            for name, rows in video_tables(some, source).items():
                 writers[name].add_table(rows)
         writers["failures"].add_rows(_failure_rows(exercises.failures, source))
     return files
@@ -131,7 +139,8 @@ def _place_rows(listing: Listing) -> list[dict[str, str]]:
 
 
 def _video_row(video: Video, source: str) -> dict[str, Any]:
-    record, words = video.record, video.words
+    record = video.record
+    words = video.words
     return {
         **vars(record),
         "duration_seconds": video.duration_seconds,

@@ -1,4 +1,4 @@
-"""A video on its way from its record to its rows. Each stage returns a copy that knows more."""
+"""A video in progress, on its way from the record that its source lists to its rows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,9 +31,11 @@ NO_WORDS = Words()
 
 @dataclass(frozen=True)
 class Video:
-    """All that the stages so far have found. Whatever went wrong with one of its files is in `failures`."""
+    """All that the stages so far have found. Each stage returns a copy that knows more."""
 
     record: VideoRecord
+    position: int = 0
+    """Among the rows of its source."""
     failures: tuple[Failure, ...] = ()
     unfetched: tuple[SourceFile, ...] = ()
     is_dropped: bool = False
@@ -47,9 +49,21 @@ class Video:
     """The file that `captions` came from."""
     notices: tuple[str, ...] = ()
     words: Words = NO_WORDS
-    duration_seconds: float | None = None
+    has_settled_words: bool = False
+    """If not, `words` are still to be taken from `captions`."""
     sentences: Sequence[Sentence] = ()
     segments: Sequence[Segment] = ()
+
+    @property
+    def duration_seconds(self) -> float | None:
+        """As measured, or else as listed."""
+        return (self.scan.duration_seconds if self.scan else None) or self.record.duration_seconds
+
+    @property
+    def main_files(self) -> list[SourceFile]:
+        """Those that are sure to be needed, unlike a second choice of captions or a separate sound."""
+        record = self.record
+        return [file for file in (record.media or record.thumbnail, *record.caption_files[:1]) if file]
 
 
 class Faults:
@@ -57,10 +71,11 @@ class Faults:
 
     def __init__(self, video: Video) -> None:
         self._video = video
-        self._failures, self._unfetched = list(video.failures), list(video.unfetched)
+        self._failures = list(video.failures)
+        self._unfetched = list(video.unfetched)
 
     def read(self, stage: str, file: SourceFile | None, reader: Callable[[SourceFile], Result]) -> Result | None:
-        """None if there is no such file, or if it cannot be read."""
+        """What `reader` makes of a file. None if there is no such file, or if it cannot be read."""
         if file is None:
             return None
         try:
@@ -76,6 +91,6 @@ class Faults:
             self._failures.append(Failure(self._video.record.video_id, stage, f"{file.name}: {damage}."))
 
     def video_with(self, **found: Any) -> Video:
-        """A file that could not be fetched fails in the same way for each stage that asks for it. That counts once."""
+        """The video with what the stage has found, and with its failures. One that two stages meet counts once."""
         failures = tuple(dict.fromkeys(self._failures))
         return replace(self._video, failures=failures, unfetched=tuple(self._unfetched), **found)

@@ -1,1 +1,1 @@
-"""What every stage works with: the draft, the work cache, failures, and the processes that do the work."""
+"""What every stage works with: the draft, the stage cache, failures, and the processes that do the work."""

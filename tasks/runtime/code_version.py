@@ -11,7 +11,8 @@ PACKAGES = ("flows", "storage", "tasks", "venet")
 @cache
 def code_version() -> str:
     """Such as 0.1.0+3fa9c2d1. The hash of the source tells apart checkouts with one version number."""
-    root, digest = Path(__file__).parents[2], hashlib.sha256()
+    root = Path(__file__).parents[2]
+    digest = hashlib.sha256()
     for file in sorted(file for package in PACKAGES for file in (root / package).rglob("*.py")):
         digest.update(file.read_bytes())
     return f"{version('venet')}+{digest.hexdigest()[:8]}"

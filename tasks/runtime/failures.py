@@ -1,6 +1,5 @@
 """An item that could not be read: a row of the `failures` table."""
 
-import errno
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -14,15 +13,11 @@ from venet.errors import InputError, RunError, VenetError
 _MOST_LOGGED = 50
 
 
-def is_full_disk(error: Exception) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-
-
 def is_machines_fault(error: Exception) -> bool:
-    """The message of an input's or a server's fault may quote any words, so it is not searched."""
-    return isinstance(error, LakeError) or (
-        not isinstance(error, InputError | FetchError) and bool(machine_fault(error))
-    )
+    """Whether the lake or the machine has failed, as with a full disk, and not what was being read."""
+    if isinstance(error, InputError | FetchError):  # its message may quote any words, so it is not searched
+        return False
+    return isinstance(error, LakeError) or bool(machine_fault(error))
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,10 @@ class Failure:
 
     @classmethod
     def of(cls, item_id: str, stage: str, place: str, error: Exception) -> Self:
-        """`place` is the file, and the line if there is one. An error that is not the item's is raised again."""
+        """The failure for an error at `place`, which is a file and perhaps a line.
+
+        An error that is not the item's is raised again.
+        """
         if isinstance(error, SourceError | RunError) or is_machines_fault(error):
             raise error
         if isinstance(error, VenetError):
@@ -51,14 +49,14 @@ class Failure:
         return cls(item_id, stage, f"{place}: {cause.rstrip('.')}.", is_retryable=not isinstance(error, InputError))
 
     def row(self, source: str) -> dict[str, Any]:
-        """The reason names the item too, since it is often shown alone."""
+        """Its row of `failures`. The reason names the item too, since it is often shown alone."""
         is_named = self.reason.startswith((f"{self.item_id}:", f"{self.item_id} ", f"{self.item_id}."))
         reason = self.reason if is_named else f"{self.item_id}: {self.reason}"
         return {**asdict(self), "item_id": storable(self.item_id), "reason": storable(reason), "source": source}
 
 
 def storable(text: str) -> str:
-    """A file's name may hold bytes that are not UTF-8, and Parquet takes nothing else."""
+    """The text as valid UTF-8, which Parquet needs and a file's name need not be."""
     return text.encode(errors="backslashreplace").decode()
 
 

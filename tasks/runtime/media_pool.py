@@ -1,4 +1,7 @@
-"""Processes for media work. A decoder can hang or crash, and only a process can be stopped or lost safely."""
+"""Processes for media work. A decoder can hang or crash, and only a process can be stopped or lost safely.
+
+Each process imports this module before its share of threads is set, so nothing here may import NumPy.
+"""
 
 import multiprocessing
 import os
@@ -6,7 +9,8 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
-from typing import Any, Protocol, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -24,23 +28,33 @@ class KilledError(DiedError):
     """The process was killed from outside, which is what the system does when memory runs out."""
 
 
-class MediaRunner(Protocol):
-    """Runs one job in another process, and waits for it."""
+@dataclass(frozen=True)
+class MediaJob(Generic[Result]):
+    """Work that decodes a file, and so needs a process of its own and a limit of time."""
 
-    def run(self, function: Callable[..., Result], *arguments: Any, timeout_seconds: float) -> Result: ...
+    label: str
+    """Its name for people."""
+    work: Callable[[], Result]
+    timeout_seconds: float
+
+    def uses_gpu(self) -> bool:
+        """Whether it would load a model onto a GPU of this machine."""
+        return False
 
 
 class MediaPool:
-    """A few processes. None starts until there is work, so a night without new media costs nothing."""
+    """A few processes for media jobs. None starts until there is work, so a night without new media costs nothing.
 
-    def __init__(self, workers: int, threads: int | None = None) -> None:
-        self._pool = ProcessPool(
-            workers,
-            initializer=_start_worker,
-            initargs=(threads or max(1, usable_cores() // workers),),
-            context=multiprocessing.get_context("spawn"),
-        )
+    Jobs that use the GPU share one more process, so that the GPU holds one copy of their model.
+    """
+
+    def __init__(self, process_count: int, threads_each: int | None = None) -> None:
+        self._process_count = process_count
+        self._threads_each = threads_each
+        self._pools: dict[bool, ProcessPool] = {}
+        """By whether their jobs use the GPU."""
         self._futures: set[Future[Any]] = set()
+        self._is_stopped = False
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -48,16 +62,20 @@ class MediaPool:
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
+            self._is_stopped = True
             for future in self._futures:  # after Ctrl-C, this frees the threads that wait for them
                 future.cancel()
-            self._pool.stop()
-        self._pool.join()
+        for pool in self._pools.values():
+            pool.stop()
+            pool.join()
 
-    def run(self, function: Callable[..., Result], *arguments: Any, timeout_seconds: float) -> Result:
+    def run(self, job: MediaJob[Result]) -> Result:
+        """Runs a job in one of the processes, and waits for it."""
+        uses_gpu = job.uses_gpu()
         with self._lock:
-            if not self._pool.active:
+            if self._is_stopped or not (pool := self._pool_for(uses_gpu)).active:
                 raise RunError("The run was stopped.")
-            future = self._pool.schedule(function, arguments, timeout=timeout_seconds)
+            future = pool.schedule(job.work, timeout=job.timeout_seconds)
             self._futures.add(future)
         try:
             return future.result()
@@ -65,7 +83,7 @@ class MediaPool:
             raise RunError("The run was stopped.") from None
         except TimeoutError:
             raise VenetError(
-                f"it was not done after {timeout_seconds:.0f} seconds. If the file is sound, raise "
+                f"it was not done after {job.timeout_seconds:.0f} seconds. If the file is sound, raise "
                 "VENET_MEDIA_TIMEOUT_SECONDS"
             ) from None
         except ProcessExpired as error:
@@ -75,6 +93,17 @@ class MediaPool:
         finally:
             with self._lock:
                 self._futures.discard(future)
+
+    def _pool_for(self, uses_gpu: bool) -> ProcessPool:
+        if uses_gpu not in self._pools:
+            count = 1 if uses_gpu else self._process_count
+            self._pools[uses_gpu] = ProcessPool(
+                count,
+                initializer=_start_worker,
+                initargs=(self._threads_each or max(1, usable_cores() // count),),
+                context=multiprocessing.get_context("spawn"),
+            )
+        return self._pools[uses_gpu]
 
 
 def _start_worker(threads: int) -> None:

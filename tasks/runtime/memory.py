@@ -8,7 +8,7 @@ import pyarrow as pa
 
 
 def release_freed_memory() -> None:
-    """The C library keeps what small arrays have freed, and the next stage's large ones cannot use that."""
+    """Gives the system what small arrays have freed. The C library keeps it, and large arrays cannot use it."""
     gc.collect()
     pa.default_memory_pool().release_unused()
     with suppress(AttributeError):  # only glibc has it

@@ -17,14 +17,14 @@ class DeviceSettings(StageSettings):
 
 
 class LanguageSettings(StageSettings):
-    """For a stage that chooses captions or hears speech."""
+    """For a stage that chooses captions or transcribes speech."""
 
     language: str | None = Field(default=None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$")
     """Of speech, and of the captions to prefer. If none is given: the video's own, else detected."""
 
 
 class CacheSettings(StageSettings):
-    """For a stage whose faults the work cache remembers."""
+    """For a stage whose faults the stage cache remembers."""
 
     retry_failed: bool = False
     """Try permanent failures again, although their input has not changed."""

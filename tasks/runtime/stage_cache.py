@@ -19,7 +19,6 @@ from pydantic import TypeAdapter, ValidationError
 from storage.cache import Packs, cache_key, read_entry, write_entry
 from storage.files import file_digest
 from storage.lake import Lake
-from tasks.runtime.attempts import begin_work
 from tasks.runtime.draft import StageRecord
 from venet.errors import InputError
 
@@ -158,7 +157,6 @@ class StageCache:
             self.records[stage_name].device = device
 
     def _compute(self, stage: Stage[Result], key: str, compute: Callable[[], Result]) -> Result:
-        begin_work()
         adapter = _adapter(stage.result_type or Any)
         with self.timed(stage.name, processed=1):
             try:

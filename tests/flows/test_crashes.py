@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -21,7 +22,7 @@ from tests.support.courses import content, last_run_work, linked_course, query, 
 from tests.support.media import board, held, write_media
 from tests.support.processes import running, wait_until
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 HOW = {"model": "venet-plus", "read_board": False}
 COMMAND = ("refresh", "--no-read-board", "--lake")
 
@@ -56,15 +57,22 @@ def assert_next_run_finishes(lake, night):
 
 @contextmanager
 def reading_all_the_while(lake):
-    seen, is_done = [], threading.Event()
+    """Gives a list that gets each reading or its error: one at the start, one at the end, and some between."""
+    seen = []
+    is_done = threading.Event()
+
+    def read_once():
+        try:
+            seen.append(content(lake))
+        except Exception as error:
+            seen.append(error)
 
     def read():
-        while not is_done.wait(0.2):
-            try:
-                seen.append(content(lake))
-            except Exception as error:
-                seen.append(error)
+        while not is_done.wait(0.3):
+            read_once()
+        read_once()
 
+    read_once()
     reader = threading.Thread(target=read)
     reader.start()
     try:
@@ -74,24 +82,34 @@ def reading_all_the_while(lake):
         reader.join()
 
 
-def test_a_refresh_is_killed(night, lake, kill_seed):
-    """Two moments in three lie anywhere in the run, and the third in its publication."""
+def kill_a_refresh(lake, night, share, in_publication):
+    """What a reader saw meanwhile, or None if the refresh was over before the kill."""
+    shutil.rmtree(lake, ignore_errors=True)
     shutil.copytree(night.folder / "old", lake)
-    share = random.Random(kill_seed).random()
+
+    def is_publishing():
+        return any(len([*(lake / folder).iterdir()]) > 1 for folder in (".catalogs", "snapshots"))
+
     with running("venet", *COMMAND, lake, env=without_server(), stderr=subprocess.DEVNULL) as process:
         wait_until((lake / ".writer").exists, pause=0.01)
         with reading_all_the_while(lake) as seen:
-            if kill_seed % 3 == 2:
-                wait_until(
-                    lambda: len([*(lake / ".catalogs").iterdir()]) > 1 or len([*(lake / "snapshots").iterdir()]) > 1,
-                    pause=0.001,
-                )
-                time.sleep(share * 0.01)
-            else:
-                time.sleep(share * night.seconds)
+            if in_publication:
+                wait_until(is_publishing, pause=0.002)
+            time.sleep(share * (0.01 if in_publication else night.seconds))
             process.kill()  # its media processes have to notice by themselves
             process.wait()
-    assert all(each in (night.old, night.new) for each in seen)
+    assert process.returncode in (0, -signal.SIGKILL)
+    was_at_work = process.returncode == -signal.SIGKILL and Lake(lake).writer() is not None
+    return seen if was_at_work else None
+
+
+def test_a_refresh_is_killed(night, lake, kill_seed):
+    """Two kills in three come anywhere in the run, and the third in its publication. A late one is tried earlier."""
+    share = random.Random(kill_seed).random()
+    tries = (kill_a_refresh(lake, night, each, kill_seed % 3 == 2) for each in (share, share / 4, 0))
+    seen = next(filter(None, tries), None)
+    assert seen, "no kill has hit a refresh that held the lake's lock"
+    assert len(seen) >= 2 and all(each in (night.old, night.new) for each in seen)
     assert_next_run_finishes(lake, night)
 
 

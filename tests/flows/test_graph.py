@@ -1,5 +1,7 @@
 """What an engineer sees of a refresh in Prefect: its graph, its retries, its states, its logs and its artifacts."""
 
+import pytest
+
 from flows.refresh import refresh
 from tests.support.courses import content, linked_course, query, run_directly, write_files
 from tests.support.crawls import QUICK
@@ -7,6 +9,7 @@ from tests.support.prefect import recorded
 from tests.support.processes import scan_after_one_crash
 from tests.support.server import Reply
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 AFTER_THE_MERGE = {
     "encode": {"merge"},
     "train": {"encode"},
@@ -26,23 +29,24 @@ def test_the_graph_is_the_picture_and_cached_videos_make_no_task(lake, course, c
     write_files(course, {"talk {1}.mp4": clips["spoken"], "circles.mp4": clips[0]})
     settings = {"read_board": True, "report_dir": str(tmp_path / "report"), "keep_snapshots": 2, "export_to": "out"}
     first = night(lake, course, **settings).settled("vacuum")
-    listing, exercises, stored = (f"{stage} {course}" for stage in ("list source", "parse exercises", "store rows"))
-    of_the_source = {listing: set(), exercises: {listing}, "merge": {stored}}
+    stages = ("list source", "plan", "parse exercises", "store rows")
+    listing, plan, exercises, stored = (f"{stage} {course}" for stage in stages)
+    of_the_source = {listing: set(), plan: {listing}, exercises: {listing}, "merge": {stored}}
     assert first.parents() == {
         **of_the_source,
-        "fetch video talk {1}": {listing},
+        "fetch video talk {1}": {plan},
         "scenes talk {1}": {"fetch video talk {1}"},
         "board talk {1}": {"scenes talk {1}"},
         "transcribe talk {1}": {"fetch video talk {1}", "scenes talk {1}"},
         "segments talk {1}": {"board talk {1}", "transcribe talk {1}"},
-        "fetch video circles": {listing},
+        "fetch video circles": {plan},
         "scenes circles": {"fetch video circles"},
         "board circles": {"scenes circles"},
         "captions circles": {"fetch video circles"},
         "transcribe circles": {"captions circles", "scenes circles"},  # its transcript has no times
         "segments circles": {"board circles", "transcribe circles"},
-        "captions fractions and 1 more": {listing},
-        "segments fractions and 1 more": {listing, "captions fractions and 1 more"},
+        "captions fractions and 1 more": {plan},
+        "segments fractions and 1 more": {plan, "captions fractions and 1 more"},
         stored: {listing, exercises, "segments talk {1}", "segments circles", "segments fractions and 1 more"},
         **AFTER_THE_MERGE,
         "export": {"publish"},
@@ -53,13 +57,15 @@ def test_the_graph_is_the_picture_and_cached_videos_make_no_task(lake, course, c
     assert [name for name in first.tasks() if len(logs[name].splitlines()) < 2] == []  # one line is Prefect's own
     assert "talk {1} has 1 scene(s) in 0:12" in logs["scenes talk {1}"] and "Published snapshot" in logs[None]
 
-    assert night(lake).settled().parents() == {**of_the_source, stored: {listing, exercises}, **AFTER_THE_MERGE}
+    unchanged = night(lake, read_board=True).settled()
+    assert unchanged.parents() == {**of_the_source, stored: {listing, plan, exercises}, **AFTER_THE_MERGE}
 
     (course / "chance.txt").write_text("Chance is the share of outcomes in which an event happens.")
-    assert night(lake).settled().tasks().keys() - first.tasks().keys() == {"captions chance", "segments chance"}
+    edited = night(lake, read_board=True).settled()
+    assert edited.tasks().keys() - first.tasks().keys() == {"captions chance", "segments chance"}
 
 
-def test_a_passing_fault_is_retried_with_backoff_and_a_permanent_one_is_not(server, lake, clips):
+def test_a_transient_fault_is_retried_with_backoff_and_a_permanent_one_is_not(server, lake, clips):
     names = ("flaky", "down", "gone", "broken")
     server.files = {"/": "<html>" + "".join(f'<video src="{name}.mp4"></video>' for name in names)}
     server.files["/"] = Reply(200, server.files["/"].encode(), [("Content-Type", "text/html")])
@@ -91,6 +97,19 @@ def test_a_passing_fault_is_retried_with_backoff_and_a_permanent_one_is_not(serv
     assert [name for name, parents in seen.parents().items() if not parents] == [task("list source", "")["name"]]
     artifacts = {each["key"]: each for each in seen.artifacts() if not each["task_run_id"]}
     assert "What failed (3)" in artifacts["venet-refresh"]["data"] and "HTTP 404" in artifacts["venet-failures"]["data"]
+
+
+def test_a_file_on_a_server_makes_tasks_only_when_it_has_changed(server, lake, clips):
+    server.files = {"/": Reply(200, b'<html><video src="a.mp4"></video>', [("Content-Type", "text/html")])}
+    server.files["/a.mp4"] = clips[0]
+    run_directly(lake, server.url, read_board=False, **QUICK)
+
+    def stages_of_the_video():
+        return {name.split()[0] for name in night(lake).settled().tasks() if "a.mp4" in name}
+
+    assert stages_of_the_video() == set()
+    server.files["/a.mp4"] = clips[1]
+    assert stages_of_the_video() == {"fetch", "scenes", "board", "transcribe", "segments"}
 
 
 def test_a_decoder_that_dies_is_tried_again(lake, course, clips, monkeypatch):

@@ -30,6 +30,8 @@ IN_BATCHES = {
 }
 # In a file, two writers at once make one of them fail, and its client then waits for seconds.
 IN_MEMORY = {"PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:"}
+IDLE = {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in IDLE_SERVICES}
+QUICK_SERVER = IDLE | IN_BATCHES | IN_MEMORY
 
 
 @cache
@@ -48,11 +50,8 @@ def start_server():
                 str(urlsplit(url).port),
                 "--no-ui",
             ]
-            quiet = {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in IDLE_SERVICES}
             with (home / "log").open("w") as log:
-                server = subprocess.Popen(
-                    command, env=os.environ | quiet | IN_BATCHES | IN_MEMORY, stdout=log, stderr=log, cwd=home
-                )
+                server = subprocess.Popen(command, env=os.environ | QUICK_SERVER, stdout=log, stderr=log, cwd=home)
             (home / "pid").write_text(str(server.pid))
     wait_until(lambda: _is_healthy(url), pause=0.3)
     return url

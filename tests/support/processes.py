@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 from tasks.ingest.media_jobs import scan_job
 
@@ -38,6 +39,16 @@ def running(*command, **options):
         yield process
     finally:
         kill(process)
+
+
+def in_this_process(job):
+    """Runs a media job with no process of its own."""
+    return job.work()
+
+
+def decoding_here():
+    """A decorator or a context for tests that are not about media processes, which each load the models anew."""
+    return patch("tasks.runtime.media_pool.MediaPool.run", staticmethod(in_this_process))
 
 
 def scan_after_one_crash(path, *arguments):

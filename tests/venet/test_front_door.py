@@ -8,10 +8,10 @@ import pytest
 
 import venet
 from storage.errors import LakeCallError
-from tests.support.courses import USERS_MODULES, without_server, write_files
-from tests.support.courses import venet as command
+from tests.support.courses import USERS_MODULES, command, without_server, write_files
 from venet.errors import CallError
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 SCRIPT = """
 import tasks
 import venet

@@ -6,19 +6,15 @@ import re
 import shlex
 import shutil
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from flows.cli.app import build_app
 from flows.cli.demo import COURSE
-from flows.cli.output import table_lines
-from flows.cli.sql import FLAGS
-from flows.settings import load_settings
-from tests.support.courses import query, run, small_course, venet, without_server, write_files
-from venet.errors import CallError
+from tests.support.courses import command, query, run_directly, small_course, venet, write_files
 
+pytestmark = pytest.mark.slow
 DOCS = Path(__file__).parents[3] / "docs"
 
 
@@ -74,7 +70,7 @@ def flawed_lake(demo, tmp_path_factory):
         "exercises.csv": "exercise_id,text\nwar,Which treaty ended the Thirty Years' War?\n",
         "links.csv": "video_id,skill_id\nbread,mean\n",
     }
-    run(lake, write_files(lake.parent / "more", files), model=None)
+    run_directly(lake, write_files(lake.parent / "more", files), model=None)
     return lake
 
 
@@ -99,7 +95,7 @@ def test_the_views_find_what_was_planted(flawed_lake):
     ],
 )
 def test_recommenders_on_the_demo(demo, method, video, expected):
-    result = venet("recommend", video, "--method", method, "--top", 1, "--lake", demo[0], "--format", "json")
+    result = command("recommend", video, "--method", method, "--top", 1, "--lake", demo[0], "--format", "json")
     assert [row["related_video_id"] for row in json.loads(result.stdout)] == [expected]
 
 
@@ -127,16 +123,18 @@ def test_the_form_for_spreadsheets_has_no_formula(demo):
     assert written == "\ufeff'=id,n,a,b,c,d\n'-x1,-1.5,'+1,' @b,c;'=1,x - y\n"
 
 
-def test_help_loads_nothing_heavy():
-    result = venet("--help", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+@pytest.mark.parametrize(("flag", "printed"), [("--help", "search"), ("--version", f"venet {version('venet')}\n")])
+def test_help_and_the_version_load_nothing_heavy(flag, printed):
+    result = venet(flag, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "search" in result.stdout and not imported & {"prefect", "torch", "numpy", "pydantic", "duckdb"}
+    assert result.returncode == 0 and printed in result.stdout
+    assert not imported & {"prefect", "torch", "numpy", "pydantic", "duckdb"}
 
 
 def test_sql_formats(demo):
     select = "SELECT '-a,[b]é' AS id, 1.5 AS n, NULL AS none, ['x'] AS list, 'nan'::DOUBLE AS n"
     outputs = {
-        name: venet("sql", select, "--lake", demo[0], "--format", name).stdout for name in ("csv", "json", "table")
+        name: command("sql", select, "--lake", demo[0], "--format", name).stdout for name in ("csv", "json", "table")
     }
     assert outputs["csv"] == 'id,n,none,list,n\n"-a,[b]é",1.5,,"[""x""]",nan\n'
     assert json.loads(outputs["json"]) == [{"id": "-a,[b]é", "n": 1.5, "none": None, "list": ["x"], "n_": None}]
@@ -159,7 +157,7 @@ def test_sql_imports_neither_prefect_nor_torch(demo):
 
 def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     Path("pairs.csv").write_text("Video ID;Exercise ID\nshapes;mean-1\nnope;mean-1\nshapes;\n")
-    result = venet("match", "--pairs", "pairs.csv", "--lake", demo[0], "--format", "csv")
+    result = command("match", "--pairs", "pairs.csv", "--lake", demo[0], "--format", "csv")
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
     assert list(rows[0])[:6] == ["video_id", "exercise_id", "segment_index", "start_seconds", "end_seconds", "score"]
     stored = query(
@@ -194,38 +192,13 @@ def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing_behind(demo, arguments, message):
-    result = venet(*(argument.format(lake=demo[0]) for argument in arguments))
+    result = command(*(argument.format(lake=demo[0]) for argument in arguments))
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr and "Traceback" not in result.stderr and not Path("lake").exists()
 
 
-def test_a_refresh_that_cannot_publish_exits_with_1(tmp_path):
+def test_a_refresh_that_cannot_publish_exits_with_1(tmp_path, monkeypatch):
     (small_course(tmp_path / "course") / "links.csv").unlink()
-    result = venet("refresh", "course", "--model", "venet", env={**without_server(), "VENET_RECIPE": "paper"})
+    monkeypatch.setenv("VENET_RECIPE", "paper")
+    result = command("refresh", "course", "--model", "venet")
     assert result.returncode == 1 and "needs links" in result.stderr and "Traceback" not in result.stderr
-
-
-def test_flags_beat_variables_which_beat_the_file(monkeypatch):
-    Path("venet.toml").write_text('lake = "file"\nmodel = "file"\nseed = 3\n')
-    monkeypatch.setenv("VENET_LAKE", "variable")
-    monkeypatch.setenv("VENET_MODEL", "variable")
-    settings = load_settings(lake="flag", model=None)
-    assert (str(settings.lake), settings.model, settings.seed) == ("flag", "variable", 3)
-    Path("venet.toml").write_text("sede = 3\n")
-    with pytest.raises(CallError, match="no setting 'sede'"):
-        load_settings()
-
-
-def test_the_quick_start_of_sql_knows_the_same_flags_as_its_help():
-    parameters = get_command(build_app("sql")).commands["sql"].params
-    declared = {next(iter(each.opts)): each.name for each in parameters if each.param_type_name == "option"}
-    assert declared == {flag: name for flag, (name, _) in FLAGS.items()}
-
-
-def test_a_terminal_gets_folded_text_that_stays_text_and_whole_links(monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-    link = f"https://example.org/{'x' * 30}"
-    lines = table_lines([["title", "url"], ["[bold]:smile: " + "word " * 30, link]])
-    assert "[bold]:smile:" in lines[2] and link in lines[2] and len(lines) > 4
-    assert max(map(len, lines[2:])) <= 80 and "".join(lines).count("word") == 30

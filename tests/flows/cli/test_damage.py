@@ -20,7 +20,7 @@ from tests.support.courses import command, content, query, run_directly, small_c
 from tests.support.processes import killed_scan
 from venet.errors import InputError, RunError
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 ROOT = Path(__file__).parents[3]
 READERS = (("status",), ("sql", "FROM clips"), ("search", "circle"), ("report",), ("export", "out"))
 
@@ -116,9 +116,9 @@ def test_status_counts_the_failures_of_a_run_that_crashed(lake, course):
 
 CRASH_IN_MERGE = """
 import os, sys
-from tasks.ingest import _merging
+from tasks.ingest import merge
 from tests.support.courses import run_directly
-_merging.merge_sources = lambda *_, **__: os.kill(os.getpid(), 9)
+merge.merge_sources = lambda *_, **__: os.kill(os.getpid(), 9)
 run_directly(*sys.argv[1:])
 """
 

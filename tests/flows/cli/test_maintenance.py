@@ -11,12 +11,15 @@ from storage.lake import Lake
 from storage.snapshots import damaged_files, read_snapshot, snapshot_ids
 from tests.support.courses import command, content, last_run_work, query, run_directly, small_course, write_files
 from tests.support.media import board, held, write_media
+from tests.support.processes import decoding_here
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @pytest.fixture(scope="module")
-def past_nights(tmp_path_factory):
+@decoding_here()
+def past_nights(tmp_path_factory, without_reranker):
     """Three states, each by its snapshot, and then a night on which nothing changed."""
     folder, states = tmp_path_factory.mktemp("history"), {}
     lake, course = folder / "lake", small_course(folder / "course")
@@ -40,6 +43,7 @@ def rows(*arguments):
     return json.loads(command(*arguments, "--format", "json").stdout)
 
 
+@decoding_here()
 def test_status_and_its_checksums(lake, history):
     found = {row["item"]: row["value"] for row in rows("status")}
     expected = {

@@ -9,12 +9,13 @@ import pytest
 from distributed import Client
 
 from flows.refresh import refresh
-from tests.support.courses import content, linked_course, query, run
+from tests.support.courses import content, linked_course, query, run_directly
 from tests.support.media import board, held, write_media
 from tests.support.prefect import recorded
 from tests.support.processes import free_port, kill, running, wait_until
 from venet.errors import RunError
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -23,6 +24,16 @@ def scheduler(prefect_server):
     port = free_port()
     with running("dask", "scheduler", "--port", port, *LOOPBACK, stderr=subprocess.DEVNULL):
         yield f"tcp://127.0.0.1:{port}"
+
+
+def test_a_cluster_without_workers_or_without_a_scheduler_is_named(scheduler, lake, course, monkeypatch):
+    monkeypatch.setattr("flows.runtime.cluster.POLL_SECONDS", 0.1)
+    with pytest.raises(RunError, match="no worker for 1 s"):
+        refresh([str(course)], str(lake), "tfidf", {"dask_address": scheduler, "worker_wait_seconds": 1})
+    monkeypatch.setattr("flows.runtime.cluster.CONNECT_SECONDS", 1)
+    with pytest.raises(RunError, match="cannot be reached"):
+        refresh([str(course)], str(lake), "tfidf", {"dask_address": f"tcp://127.0.0.1:{free_port()}"})
+    assert not (lake / "manifest.json").exists()
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_tables_of_a_local_run(scheduler, lake, tmp_path):
@@ -48,19 +59,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_tables_of_a_local_run(scheduler
         kill(workers[client.scheduler_info()["workers"][busy[0]]["name"]])
         assert remote.result().state == "Completed"
 
-    run(tmp_path / "local", course, model=None, read_board=False)
+    run_directly(tmp_path / "local", course, model=None, read_board=False)
     assert content(lake) == content(tmp_path / "local")
     assert query(lake, "SELECT item_id, is_retryable FROM failures") == [("broken", False)]
 
     parents = remote.result().settled().parents()
     assert parents["scan kelax.mp4"] == {"scenes kelax"} and parents["score videos from 1"] == {"score"}
     assert parents["read videos from 1"] == {"encode"}
-
-
-def test_a_cluster_without_workers_or_without_a_scheduler_is_named(scheduler, lake, course, monkeypatch):
-    with pytest.raises(RunError, match="no worker for 1 s"):
-        refresh([str(course)], str(lake), "tfidf", {"dask_address": scheduler, "worker_wait_seconds": 1})
-    monkeypatch.setattr("flows.runtime.cluster.CONNECT_SECONDS", 1)
-    with pytest.raises(RunError, match="cannot be reached"):
-        refresh([str(course)], str(lake), "tfidf", {"dask_address": f"tcp://127.0.0.1:{free_port()}"})
-    assert not (lake / "manifest.json").exists()

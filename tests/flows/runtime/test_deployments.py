@@ -1,10 +1,8 @@
 """Deployments, the GPU pool, artifacts and notifications, with a real server and real workers."""
 
-import json
 import os
 import signal
 import socket
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,26 +19,34 @@ from prefect.states import Running
 from flows.refresh import refresh
 from flows.train import train
 from storage.lake import Lake
-from tests.support.courses import USERS_MODULES, last_run_work, query, run, write_files
-from tests.support.prefect import api, recorded
+from tests.support.courses import USERS_MODULES, last_run_work, query, run, run_directly, write_files
+from tests.support.prefect import QUICK_SERVER, api, recorded
 from tests.support.processes import free_port, running, wait_until
 from venet.errors import CallError, RunError
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 
 def test_serve_runs_every_deployment_beside_the_users_own_modules_and_stops_on_ctrl_c(tmp_path, course, lake, clips):
     write_files(tmp_path, {**USERS_MODULES, "course/talk.m4a": clips["sound"]})
     port, log = free_port(), tmp_path / "log"
     api = f"http://127.0.0.1:{port}/api"
-    environment = {**os.environ, "PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_WORKER_QUERY_SECONDS": "1"}
+    environment = (
+        os.environ | QUICK_SERVER | {"PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_WORKER_QUERY_SECONDS": "1"}
+    )
 
     def listed(kind):
         return requests.post(f"{api}/{kind}/filter", json={}, timeout=60).json()
 
     def start(deployment, **parameters):
-        command = ["prefect", "deployment", "run", deployment, "--params", json.dumps(parameters), "--watch"]
-        options = {"env": {**environment, "PREFECT_API_URL": api}, "capture_output": True, "text": True}
-        result = subprocess.run([*command, "--watch-interval", "1"], timeout=300, **options)
-        assert result.returncode == 0, result.stdout + result.stderr + log.read_text()
+        found = requests.get(f"{api}/deployments/name/{deployment}", timeout=60).json()
+        started = requests.post(f"{api}/deployments/{found['id']}/create_flow_run", json={"parameters": parameters})
+
+        def last_state():
+            state = requests.get(f"{api}/flow_runs/{started.json()['id']}", timeout=60).json()["state"]
+            return state["type"] not in ("SCHEDULED", "PENDING", "RUNNING") and state
+
+        assert wait_until(last_state, 600, pause=1)["type"] == "COMPLETED", log.read_text()
 
     with log.open("w") as errors, running("venet", "serve", "--port", port, env=environment, stderr=errors) as serving:
         try:
@@ -68,8 +74,9 @@ def test_serve_runs_every_deployment_beside_the_users_own_modules_and_stops_on_c
         assert probe.connect_ex(("127.0.0.1", port))
 
 
-def test_the_refresh_does_not_wait_for_ever_for_the_gpu_pool(prefect_server, lake, course, capfd):
-    arguments = ([str(course)], str(lake), "tfidf", {"use_gpu_pool": True, "worker_wait_seconds": 3})
+def test_the_refresh_does_not_wait_for_ever_for_the_gpu_pool(prefect_server, lake, course, capfd, monkeypatch):
+    monkeypatch.setattr("flows.runtime.gpu_pool.POLL_SECONDS", 0.2)
+    arguments = ([str(course)], str(lake), "tfidf", {"use_gpu_pool": True, "worker_wait_seconds": 2})
     with pytest.raises(CallError, match="needs the deployment train/gpu"):
         refresh(*arguments)
     with get_client(sync_client=True) as client:
@@ -80,7 +87,7 @@ def test_the_refresh_does_not_wait_for_ever_for_the_gpu_pool(prefect_server, lak
             runs = client.read_flow_runs(flow_run_filter=FlowRunFilter(deployment_id={"any_": [deployment]}))
             return [each for each in runs if each.state_name == state]
 
-        with pytest.raises(RunError, match=r"taken by no worker within 3 s.*--pool venet-gpu"):
+        with pytest.raises(RunError, match=r"taken by no worker within 2 s.*--pool venet-gpu"):
             refresh(*arguments)
         assert "has no worker online" in capfd.readouterr().err and handed("Cancelled")
 
@@ -93,11 +100,16 @@ def test_the_refresh_does_not_wait_for_ever_for_the_gpu_pool(prefect_server, lak
     assert not (lake / "manifest.json").exists()
 
 
+def test_speech_without_its_deployment_stops_the_run_and_is_no_failure_of_the_video(lake, course, clips):
+    with pytest.raises(RunError, match=r"needs the deployment transcribe/gpu.*prefect deploy --all"):
+        run(lake, write_files(course, {"talk.m4a": clips["sound"]}), use_gpu_pool=True)
+
+
 def test_the_ui_shows_progress_and_the_outcome_and_trouble_notifies_once(prefect_server, server, lake, course):
     hook = {"url": f"{server.url}/hook", "method": "GET", "params": {"text": "{{subject}}. {{body}}"}}
     CustomWebhookNotificationBlock(name="ops", allow_private_urls=True, **hook).save("ops")
     server.files["/hook"], settings = "ok", {"notify_block": "custom-webhook/ops"}
-    run(lake, course)
+    run_directly(lake, course)
     write_files(course, {"videos.csv": "video_id,title,captions\nnew,<b>[x](y)|,gone.vtt\n"})
 
     seen = recorded(refresh, [], str(lake), None, settings)
@@ -119,7 +131,7 @@ def test_the_ui_shows_progress_and_the_outcome_and_trouble_notifies_once(prefect
     assert "a source was not updated" in server.requests[1].query["text"]
 
 
-def test_a_published_snapshot_sets_off_another_deployment(prefect_server, lake, course, without_reranker):
+def test_a_published_snapshot_sets_off_another_deployment(prefect_server, lake, course):
     with get_client(sync_client=True) as client:
         deployment = client.create_deployment(client.create_flow_from_name("load warehouse"), "after venet")
     trigger = {

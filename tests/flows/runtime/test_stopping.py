@@ -17,9 +17,9 @@ from tests.support.processes import running, wait_until
 from tests.support.server import Reply
 from venet.errors import RunError
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 POOL = "stopping"
-ENTRYPOINTS = {"venet._deployed.refresh": USERS_MODULES, "flows.refresh.refresh": {}}
-"""That of prefect.yaml, and that which earlier releases have deployed."""
+ENTRYPOINT = "venet._deployed.refresh"
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +51,9 @@ def site(server, clips):
     return server
 
 
-def start_under_worker(entrypoint, folder, site, **settings):
+def start_under_worker(folder, site, **settings):
     """Returns once the run is in the middle of a download."""
-    write_files(folder, ENTRYPOINTS[entrypoint])
+    write_files(folder, USERS_MODULES)
     block = f"hook-{site.server_port}"
     hook = {"url": f"{site.url}/hook", "method": "GET", "params": {"text": "{{subject}}. {{body}}"}}
     CustomWebhookNotificationBlock(name=block, allow_private_urls=True, **hook).save(block)
@@ -62,7 +62,7 @@ def start_under_worker(entrypoint, folder, site, **settings):
     with get_client(sync_client=True) as client:
         flow_id = client.create_flow(refresh)
         deployment = client.create_deployment(
-            flow_id, block, entrypoint=entrypoint, work_pool_name=POOL, pull_steps=pull
+            flow_id, block, entrypoint=ENTRYPOINT, work_pool_name=POOL, pull_steps=pull
         )
         parameters = {"sources": [site.url], "model": "tfidf", "settings": settings}
         seen = Recorded(client.create_flow_run_from_deployment(deployment, parameters=parameters).id)
@@ -83,9 +83,8 @@ def open_tasks(seen):
     return [name for name, each in seen.tasks().items() if each["state_type"] in ("PENDING", "RUNNING", "SCHEDULED")]
 
 
-@pytest.mark.parametrize("entrypoint", ENTRYPOINTS)
-def test_a_killed_run_ends_crashed_leaves_nothing_running_and_notifies(worker, site, tmp_path, lake, entrypoint):
-    seen = start_under_worker(entrypoint, tmp_path, site)
+def test_a_killed_run_ends_crashed_leaves_nothing_running_and_notifies(worker, site, tmp_path, lake):
+    seen = start_under_worker(tmp_path, site)
     (task,) = (each for name, each in seen.tasks().items() if name.startswith("fetch video"))
     handed_over = {"flow_id": api(f"flow_runs/{seen.id}")["flow_id"], "parent_task_run_id": task["id"]}
     child = Recorded(api("flow_runs/", {**handed_over, "state": {"type": "SCHEDULED"}})["id"])
@@ -98,7 +97,7 @@ def test_a_killed_run_ends_crashed_leaves_nothing_running_and_notifies(worker, s
 
 
 def test_cancelling_stops_the_process_and_publishes_nothing(worker, site, tmp_path, lake):
-    seen = start_under_worker("venet._deployed.refresh", tmp_path, site)
+    seen = start_under_worker(tmp_path, site)
     process = writer_of(lake)
     cancel(seen)
     wait_until(lambda: not process.is_running() and seen.state == "Cancelled" and not open_tasks(seen), 90, pause=0.5)

@@ -19,13 +19,13 @@ from storage.parquet import read_table
 from tasks.ingest.exercises import read_exercises
 from tasks.ingest.media import MediaReader
 from tasks.ingest.source_rows import video_tables
+from tasks.ingest.stages import cut_segments, find_scenes, read_boards, read_caption_files, transcribe
 from tasks.ingest.video import Video
-from tasks.ingest.video_stages import cut_segments, find_scenes, read_boards
-from tasks.ingest.word_stages import read_caption_files, transcribe
 from tasks.sources.dispatch import list_source
 from tests.support.captions import srt
 from tests.support.crawls import crawl_into
 from tests.support.media import HEIGHT, WIDTH, board, held, join_streams, silence, speech, write_media
+from tests.support.processes import in_this_process
 from venet.progress import ignore_progress
 from venet.speech.audio import SAMPLE_RATE
 
@@ -120,28 +120,29 @@ MAKERS = {
     "second-audio-track": second_audio_track,
     "second-video-track": second_video_track,
 }
-
-
-class InThisProcess:
-    def run(self, function, *arguments, timeout_seconds):
-        return function(*arguments)
+WITH_MODELS = ("inverted-phase", "repeated-speech", "second-audio-track", "second-video-track")
 
 
 def ingested(folder, lake, **settings):
     """The tables that the folder gives."""
     with crawl_into(lake, **settings) as crawl, crawl.cache.lake.locked():
-        work, settings, listing = crawl.cache, crawl.settings, list_source(str(folder), crawl)
-        media, videos = MediaReader(work, InThisProcess(), 60), []
+        cache, settings, listing = crawl.cache, crawl.settings, list_source(str(folder), crawl)
+        media, videos = MediaReader(cache, in_this_process, 60), []
         for video in map(Video, listing.videos):
             seen = read_boards(find_scenes(video, media, settings), media, settings)
-            heard = transcribe(read_caption_files(video, work), seen, media, settings)
-            videos.append(cut_segments(seen, heard, work, settings))
+            spoken = transcribe(read_caption_files(video, cache), seen, media, settings)
+            videos.append(cut_segments(seen, spoken, cache, settings))
         exercises = read_exercises(listing, crawl, ignore_progress)
         assert listing.failures == exercises.failures == []
-        return video_tables(videos, listing.source) | {"exercises": read_table(work.lake, exercises.file)}
+        return video_tables(videos, listing.source) | {"exercises": read_table(cache.lake, exercises.file)}
 
 
-@pytest.mark.parametrize("case", sorted(folder.name for folder in CASES.iterdir() if folder.is_dir()))
+def cases():
+    names = sorted(folder.name for folder in CASES.iterdir() if folder.is_dir())
+    return [pytest.param(name, marks=pytest.mark.slow) if name in WITH_MODELS else name for name in names]
+
+
+@pytest.mark.parametrize("case", cases())
 def test_the_case_is_read_rightly(case, tmp_path, lake):
     folder = shutil.copytree(CASES / case, tmp_path / case)
     for name in SILENT_VIDEOS.get(case, ()):

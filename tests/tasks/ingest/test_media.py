@@ -3,12 +3,16 @@ import shutil
 
 import cv2
 import numpy as np
+import pytest
 
 from flows.cli.demo import COURSE
 from tests.support.courses import command, last_run_work, query, run_directly, write_files
 from tests.support.media import board, held, write_media
+from tests.support.processes import decoding_here
 from venet.captions.reader import read_captions
 from venet.speech.audio import SAMPLE_RATE, read_audio
+
+pytestmark = pytest.mark.slow
 
 
 def test_segment_needs_no_lake_and_goes_on_past_bad_files(tmp_path):
@@ -24,6 +28,7 @@ def test_segment_needs_no_lake_and_goes_on_past_bad_files(tmp_path):
     assert not (tmp_path / "lake").exists()
 
 
+@decoding_here()
 def test_the_board_is_read_once_and_only_when_wanted(tmp_path, lake):
     slide = cv2.putText(np.zeros((240, 320, 3), np.uint8), "Adding fractions", (20, 90), 0, 1, (255, 255, 255), 2)
     (tmp_path / "course").mkdir()
@@ -39,6 +44,7 @@ def test_the_board_is_read_once_and_only_when_wanted(tmp_path, lake):
     assert board_text(read_board=False) == "Adding fractions"
 
 
+@decoding_here()
 def test_an_untimed_transcript_is_aligned_with_the_sound(tmp_path, lake):
     true_cues = read_captions(COURSE / "fractions.en.vtt").cues
     sound = np.concatenate([np.zeros(20 * SAMPLE_RATE, np.int16), read_audio(COURSE / "fractions.mp4")])

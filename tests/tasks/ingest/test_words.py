@@ -5,19 +5,14 @@ import pytest
 from storage.lake import Lake
 from tasks.ingest.media import MediaReader
 from tasks.ingest.settings import SceneSettings, SegmentSettings, SpeechSettings
+from tasks.ingest.stages import cut_segments, find_scenes, read_caption_files, transcribe
 from tasks.ingest.video import Video, Words
-from tasks.ingest.video_stages import cut_segments, find_scenes
-from tasks.ingest.word_stages import read_caption_files, transcribe
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile
 from tasks.sources.records import VideoRecord
 from tests.support.captions import srt
 from tests.support.media import board, held, join_streams, write_media
-
-
-class Here:
-    def run(self, function, *arguments, timeout_seconds):
-        return function(*arguments)
+from tests.support.processes import in_this_process
 
 
 @pytest.fixture
@@ -31,7 +26,10 @@ def read(tmp_path, cache):
     """A video of six seconds, with captions beside it and inside it."""
 
     def read(beside=None, inside=None):
-        parts, media = [write_media(tmp_path / "plain.mp4", held((board(1), 6)))], MediaReader(cache, Here(), 60)
+        parts, media = (
+            [write_media(tmp_path / "plain.mp4", held((board(1), 6)))],
+            MediaReader(cache, in_this_process, 60),
+        )
         record = VideoRecord("a", media=LocalFile(tmp_path, "a.mkv", cache))
         if inside:
             (tmp_path / "inside.srt").write_text(inside)
@@ -65,7 +63,7 @@ def test_times_of_day_are_estimates(read):
     assert words.are_estimated and [cue.start_seconds for cue in words.cues] == [0, 3]
 
 
-@pytest.mark.parametrize(("heard", "language"), [("en", "en"), ("pt", "pt-BR"), (None, "pt-BR")])
-def test_a_video_has_the_language_that_was_heard(cache, heard, language):
-    video = Video(VideoRecord("a", language="pt-BR"), words=Words(language=heard))
+@pytest.mark.parametrize(("spoken", "language"), [("en", "en"), ("pt", "pt-BR"), (None, "pt-BR")])
+def test_a_video_has_the_language_that_is_spoken_in_it(cache, spoken, language):
+    video = Video(VideoRecord("a", language="pt-BR"), words=Words(language=spoken), has_settled_words=True)
     assert cut_segments(video, video, cache, SegmentSettings()).record.language == language

@@ -24,7 +24,7 @@ def test_work_is_redone_only_for_a_new_input_a_new_version_or_lost_files(cache):
 
 
 @pytest.mark.parametrize(("error", "attempts"), [(InputError, 1), (VenetError, 2)])
-def test_only_what_may_pass_is_tried_again(cache, error, attempts):
+def test_only_a_fault_in_the_input_is_remembered(cache, error, attempts):
     compute = Mock(side_effect=error("cause"))
     for _ in range(2):
         with pytest.raises(error, match="cause"):

@@ -1,0 +1,69 @@
+"""`relate` runs beside `score`, with a Prefect server and without."""
+
+import time
+from functools import wraps
+from threading import Barrier, Event
+
+import pytest
+from prefect import task
+
+from flows import score as graph
+from tests.support.courses import query, run, run_directly
+from venet.errors import RunError
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("without_reranker"),
+    pytest.mark.parametrize("refresh", [run, run_directly]),
+]
+
+
+@pytest.fixture
+def before(monkeypatch):
+    """Has a task of the graph do something first."""
+
+    def before(name, action):
+        usual = getattr(graph, name)
+
+        @wraps(usual.fn)
+        def stage(context, *arguments):
+            action(context)
+            return usual.fn(context, *arguments)
+
+        monkeypatch.setattr(graph, name, task(name=usual.name)(stage))
+
+    return before
+
+
+def test_relate_and_score_are_at_work_at_the_same_time(refresh, before, lake, course):
+    both = Barrier(2, timeout=60)
+    before("relate", lambda _: both.wait())
+    before("score_pairs", lambda _: both.wait())
+    refresh(lake, course)
+    assert query(lake, "FROM related_videos") and query(lake, "FROM video_similarity")
+
+
+@pytest.mark.parametrize(("failing", "other"), [("relate", "score_pairs"), ("score_pairs", "relate")])
+def test_when_one_fails_the_other_is_stopped_and_the_run_gives_the_cause(refresh, before, lake, course, failing, other):
+    has_begun = Event()
+    was_stopped = Event()
+
+    def fail(_):
+        assert has_begun.wait(60)
+        raise RunError("the cause")
+
+    def work_on(context):
+        has_begun.set()
+        try:
+            for step in range(6000):
+                context.progress("work", step, 6000)
+                time.sleep(0.01)
+        except RunError:
+            was_stopped.set()
+            raise
+
+    before(failing, fail)
+    before(other, work_on)
+    with pytest.raises(RunError, match="the cause"):
+        refresh(lake, course)
+    assert was_stopped.is_set() and not (lake / "manifest.json").exists()
