@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from fractions import Fraction
+from functools import cache
 
 import av
 import cv2
@@ -102,6 +103,9 @@ def silence(seconds):
     return np.zeros(int(seconds * SAMPLE_RATE), np.int16)
 
 
+@cache
 def speech():
     """The first part of the demo's lesson on the mean."""
-    return read_audio(COURSE / "data.mp4")[: int(11.3 * SAMPLE_RATE)]
+    sound = read_audio(COURSE / "data.mp4")[: int(11.3 * SAMPLE_RATE)]
+    sound.flags.writeable = False  # since every test gets the same array
+    return sound

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,6 +53,7 @@ def test_text_without_spaces_is_split_too():
 TIMES = st.integers(0, 1200).map(lambda tenths: tenths / 10)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(TIMES, TIMES, st.integers(1, 30)), max_size=12), st.sets(st.integers(1, 99), max_size=4))
 def test_segments_cover_the_video_and_hold_each_word_once(shapes, cuts):
     cues = tidy_cues(

@@ -26,6 +26,7 @@ from venet.text.decoding import parse_json, read
 from venet.text.encodings import UTF_8, WESTERN, Decoded
 
 MAX_CAPTION_BYTES = 16_000_000
+_MAX_UNPACKED_BYTES = 100_000_000
 _MAX_CHARACTERS = 2_000_000
 """Of what is said. That is more than 24 hours of quick speech, which is the limit for media."""
 MAX_CUES = 250_000
@@ -46,8 +47,6 @@ _JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*"')
 _XML_OPENING = re.compile(r"<(\?xml|!--|(\w+:)?tt\b|transcript|timedtext)")
 # Zoom saves a meeting's chat beside its transcript, and in much the same layout.
 _CHAT_OPENING = re.compile(r"(?:[\d-]{10} )?\d\d:\d\d:\d\d(?:\s+From .{1,200}:|\t[^\t\n]{1,80}:\t)")
-
-_MAX_UNPACKED_BYTES = 100_000_000
 
 
 class Captions(NamedTuple):

@@ -23,7 +23,8 @@ _SCRIPT_SIGNS = {"sup": "^", "sub": "_"}
 _ONE_LINE_TAGS = ("li", "tr", "dt", "dd", "option")
 _LINE_START = "\x1c"
 """Asks for a new line, and for no blank one before it."""
-_CHOICE_START, _UNDESCRIBED = "\x1d", "\x1e"
+_CHOICE_START = "\x1d"
+_UNDESCRIBED = "\x1e"
 
 
 def readable_text(marked_up: str) -> str:

@@ -1,7 +1,5 @@
 """An exercise's TeX as the words that a teacher says, which is what captions hold."""
 
-from more_itertools import first
-
 from venet.exercises.tokens import replace_formulas
 
 # Any other command is said by its name.
@@ -55,7 +53,8 @@ def _say(tokens: list[str]) -> list[str]:
     numerator_ends = _numerator_ends(tokens)
     position = 0
     while position < len(tokens):
-        token, following = tokens[position], first(tokens[position + 1 : position + 2], "")
+        token = tokens[position]
+        following = tokens[position + 1] if position + 1 < len(tokens) else None
         if token == "^" and following in POWERS:
             words.append(POWERS[following])
             position += 1
@@ -69,7 +68,8 @@ def _say(tokens: list[str]) -> list[str]:
 
 def _numerator_ends(tokens: list[str]) -> set[int]:
     """The positions of the tokens after which "over" is said."""
-    ends, opened = set(), []
+    ends = set()
+    opened = []
     for position, token in enumerate(tokens):
         start = position
         if token == "{":

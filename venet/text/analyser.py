@@ -74,7 +74,7 @@ def analyser_for(language: str) -> Analyser:
 
 
 def describe_analysis(language: str) -> str:
-    """How a language is analysed, for the log. It loads no list, which would slow a quiet night."""
+    """How a language is analysed, in a few words. It loads no list, which would slow a quiet night."""
     import stopwordsiso
 
     unspaced = {"zh": "jieba's words", **dict.fromkeys(("ja", "th", "my"), "pairs of characters")}

@@ -21,8 +21,6 @@ TIMED_CELLS = 8
 FURNITURE_TIME_SHARE = 0.6
 SPOOL_JPEG_QUALITY = 92
 
-TimedFrame = tuple[float, VideoFrame]
-
 LONGEST_SIDE = 560
 CELLS_ACROSS = 40
 """A cell is then about as tall as a line of text."""
@@ -31,6 +29,8 @@ INK_CONTRAST = 7
 INK_PIXELS = 4
 """A cell with fewer is blank."""
 _PLANAR_FORMATS = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
+
+TimedFrame = tuple[float, VideoFrame]
 
 
 class Picture(NamedTuple):

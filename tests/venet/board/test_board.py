@@ -15,6 +15,7 @@ def written(path, lines, paper=(245, 245, 245), ink=(0, 0, 0), size=(540, 960)):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("colours", [{}, {"paper": (0, 0, 0), "ink": (200, 20, 110)}], ids=["slide", "purple on black"])
 def test_columns_are_read_in_turn_and_watermarks_are_dropped(tmp_path, colours):
     lines = [
@@ -29,6 +30,7 @@ def test_columns_are_read_in_turn_and_watermarks_are_dropped(tmp_path, colours):
     assert read_board(written(tmp_path / "a.jpg", lines, **colours)).splitlines() == [line[0] for line in lines[:5]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [(540, 960), (1, 1), (2, 1280), (1280, 2)])
 def test_a_picture_without_writing_has_no_text(tmp_path, size):
     noise = cv2.resize(np.random.default_rng(0).integers(0, 255, (40, 60, 3), np.uint8), size[::-1])
@@ -41,6 +43,7 @@ def test_a_table_is_read_across():
     assert reading_order(cells) == ["0,0 200,0", "0,50 200,50"]
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(*[st.integers(0, 300)] * 2, *[st.integers(1, 60)] * 2), max_size=15))
 def test_every_piece_is_read_once(boxes):
     pieces = [Piece(x, y, x + width, y + height, f"piece-no-{n}") for n, (x, y, width, height) in enumerate(boxes)]

@@ -120,6 +120,7 @@ def test_sound_labels_are_not_speech():
     assert has_speech(["[Teacher] hello"])
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(list(FORMATS.values())),
     st.integers(0, 300),

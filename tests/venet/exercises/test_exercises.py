@@ -102,12 +102,14 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.sampled_from(["[[☃ rad
 ANY_JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=15)
 
 
+@pytest.mark.slow
 @given(ANY_JSON, ANY_JSON, ANY_JSON)
 def test_any_field_may_be_missing_or_odd(question, odd_widget, hints):
     for shape in (question, {"content": "[[☃ radio 1]]", "widgets": {"radio 1": odd_widget}}):
         assert "☃" not in parse_perseus_exercise({"question": shape, "hints": hints}).text
 
 
+@pytest.mark.slow
 def test_real_items(shared_data):
     paths = [
         path for path in shared_data.glob("khan-samples/perseus-items/*/*.json") if not path.stem.endswith("-data")

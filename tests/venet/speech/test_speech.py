@@ -16,6 +16,7 @@ MUSIC = sum(np.sin(2 * np.pi * NOTES * ratio * SECONDS) / ratio for ratio in (1,
     -9 * (SECONDS % (1 / 3))
 )
 
+pytestmark = pytest.mark.slow
 each_engine = pytest.mark.parametrize("engine", ENGINES)
 
 

@@ -14,6 +14,8 @@ VOICE = speech()[: 3 * SAMPLE_RATE]
 QUIET = silence(3)
 NOISE = np.random.default_rng(0).normal(0, 6000, len(VOICE))
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "channels",

@@ -32,6 +32,7 @@ def said(caption, language):
     return analyser_for(language).stems(one_line(caption))
 
 
+@pytest.mark.slow
 @given(
     style=st.sampled_from(STYLES),
     whole=st.integers(0, 10**10),
