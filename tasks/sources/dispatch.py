@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 from tasks.runtime.failures import is_machines_fault, log_failures
 from tasks.runtime.stage_cache import log
 from tasks.sources.folder.listing import check_readable, list_folder
-from tasks.sources.folder.tables import STAGE
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.downloads import Downloads
 from tasks.sources.http.errors import SourceError
@@ -14,9 +13,8 @@ from tasks.sources.khan.editions import language_of_site
 from tasks.sources.khan.listing import list_khan
 from tasks.sources.kolibri.listing import list_channel, list_content_folder
 from tasks.sources.kolibri.storage import content_folder_in
-from tasks.sources.limit import apply_limit
 from tasks.sources.names import is_crawled, normal_name
-from tasks.sources.records import Listing
+from tasks.sources.records import STAGE, Listing
 from venet.errors import CallError
 
 
@@ -32,7 +30,10 @@ def source_name(given: str) -> str:
 
 
 def list_source(name: str, crawl: Crawl) -> Listing:
-    """Raises SourceError when the source itself cannot be read, and CallError when it lacks the path."""
+    """All that a source holds, cut to the setting `limit`.
+
+    Raises SourceError when the source itself cannot be read, and CallError when it lacks the path.
+    """
     crawl.downloads = Downloads(crawl.cache, crawl.client)  # an earlier try may have named some files
     try:
         with crawl.cache.timed(STAGE):
@@ -42,7 +43,7 @@ def list_source(name: str, crawl: Crawl) -> Listing:
             raise
         raise SourceError(f"{error.filename or name}: {error.strerror}. Check its path and permissions.") from error
     if crawl.settings.limit:
-        apply_limit(listing, crawl.settings.limit)
+        listing.cut_to(crawl.settings.limit)
     log.info(
         f"Listed {len(listing.videos):,} videos, {len(listing.exercises):,} exercises, "
         f"{len(listing.skills):,} pools of questions and {len(listing.links):,} links."
@@ -67,4 +68,4 @@ def _list(name: str, crawl: Crawl) -> Listing:
         return list_url(name, crawl)
     if content := content_folder_in(Path(name)):
         return list_content_folder(name, content, crawl)
-    return list_folder(Path(name), crawl.cache.lake, crawl.settings.language, crawl.settings.encoding)
+    return list_folder(Path(name), crawl.cache.lake, crawl.settings)

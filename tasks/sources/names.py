@@ -16,6 +16,7 @@ def is_crawled(name: str) -> bool:
 
 
 def normal_name(given: str) -> str:
+    """The one spelling of a source's name. Raises CallError for what cannot be a source."""
     text = given.strip()
     if not is_crawled(text):
         if re.match(r"[a-z][a-z0-9+]+://|www\.", text) and not Path(given).exists():

@@ -28,7 +28,8 @@ class Preview(NamedTuple):
 
 
 def preview(listing: Listing) -> Preview:
-    videos, skills = listing.videos, listing.skills
+    videos = listing.videos
+    skills = listing.skills
     remote = {
         "media": _remote(video.media for video in videos),
         "captions": _remote(video.caption_files[0] for video in videos if video.caption_files),

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from tasks.runtime.failures import Failure
 from tasks.sources.files import SourceFile
 
+STAGE = "source"
+"""The stage under which `failures` and `runs` have the listing of a source."""
+
 
 class KeyMoment(NamedTuple):
     """A chapter that the publisher has marked."""
@@ -60,6 +63,12 @@ class VideoRecord:
     def has_details(self) -> bool:
         """Whether the record can be completed with no request. Asking changes and counts nothing."""
         return self.complete is None or self.complete.are_known(self)
+
+    def fill(self, **values: Any) -> None:
+        """Sets those of these fields that are still empty, since the first to describe a video knows it best."""
+        for name, value in values.items():
+            if not getattr(self, name):
+                setattr(self, name, value)
 
     @property
     def files(self) -> list[SourceFile]:
@@ -126,3 +135,25 @@ class Listing:
         """If so, an item that is not listed has not been removed."""
         self.is_crawled = False
         """If so, its ids mean the same in other crawled sources, and the links are of our own making."""
+
+    def note_place(self, table: str, ids: str, place: str) -> None:
+        """Remembers where a row was first given, for the messages of later stages."""
+        self._places.setdefault((table, ids), place)
+
+    def cut_to(self, limit: int) -> None:
+        """Keeps the first `limit` videos and the first `limit` skills, with what joins them."""
+        skill_of = {each.exercise_id: each.skill_id or each.exercise_id for each in self.exercises}
+        skill_ids = list(dict.fromkeys([*skill_of.values(), *(skill.skill_id for skill in self.skills)]))
+        cut_videos = {video.video_id for video in self.videos[limit:]}
+        cut_skills = set(skill_ids[limit:])
+        self.is_partial |= bool(cut_videos or cut_skills)
+        self.videos = self.videos[:limit]
+        self.skills = [skill for skill in self.skills if skill.skill_id not in cut_skills]
+        self.exercises = [each for each in self.exercises if skill_of[each.exercise_id] not in cut_skills]
+        self.links = [
+            link
+            for link in self.links
+            if link["video_id"] not in cut_videos
+            and skill_of.get(link.get("exercise_id", ""), link.get("skill_id")) not in cut_skills
+        ]
+        self.coviews = [row for row in self.coviews if cut_videos.isdisjoint((row["video_id"], row["other_video_id"]))]

@@ -1,20 +1,19 @@
 """A course tree, as Kolibri and Khan Academy both have: finding a path in it, and listing what lies below."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tasks.runtime.failures import Failure
-from tasks.sources.folder.tables import STAGE
 from tasks.sources.http.errors import SourceError
+from tasks.sources.outline import MAX_DEPTH, Outline, OutlineWalker, Topic
 from tasks.sources.records import Listing, SkillRecord, VideoRecord
 from venet.errors import CallError
 
-VIDEO, SKILL, OTHER = "video", "exercise", "other"
+VIDEO = "video"
+SKILL = "exercise"
+OTHER = "other"
 LEAF_KINDS = (VIDEO, SKILL, OTHER)
-MAX_DEPTH = 50
-MAX_LINKS_PER_LESSON = 10_000
 CHOICES_SHOWN = 60
 
 
@@ -31,13 +30,16 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
 
+Trail = list[Node]
+"""The nodes from the root down to one node."""
 IsNamed = Callable[[Node, str], bool]
 """Whether a part of a path is the node's slug or id."""
 
 
-def find_path(root: Node, path: str, is_named: IsNamed, may_skip_levels: bool = False) -> list[Node]:
+def find_path(root: Node, path: str, is_named: IsNamed, may_skip_levels: bool = False) -> Trail:
     """The nodes from the root to the path's end. A part is a slug, an id, or a title in any case and punctuation."""
-    trail, parts = [root], [part for part in path.split("/") if part]
+    trail = [root]
+    parts = [part for part in path.split("/") if part]
     while parts:
         level = [[child] for child in trail[-1].children]
         # A title may hold slashes, so several parts may name one node.
@@ -59,7 +61,8 @@ def find_path(root: Node, path: str, is_named: IsNamed, may_skip_levels: bool = 
     return trail
 
 
-def _matches(ways: Sequence[list[Node]], name: str, is_named: IsNamed) -> list[list[Node]]:
+def _matches(ways: Sequence[Trail], name: str, is_named: IsNamed) -> list[Trail]:
+    """Those that end in a node of that name, by the strictest test that any of them passes."""
     plain = _letters(name)
     tests: Sequence[Callable[[Node], bool]] = (
         lambda node: name.lower() == node.node_id or is_named(node, name),
@@ -74,7 +77,7 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def shown_path(trail: Sequence[Node]) -> str:
+def shown_path(trail: Trail) -> str:
     return " > ".join(node.title for node in trail)
 
 
@@ -86,7 +89,7 @@ def _choices(nodes: Sequence[Node]) -> str:
 
 
 class TreeLister:
-    """Content that is placed several times becomes one item with several topics. A lesson gives the links."""
+    """Lists parts of a tree. Content that stands in several lessons gets one record."""
 
     def __init__(
         self,
@@ -94,62 +97,38 @@ class TreeLister:
         make_video: Callable[[Node], VideoRecord | None],
         make_skill: Callable[[Node], SkillRecord | None],
     ) -> None:
-        self._listing, self._make_video, self._make_skill = listing, make_video, make_skill
-        self._items: dict[tuple[str, str], VideoRecord | SkillRecord | None] = {}
-        self._topic_ids: set[str] = set()
+        self._listing = listing
+        self._walker = OutlineWalker(listing)
+        self._makers = {VIDEO: make_video, SKILL: make_skill}
+        self._records: dict[tuple[str, str], VideoRecord | SkillRecord | None] = {}
         self.other_count = 0
+        """How many nodes were neither topics, videos nor skills."""
         listing.is_crawled = True
 
-    def add(self, trail: Sequence[Node]) -> None:
-        """The trail's end with all below it, and the topics above it."""
-        parent = None
-        for node in trail[:-1]:
-            self._add_topic(node, parent)
-            parent = node
-        self._add_nodes([trail[-1]], parent, depth=0)
+    def add(self, trail: Trail) -> None:
+        """Lists the trail's end with all below it, and the topics above it."""
+        *above, end = trail
+        outline = self._outline([end], depth=0)
+        for node in reversed(above):
+            outline = [Topic(node.node_id, node.title, node.kind, outline)]
+        self._walker.add(outline)
 
-    def _add_nodes(self, nodes: Sequence[Node], parent: Node | None, depth: int) -> None:
+    def _outline(self, nodes: Sequence[Node], depth: int) -> Outline:
         if depth > MAX_DEPTH:
             raise SourceError(f"{self._listing.source} is nested more than {MAX_DEPTH} deep, which is the limit.")
-        leaves: dict[str, dict[str, None]] = {VIDEO: {}, SKILL: {}}
+        outline: Outline = []
         for node in nodes:
             if node.kind == OTHER:
                 self.other_count += 1
             elif node.kind not in LEAF_KINDS:
-                self._add_topic(node, parent)
-                self._add_nodes(node.children, node, depth + 1)
-            elif item := self._item(node):
-                leaves[node.kind][node.content_id] = None
-                if parent and parent.node_id not in item.topic_ids:
-                    item.topic_ids.append(parent.node_id)
-        if parent:
-            self._listing.links += self._links(parent, list(leaves[VIDEO]), list(leaves[SKILL]))
+                children = self._outline(node.children, depth + 1)
+                outline.append(Topic(node.node_id, node.title, node.kind, children, link_kind="same_lesson"))
+            elif record := self._record(node):
+                outline.append(record)
+        return outline
 
-    def _add_topic(self, node: Node, parent: Node | None) -> None:
-        if node.node_id not in self._topic_ids:
-            self._topic_ids.add(node.node_id)
-            parent_id = parent and parent.node_id
-            self._listing.topics.append(
-                {"topic_id": node.node_id, "parent_id": parent_id, "title": node.title, "kind": node.kind}
-            )
-
-    def _item(self, node: Node) -> VideoRecord | SkillRecord | None:
+    def _record(self, node: Node) -> VideoRecord | SkillRecord | None:
         key = (node.kind, node.content_id)
-        if key not in self._items:
-            item = self._items[key] = self._make_video(node) if node.kind == VIDEO else self._make_skill(node)
-            if isinstance(item, VideoRecord):
-                self._listing.videos.append(item)
-            elif item:
-                self._listing.skills.append(item)
-        return self._items[key]
-
-    def _links(self, lesson: Node, video_ids: Sequence[str], skill_ids: Sequence[str]) -> Iterator[dict[str, Any]]:
-        if len(video_ids) * len(skill_ids) > MAX_LINKS_PER_LESSON:
-            reason = (
-                f"{lesson.title}: its {len(video_ids):,} videos and {len(skill_ids):,} exercises make more than the "
-                f"limit of {MAX_LINKS_PER_LESSON:,} pairs for a lesson, so they were not linked. Split it into lessons."
-            )
-            self._listing.failures.append(Failure(lesson.node_id, STAGE, reason))
-            return
-        for video_id in video_ids:
-            yield from ({"video_id": video_id, "skill_id": each, "kind": "same_lesson"} for each in skill_ids)
+        if key not in self._records:
+            self._records[key] = self._makers[node.kind](node)
+        return self._records[key]

@@ -8,7 +8,8 @@ import uuid
 import zipfile
 from contextlib import closing
 
-from tasks.sources.khan.ids import channel_id, content_id
+from tasks.sources.khan.listing import channel_id
+from tasks.sources.kolibri.database import content_id
 
 CHANNEL = channel_id("en")
 DATABASE = f"/content/databases/{CHANNEL}.sqlite3"

@@ -9,6 +9,7 @@ from PIL import Image
 from storage.lake import Lake
 from tasks.ingest.exercises import stored_form
 from tasks.sources.folder.listing import list_folder
+from tasks.sources.http.settings import CrawlSettings
 
 SRT = "1\n00:00:01,000 --> 00:00:03,000\nA half is one of two equal parts.\n"
 
@@ -49,7 +50,7 @@ class Read:
             path = folder / "source" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(as_bytes(content))
-        self.listing = list_folder(folder / "source" / only, Lake(folder / "lake"), language)
+        self.listing = list_folder(folder / "source" / only, Lake(folder / "lake"), CrawlSettings(language=language))
         self.exercises = {record.exercise_id: stored_form(record) for record in self.listing.exercises}
         self.videos = {video.video_id: video for video in self.listing.videos}
         self.texts = [" ".join(exercise.text.split()) for exercise in self.exercises.values()]

@@ -1,34 +1,39 @@
 """The folder source: media files, tables, course packages and `.perseus` archives. So is one such file alone."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from dateutil import parser as date_parser
+
 from storage.lake import Lake
 from tasks.runtime.failures import Failure, storable
 from tasks.runtime.stage_cache import StageCache
-from tasks.sources.files import LocalFile, SourceFile
-from tasks.sources.folder.clicks import count_coviews
-from tasks.sources.folder.file_names import composed, subject_of
-from tasks.sources.folder.folder_tables import FolderTables, PlacedRows
-from tasks.sources.folder.media_files import MEDIA_SUFFIXES, MediaFiles, stem_of, walk_files
-from tasks.sources.folder.notices import Notices
-from tasks.sources.folder.other_media import other_media
-from tasks.sources.folder.tables import SOURCE_TABLES, STAGE, table_name
-from tasks.sources.folder.unused_files import why_unused
-from tasks.sources.folder.videos import FolderVideos, TextSettings
-from tasks.sources.packages.perseus_archive import read_archive
+from tasks.sources.file_names import composed, subject_of
+from tasks.sources.files import MEDIA_SUFFIXES, LocalFile, SourceFile, stem_of
+from tasks.sources.folder.media_files import MediaFiles, other_media, walk_files
+from tasks.sources.folder.notices import Notices, why_unused
+from tasks.sources.folder.table_rows import FolderTables
+from tasks.sources.folder.tables import SOURCE_TABLES, PlacedRows, table_of
+from tasks.sources.folder.videos import FolderVideos
+from tasks.sources.http.settings import CrawlSettings
+from tasks.sources.packages.perseus import read_archive
 from tasks.sources.packages.reading import add_packages, is_package, split_packages
-from tasks.sources.records import ExerciseRecord, Listing
+from tasks.sources.records import STAGE, ExerciseRecord, Listing
 from venet.errors import CallError, InputError
 
 ARCHIVE_SUFFIX = ".perseus"
 
+MAX_CLICKS_APART = 50
+"""A crawler's session of a thousand lectures would otherwise make half a million pairs."""
+
 
 def check_readable(path: Path) -> None:
-    if path.is_dir() or table_name(path) or path.suffix.lower() in (*MEDIA_SUFFIXES, ARCHIVE_SUFFIX):
+    """Raises CallError for a file that cannot be a source by itself."""
+    if path.is_dir() or table_of(path) or path.suffix.lower() in (*MEDIA_SUFFIXES, ARCHIVE_SUFFIX):
         return
     if not is_package(path) and not other_media(path.parent, [PurePosixPath(path.name)], []):
         raise CallError(
@@ -37,15 +42,18 @@ def check_readable(path: Path) -> None:
         )
 
 
-def list_folder(source: Path, lake: Lake, language: str | None, encoding: str | None = None) -> Listing:
-    """Raises OSError when the source itself cannot be reached."""
-    listing, notices, cache = Listing(str(source)), Notices(), StageCache(lake)
-    settings, failures = TextSettings(language, encoding), listing.failures
+def list_folder(source: Path, lake: Lake, settings: CrawlSettings) -> Listing:
+    """All that a folder holds, or one file of it. Raises OSError when the source itself cannot be reached."""
+    listing = Listing(str(source))
+    failures = listing.failures
+    notices = Notices()
+    cache = StageCache(lake)
     folder, files, chosen = _files_of(source, lake, failures)
 
     packages, loose_files = split_packages(folder, chosen)
     package_files = set(chosen) - set(loose_files)
-    chosen, files = loose_files, [file for file in files if file not in package_files]
+    chosen = loose_files
+    files = [file for file in files if file not in package_files]
 
     media_files = MediaFiles(folder, files, other_media(folder, chosen, failures))
     tables = FolderTables(listing, folder, chosen, settings.encoding_for(), notices)
@@ -57,8 +65,8 @@ def list_folder(source: Path, lake: Lake, language: str | None, encoding: str | 
     listing.links = [fields for _, fields in _with_questions(tables.rows("links"), failures)]
     listing.topics = [{"title": "", **fields} for _, fields in tables.rows("topics")]
     listing.coviews = _coviews(tables.rows("coviews"), tables.rows("clicks"))
-    listing.reviews = _reviews(_with_questions(tables.rows("reviews"), failures), failures)
-    listing.notices += map(storable, add_packages(listing, folder, packages, lake, language, encoding))
+    listing.reviews = _marks(_with_questions(tables.rows("reviews"), failures), failures)
+    listing.notices += map(storable, add_packages(listing, folder, packages, cache, settings))
     _use_listed_ids(listing)
 
     used = videos.used | tables.tried | {archive.name for archive in archives}
@@ -86,28 +94,6 @@ def _files_of(
     return folder, files, [PurePosixPath(source.name)]
 
 
-def _use_listed_ids(listing: Listing) -> None:
-    """An id that comes from a file's name may have another Unicode form than the same id typed in a table."""
-    listed = {video.video_id for video in listing.videos}
-    by_composed_id = {composed(video.video_id): video.video_id for video in listing.videos}
-    for row in (*listing.links, *listing.reviews, *listing.coviews):
-        for column in ("video_id", "other_video_id"):
-            if column in row and row[column] not in listed:
-                row[column] = by_composed_id.get(composed(row[column]), row[column])
-
-
-def _coviews(pairs: PlacedRows, clicks: PlacedRows) -> list[dict[str, Any]]:
-    """Sessions add to the counts that are given."""
-    counted = count_coviews(fields for _, fields in clicks)
-    rows = [{"count": 1, **fields} for _, fields in pairs]
-    for row in rows if counted else ():
-        first, other = sorted((row["video_id"], row["other_video_id"]))
-        row["count"] += counted.pop((first, other), 0)
-    for (first, other), count in sorted(counted.items()):
-        rows.append({"video_id": first, "other_video_id": other, "count": count})
-    return rows
-
-
 def _add_exercises(listing: Listing, rows: PlacedRows, archives: Sequence[SourceFile]) -> None:
     records = [ExerciseRecord(place=place, **fields) for place, fields in rows]
     for archive in archives:
@@ -133,13 +119,65 @@ def _with_questions(rows: PlacedRows, failures: list[Failure]) -> PlacedRows:
             failures.append(Failure(place, STAGE, reason))
 
 
-def _reviews(rows: PlacedRows, failures: list[Failure]) -> list[dict[str, Any]]:
+def _marks(rows: PlacedRows, failures: list[Failure]) -> list[dict[str, Any]]:
     """Every mark, oldest first. Those without a time come before the others, in the order of the files."""
     marks = [{**dict.fromkeys(SOURCE_TABLES["reviews"].columns), **fields, "place": place} for place, fields in rows]
     for mark in marks:
-        start, end = mark["start_seconds"], mark["end_seconds"]
+        start = mark["start_seconds"]
+        end = mark["end_seconds"]
         if (start, end) != (None, None) and (start is None or end is None or end <= start):
             cause = "a clip needs a start_seconds and a later end_seconds. Correct them. The mark was kept without them"
             failures.append(Failure(mark["place"], STAGE, f"{mark['place']}: {cause}."))
             mark.update(start_seconds=None, end_seconds=None)
     return sorted(marks, key=lambda mark: mark["reviewed_at"] or datetime.min.replace(tzinfo=UTC))
+
+
+def _use_listed_ids(listing: Listing) -> None:
+    """Respells the tables' video ids as the videos have them. A file's name may be in another Unicode form."""
+    listed = {video.video_id for video in listing.videos}
+    by_composed_id = {composed(video.video_id): video.video_id for video in listing.videos}
+    for row in (*listing.links, *listing.reviews, *listing.coviews):
+        for column in ("video_id", "other_video_id"):
+            if column in row and row[column] not in listed:
+                row[column] = by_composed_id.get(composed(row[column]), row[column])
+
+
+def _coviews(pairs: PlacedRows, clicks: PlacedRows) -> list[dict[str, Any]]:
+    """The rows of `coviews`. The sessions of a click log add to the counts that are given."""
+    counted = count_coviews(fields for _, fields in clicks)
+    rows = [{"count": 1, **fields} for _, fields in pairs]
+    for row in rows if counted else ():
+        first, other = sorted((row["video_id"], row["other_video_id"]))
+        row["count"] += counted.pop((first, other), 0)
+    for (first, other), count in sorted(counted.items()):
+        rows.append({"video_id": first, "other_video_id": other, "count": count})
+    return rows
+
+
+def count_coviews(clicks: Iterable[dict[str, Any]]) -> Counter[tuple[str, str]]:
+    """For each pair, with the lower id first, the number of sessions that have both."""
+    sessions = defaultdict(list)
+    for click in clicks:
+        sessions[click["session_id"]].append((click["video_id"], click.get("time")))
+    counts: Counter[tuple[str, str]] = Counter()
+    for session in sessions.values():
+        watched = list(dict(_in_order(session) if len(session) > MAX_CLICKS_APART else session))
+        for position, first in enumerate(watched):
+            later = watched[position + 1 : position + 1 + MAX_CLICKS_APART]
+            counts.update((min(first, other), max(first, other)) for other in later)
+    return counts
+
+
+def _in_order(session: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """A session's clicks by time or, when some time is missing or cannot be read, as in the file."""
+    try:
+        return sorted(session, key=lambda click: _seconds(str(click[1])))
+    except (ValueError, OverflowError):
+        return session
+
+
+def _seconds(time: str) -> float:
+    if time.replace(".", "", 1).isdigit():
+        return float(time)
+    parsed = date_parser.parse(time)
+    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()

@@ -1,43 +1,26 @@
-"""The media files of a folder, and the captions and details that lie beside them."""
+"""The media files of a folder, and the captions, pictures and details that lie beside them."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
 
-from tasks.report import REPORT_MARKER
 from tasks.runtime.failures import Failure
-from tasks.sources.folder.caption_pairs import CaptionPairs
-from tasks.sources.folder.path_index import PathIndex
-from tasks.sources.folder.tables import STAGE, VIDEO_COLUMNS, parse_fields, value_failures
-from venet.captions.reader import CAPTION_SUFFIXES
-from venet.errors import InputError
-from venet.text.decoding import parse_json, read_text
-from venet.text.encodings import WESTERN
+from tasks.sources.captions import CaptionPairs
+from tasks.sources.file_names import PathIndex
+from tasks.sources.files import MEDIA_SUFFIXES, PICTURE_SUFFIXES, REPORT_MARKER, stem_of
+from tasks.sources.folder.table_files import TABLE_SUFFIXES
+from tasks.sources.records import STAGE
+from venet.captions.reader import CAPTION_SUFFIXES, holds_captions
 
-VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".m4v", ".avi", ".ogv", ".flv", ".wmv", ".mpg", ".mpeg", ".3gp")
-AUDIO_SUFFIXES = (".mp3", ".m4a", ".wav", ".flac", ".ogg", ".oga", ".opus", ".aac", ".wma")
-MEDIA_SUFFIXES = (*VIDEO_SUFFIXES, ".mts", ".m2ts", *AUDIO_SUFFIXES)
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
-MAX_INFO_BYTES = 50_000_000
-LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z0-9]+)*")
 _EXTENSION = re.compile(r"\.(?!\d+$)[A-Za-z0-9]{1,5}")
 """The end of `Lecture 1.2` is none."""
-# yt-dlp's names for our columns, best first.
-INFO_NAMES = {
-    "title": ("title",),
-    "description": ("description",),
-    "url": ("webpage_url", "url"),
-    "duration_seconds": ("duration", "duration_seconds"),
-    "language": ("language",),
-    "published": ("upload_date", "published"),
-    "authors": ("creators", "uploader", "channel", "authors"),
-    "views": ("view_count", "views"),
-    "license": ("license",),
-    "attribution": ("attribution", "channel", "uploader"),
-}
+
+WORKING_SUFFIXES = (".part", ".partial", ".crdownload", ".download", ".tmp", ".bak", ".lrv", ".lrf", ".m4s")
+"""Unfinished downloads, backups, a camera's previews and the pieces of a stream. They decode, and are no lessons."""
+_KNOWN_SUFFIXES = {*MEDIA_SUFFIXES, *PICTURE_SUFFIXES, *CAPTION_SUFFIXES, *TABLE_SUFFIXES, *WORKING_SUFFIXES}
+_KNOWN_SUFFIXES |= {".pdf", ".pptx", ".html", ".md", ".py", ".ipynb", ".svg", ".gif", ".zip", ".perseus"}
 
 
 def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterator[PurePosixPath]:
@@ -60,29 +43,35 @@ def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterat
         yield from (relative / name for name in sorted(names) if not name.startswith("."))
 
 
-def stem_of(file: PurePosixPath | str) -> str:
-    return os.path.splitext(file)[0]  # noqa: PTH122 - the folders stay, and any text is accepted
+def other_media(folder: Path, files: Sequence[PurePosixPath], failures: list[Failure]) -> list[PurePosixPath]:
+    """The recordings whose extension does not say so. The demuxer is asked about each file of an unknown kind."""
+    stream_folders = {file.parent for file in files if file.suffix.lower() == ".m3u8"}
+    found = []
+    for file in files:
+        suffix = file.suffix.lower()
+        if suffix in _KNOWN_SUFFIXES or (suffix == ".ts" and file.parent in stream_folders):
+            continue
+        from venet.video.container import is_media  # PyAV is slow to import, and most folders have no such file
 
-
-def info_fields(info: Mapping[str, Any]) -> dict[str, Any]:
-    """Our columns, unchecked, from yt-dlp's description of a video."""
-    return {
-        column: next((info[key] for key in keys if info.get(key) is not None), None)
-        for column, keys in INFO_NAMES.items()
-    }
+        try:
+            if is_media(folder / file):
+                found.append(file)
+        except OSError as error:
+            failures.append(Failure.of(str(file), STAGE, str(file), error))
+    return found
 
 
 class MediaFiles:
     """A folder's media, with the captions, pictures and details that belong to each."""
 
-    def __init__(self, folder: Path, files: Iterable[PurePosixPath], other_media: Iterable[PurePosixPath] = ()) -> None:
+    def __init__(self, folder: Path, files: Sequence[PurePosixPath], other_media: Iterable[PurePosixPath]) -> None:
         """`other_media` are recordings whose extension does not say so."""
         self._folder = folder
         self.media: dict[str, list[str]] = defaultdict(list)
         """The files of each stem, video before audio."""
-        self._pictures, self._details = PathIndex(), PathIndex()
+        self._pictures = PathIndex()
+        self._details = PathIndex()
         self._caption_files: list[PurePosixPath] = []
-        files = list(files)
         media = (file for file in files if file.suffix.lower() in MEDIA_SUFFIXES)
         for file in sorted(media, key=lambda file: MEDIA_SUFFIXES.index(file.suffix.lower())):
             self.media[stem_of(file)].append(str(file))
@@ -90,20 +79,10 @@ class MediaFiles:
             self.media[stem_of(file) if _EXTENSION.fullmatch(file.suffix) else str(file)].append(str(file))
         for file in files:
             self._index_companion(file)
-        self._stems = dict.fromkeys(self.media)
-        self._pairs: CaptionPairs | None = None
 
-    def pair_captions(self, stems: Iterable[str]) -> CaptionPairs:
-        """With the media files, and with these videos, which may have no file."""
-        new_stems = {stem: None for stem in stems if stem not in self._stems}
-        if new_stems or self._pairs is None:
-            self._stems |= new_stems
-            self._pairs = CaptionPairs(self._folder, self._stems, self._caption_files)
-        return self._pairs
-
-    def captions_for(self, stem: str, language: str | None) -> list[str]:
-        """Best first."""
-        return [file.name for file in self.pair_captions([stem]).files_for(stem, language)]
+    def pair_captions(self, other_stems: Iterable[str]) -> CaptionPairs:
+        """Pairs the caption files with the media files, and with these videos, which may have no file."""
+        return CaptionPairs(dict.fromkeys([*self.media, *other_stems]), self._caption_files, self._has_times)
 
     def picture_for(self, stem: str) -> str | None:
         return self._pictures.find(stem)
@@ -111,23 +90,15 @@ class MediaFiles:
     def details_file_for(self, stem: str) -> str | None:
         return self._details.find(stem)
 
-    def details_for(self, stem: str, video_id: str, failures: list[Failure], encoding: str = WESTERN) -> dict[str, Any]:
-        """The video's columns from `name.info.json`."""
-        if (name := self.details_file_for(stem)) is None:
-            return {}
+    def _has_times(self, file: PurePosixPath) -> bool:
         try:
-            info = parse_json(read_text(self._folder / name, MAX_INFO_BYTES, encoding))
-            if not isinstance(info, dict):
-                raise InputError("it is not a JSON object. Correct or remove it")
-        except (InputError, OSError) as error:
-            failures.append(Failure.of(video_id, STAGE, name, error))
-            return {}
-        fields, faults = parse_fields(info_fields(info), VIDEO_COLUMNS)
-        failures += value_failures(video_id, name, faults)
-        return fields
+            return (self._folder / file).is_file() and holds_captions(self._folder / file)
+        except OSError:  # the captions stage meets the same, and reports it
+            return True
 
     def _index_companion(self, file: PurePosixPath) -> None:
-        stem, suffix = stem_of(file), file.suffix.lower()
+        stem = stem_of(file)
+        suffix = file.suffix.lower()
         if suffix in PICTURE_SUFFIXES:
             self._pictures.add(stem, str(file))
         elif file.name.lower().endswith(".info.json"):

@@ -1,14 +1,19 @@
-"""What the user should know about a folder although nothing failed, with like findings gathered in one notice."""
+"""What the user should know about a folder although nothing failed, such as why a file is not used."""
 
 from collections import defaultdict
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from more_itertools import chunked
 
 from tasks.runtime.failures import storable
+from tasks.sources.files import MEDIA_SUFFIXES, PICTURE_SUFFIXES
+from tasks.sources.folder.media_files import WORKING_SUFFIXES
+from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES
+from tasks.sources.folder.tables import SOURCE_TABLES, table_of
 from tasks.sources.records import Listing
+from venet.captions.reader import CAPTION_SUFFIXES
 from venet.text.encodings import UTF_8, decode
 
 MOST_NAMES = 30
@@ -20,6 +25,45 @@ class Remark(NamedTuple):
 
     finding: str
     remedy: str
+
+
+_NOT_THE_COURSES = ("thumbs.db", "desktop.ini", "icon\r", "venet.toml")
+_TABLE_NAMES = ", ".join(SOURCE_TABLES)
+
+_TABLE_BELOW = Remark(
+    "these tables are not used, since they are not at the top of the folder",
+    "Move each there, or give its own folder as a source",
+)
+_UNREAD_FORMAT = Remark(
+    "these tables are not used, since their format is not read",
+    f"Save each as .xlsx or .csv, named for one of: {_TABLE_NAMES}",
+)
+_UNNAMED_TABLE = Remark(
+    "these files are not used, since their names say neither a table nor a video",
+    f"Name a table for one of: {_TABLE_NAMES}. Give timed captions the name of their video",
+)
+_LONE_CAPTIONS = Remark(
+    "these files are not used, since they are not the captions or transcript of any video",
+    "Give a transcript the name of its video, as in name.en.srt or name.transcript.txt, or name it in the column "
+    "captions of the table videos",
+)
+_LONE_PICTURE = Remark(
+    "these pictures are not used",
+    "Give a thumbnail the name of its video, or name it in the column thumbnail of the table videos",
+)
+_LONE_DETAILS = Remark("these details are not used, since no video has their name", "Put each beside its video")
+_SECOND_MEDIA = Remark(
+    "these recordings are not used, since the table videos names another file of the same name",
+    "Rename each that is a video of its own",
+)
+_WORKING_FILE = Remark(
+    "these files are not used, since they are unfinished downloads, backups or pieces",
+    "Give a whole recording the extension of its format",
+)
+_OTHER = Remark(
+    "these files are not used, since they are not recordings, captions, tables or course packages",
+    "Put questions in exercises.csv, and a transcript in a .txt file with the name of its video",
+)
 
 
 class Notices:
@@ -42,12 +86,35 @@ class Notices:
                     self.add(_read_as(used), name)
 
     def write_to(self, listing: Listing) -> None:
+        """Adds one notice to the listing for each remark."""
         for remark, names in self._names.items():
             first, *further = chunked(dict.fromkeys(names), MOST_NAMES)
             if further:
                 first.append(f"and {sum(map(len, further)):,} more, which `venet check` lists")
             listing.notices.append(_notice(listing.source, remark, first))
             listing.further_notices += [_notice(listing.source, remark, some) for some in further]
+
+
+def why_unused(file: PurePosixPath) -> Remark | None:
+    """Why a file is not used. None for what an operating system or an open spreadsheet leaves in a folder."""
+    name = file.name.lower()
+    suffix = file.suffix.lower()
+    if name in _NOT_THE_COURSES or name.startswith("~$"):
+        return None
+    if name.endswith(".info.json"):
+        return _LONE_DETAILS
+    if suffix in TABLE_SUFFIXES:
+        return _TABLE_BELOW if table_of(file) and len(file.parts) > 1 else _UNNAMED_TABLE
+    for suffixes, remark in (
+        (UNREAD_TABLE_SUFFIXES, _UNREAD_FORMAT),
+        (CAPTION_SUFFIXES, _LONE_CAPTIONS),
+        (PICTURE_SUFFIXES, _LONE_PICTURE),
+        (MEDIA_SUFFIXES, _SECOND_MEDIA),
+        (WORKING_SUFFIXES, _WORKING_FILE),
+    ):
+        if suffix in suffixes:
+            return remark
+    return _OTHER
 
 
 def _read_as(encoding: str) -> Remark:

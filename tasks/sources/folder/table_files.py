@@ -30,7 +30,10 @@ ROWS_PER_BATCH = 10_000
 def read_table_file(
     path: Path, required: Collection[str], encoding: str = WESTERN, other_sheets: list[str] | None = None
 ) -> Iterator[Row]:
-    """A row that cannot be read comes with a `problem`. A file that cannot be read raises InputError."""
+    """The rows below the header that has the required columns.
+
+    A row that cannot be read comes with a `problem`. A file that cannot be read raises InputError.
+    """
     suffix = path.suffix.lower()
     if suffix in UNREAD_TABLE_SUFFIXES:
         raise InputError(f"this format is not read. Save it as {path.stem}.xlsx or {path.stem}.csv")
@@ -45,7 +48,7 @@ def read_table_file(
 
 @contextmanager
 def named_by_user(path: Path) -> Iterator[None]:
-    """A file in a command's arguments that cannot be read makes the call a wrong one."""
+    """For reading a file that a command's arguments name. If it cannot be read, the call is a wrong one."""
     try:
         yield
     except InputError as error:
@@ -63,7 +66,9 @@ def read_ids(path: Path, problems: list[str]) -> dict[str, str]:
             try:
                 if row.problem:
                     raise ValueError(row.problem)
-                places.setdefault(parse_id(next((row.fields[n] for n in ID_HEADERS if n in row.fields), "")), place)
+                places.setdefault(
+                    parse_id(next((row.fields[name] for name in ID_HEADERS if name in row.fields), "")), place
+                )
             except ValueError as error:
                 problems.append(f"{place}: {error}.")
     return places
@@ -102,20 +107,21 @@ def _unquoted(line: str) -> str:
 def _parquet_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
     try:
         with path.open("rb") as file, pq.ParquetFile(file) as parquet:
-            groups, columns = range(parquet.num_row_groups), parquet.schema_arrow.names
+            groups = range(parquet.num_row_groups)
+            columns = parquet.schema_arrow.names
             if sum(parquet.metadata.row_group(each).total_byte_size for each in groups) > MAX_TABLE_BYTES:
                 raise InputError(f"it unpacks to more than the limit of {MAX_TABLE_BYTES / 1e6:,.0f} MB. Split it")
             if not header_names(columns, required):
                 raise missing_header(required, ",".join(columns), columns)
             rows = (row for batch in parquet.iter_batches(ROWS_PER_BATCH) for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
-                if fields := {column_name(name): _plain(value) for name, value in row.items() if _is_filled(value)}:
+                if fields := {column_name(name): _plain(value) for name, value in row.items() if _is_present(value)}:
                     yield Row(f"row {number}", fields)
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise InputError(f"it is not a sound Parquet file ({error}). Export it again") from None
 
 
-def _is_filled(value: Any) -> bool:
+def _is_present(value: Any) -> bool:
     return value is not None and value == value  # pandas writes a missing value as NaN
 
 

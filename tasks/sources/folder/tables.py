@@ -1,22 +1,29 @@
-"""The tables of a course folder: their columns, and reading them into checked rows."""
+"""The tables of a course folder: their columns, the names that their files may have, and checking their rows."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from tasks.runtime.failures import Failure
-from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES, read_table_file
-from tasks.sources.folder.table_names import table_of_like_name, table_of_own_name
-from venet.errors import InputError
+from tasks.sources.fields import (
+    VIDEO_COLUMNS,
+    Parser,
+    list_of,
+    parse_fields,
+    parse_line,
+    parse_topic_ids,
+    value_failures,
+)
+from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES
+from tasks.sources.records import STAGE
 from venet.text.dates import parse_moment
-from venet.text.decoding import one_line
-from venet.text.rows import Row
+from venet.text.rows import Row, column_name
 from venet.text.table_furniture import is_totals
-from venet.text.values import parse_count, parse_date, parse_id, parse_list, parse_seconds, parse_text, parse_verdict
+from venet.text.values import parse_count, parse_id, parse_seconds, parse_text, parse_verdict
 
-STAGE = "source"
-Parser = Callable[[Any], Any]
+PlacedRows = Iterable[tuple[str, dict[str, Any]]]
+"""The file and line of each row, and its values."""
 
 
 class SourceTable(NamedTuple):
@@ -31,44 +38,10 @@ class SourceTable(NamedTuple):
     """A file whose name only suggests this table needs one of these."""
 
 
-def table_name(file: PurePosixPath | Path) -> str | None:
-    """Which table a file's name says or suggests that it is."""
-    suffix = file.suffix.lower()
-    if file.name.startswith(("~$", ".")):  # the lock of a spreadsheet that is open
-        return None
-    if suffix in (*TABLE_SUFFIXES, *UNREAD_TABLE_SUFFIXES):
-        return table_of_own_name(file) or table_of_like_name(file)
-    return table_of_like_name(file) if suffix == ".txt" else None  # as Excel saves "Unicode Text"
-
-
-def parse_line(value: Any) -> str:
-    return one_line(parse_text(value))
-
-
-def _path(value: Any) -> str:
-    """A course may come from anyone, so it cannot name files outside its folder."""
-    path = PurePosixPath(os.path.normpath(parse_id(value).replace("\\", "/")))
-    if path.is_absolute() or path.parts[:1] == ("..",):
-        raise ValueError("a path must lie inside the folder and be relative to it. Move the file there, or link to it")
-    return str(path)
-
-
-def _list_of(parse: Parser, separators: str = r"[|;\n]") -> Parser:
-    return lambda value: [parse(item) for item in parse_list(value, separators)]
-
-
-def _hint(value: Any) -> str:
+def _parse_hint(value: Any) -> str:
     return parse_text(value.get("content") or "" if isinstance(value, dict) else value)
 
 
-_TOPIC_IDS = _list_of(parse_id, r"[|;,\n]|^\s*\[|\]\s*$")
-VIDEO_COLUMNS: Mapping[str, Parser] = {
-    **{"video_id": parse_id, "title": parse_line, "description": parse_text, "url": parse_line},
-    **{"media": _path, "captions": _path, "thumbnail": _path, "duration_seconds": parse_seconds},
-    **{"language": parse_line, "published": parse_date, "views": parse_count, "topic_ids": _TOPIC_IDS},
-    **{"slide_titles": _list_of(parse_line), "authors": _list_of(parse_line)},
-    **{"youtube_id": parse_line, "license": parse_line, "attribution": parse_line},
-}
 _SHARED_NAMES = {"title": ("name",), "url": ("link",), "license": ("licence",), "topic_ids": ("topic_id",)}
 _PAIR_NAMES = {"video_id": ("video",), "exercise_id": ("question_id", "exercise"), "skill_id": ("skill",)}
 SOURCE_TABLES = {
@@ -85,10 +58,16 @@ SOURCE_TABLES = {
     "exercises": SourceTable(
         ("exercise_id",),
         {
-            **{"exercise_id": parse_id, "skill_id": parse_id, "title": parse_line, "topic_ids": _TOPIC_IDS},
-            **{"url": parse_line, "license": parse_line, "attribution": parse_line},
-            # Only a line break parts hints, since | and ; are mathematics.
-            **{"text": parse_text, "hints": _list_of(_hint, r"\n"), "perseus": lambda item: item},
+            "exercise_id": parse_id,
+            "skill_id": parse_id,
+            "title": parse_line,
+            "topic_ids": parse_topic_ids,
+            "url": parse_line,
+            "license": parse_line,
+            "attribution": parse_line,
+            "text": parse_text,
+            "hints": list_of(_parse_hint, r"\n"),  # only a line break parts hints, since | and ; are mathematics
+            "perseus": lambda item: item,
         },
         other_names={
             **_SHARED_NAMES,
@@ -120,9 +99,14 @@ SOURCE_TABLES = {
     "reviews": SourceTable(
         ("video_id", "verdict"),
         {
-            **{"video_id": parse_id, "exercise_id": parse_id, "skill_id": parse_id, "verdict": parse_verdict},
-            **{"start_seconds": parse_seconds, "end_seconds": parse_seconds},
-            **{"reviewer": parse_line, "reviewed_at": parse_moment},
+            "video_id": parse_id,
+            "exercise_id": parse_id,
+            "skill_id": parse_id,
+            "verdict": parse_verdict,
+            "start_seconds": parse_seconds,
+            "end_seconds": parse_seconds,
+            "reviewer": parse_line,
+            "reviewed_at": parse_moment,
         },
         has_unique_keys=False,
         other_names={
@@ -135,61 +119,101 @@ SOURCE_TABLES = {
 }
 
 
+# People, browsers and spreadsheets all add to the name of a file.
+_OWN_NAMES = {
+    **{name: name for name in ("videos", "exercises", "links", "topics", "coviews", "clicks")},
+    **{"co_views": "coviews", "click_log": "clicks", "clicklog": "clicks", "clickstream": "clicks"},
+}
+_TABLES_BY_WORD = {
+    **_OWN_NAMES,
+    **dict.fromkeys(("video", "lectures", "lessons", "recordings"), "videos"),
+    **dict.fromkeys(("exercise", "questions", "question", "quiz", "quizzes", "problems"), "exercises"),
+}
+_HARMLESS_WORDS = {
+    *("copy", "of", "my", "all", "new", "final", "v", "export", "list", "table", "data", "sheet", "csv"),
+    *("course", "week", "unit", "chapter", "module", "lesson", "part"),
+}
+_SET_ASIDE_WORDS = {
+    *("old", "backup", "bak", "archive", "archived", "draft", "deleted", "removed", "unused", "conflicted"),
+    *("template", "example", "examples", "sample", "answers", "responses", "results", "scores", "grades"),
+}
+# Sheets adds the tab's name, which is by default Sheet1, Hoja 1 or the like.
+_DEFAULT_TAB = re.compile(r" - [^\W\d]+ ?\d+( ?\(\d+\))?$")
+
+
+def table_of(file: PurePath) -> str | None:
+    """Which table a file's name says or suggests that it is."""
+    suffix = file.suffix.lower()
+    if file.name.startswith(("~$", ".")):  # the lock of a spreadsheet that is open
+        return None
+    if suffix in (*TABLE_SUFFIXES, *UNREAD_TABLE_SUFFIXES):
+        return table_of_own_name(file) or _table_of_like_name(file)
+    return _table_of_like_name(file) if suffix == ".txt" else None  # as Excel saves "Unicode Text"
+
+
+def table_of_own_name(file: PurePath) -> str | None:
+    """The table whose very name the file has. Each reviewer saves a file, so any name with `reviews` counts."""
+    if "reviews" in file.stem.lower():
+        return "reviews"
+    return _OWN_NAMES.get(column_name(file.stem.rpartition(" - ")[2]))
+
+
+def _table_of_like_name(file: PurePath) -> str | None:
+    """The table that a name such as `questions (1).csv` suggests. The file's columns have the last word."""
+    names = (file.stem.rpartition(" - ")[2], _DEFAULT_TAB.sub("", file.stem))
+    return next(filter(None, map(_suggested_table, names)), None) if not _is_set_aside(file.stem) else None
+
+
+def _is_set_aside(name: str) -> bool:
+    return not _SET_ASIDE_WORDS.isdisjoint(_words(name))
+
+
+def _suggested_table(name: str) -> str | None:
+    words = _words(name)
+    tables = [_TABLES_BY_WORD[word] for word in words if word in _TABLES_BY_WORD]
+    other_words = set(words) - _TABLES_BY_WORD.keys() - _HARMLESS_WORDS
+    if not tables:
+        return None
+    # Questions are often filed by subject. But `watched videos` or `broken links` are not the course's.
+    return tables[-1] if tables[-1] == "exercises" or not other_words else None
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", column_name(name))
+
+
 class _Earlier(NamedTuple):
     """The first row that had a key."""
 
-    file: Path
+    file_name: str
     place: str
     fields: Mapping[str, Any]
 
 
-def read_source_table(
-    files: Sequence[Path],
-    table: SourceTable,
-    failures: list[Failure],
-    rows_in: Callable[[Path], Iterable[Row]] | None = None,
-    folder: Path | None = None,
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each sound row with its file and line. A bad value costs only that value, unless it is the row's id."""
-    first_rows: dict[tuple[str, ...], _Earlier] = {}
-    for file in files:
-        name = file.relative_to(folder or file.parent).as_posix()
-        try:
-            for row in rows_in(file) if rows_in else read_table_file(file, table.required):
-                place = f"{name} {row.place}"
-                fields, faults = parse_fields(row.fields, table.columns)
-                key = tuple(fields.get(column, "") for column in table.required)
-                earlier = first_rows.get(key)
-                if earlier and earlier.file != file and earlier.fields == fields and not (row.problem or faults):
-                    continue  # a table that was downloaded twice
-                if problem := _row_problem(row, fields, faults, table, earlier.place if earlier else None):
-                    failures.append(Failure("/".join(key) if all(key) else place, STAGE, f"{place}: {problem}."))
-                    continue
-                if table.has_unique_keys:
-                    first_rows[key] = _Earlier(file, place, fields)
-                failures += value_failures("/".join(key), place, faults)
-                yield place, fields
-        except (InputError, OSError) as error:
-            failures.append(Failure.of(name, STAGE, name, error))
+class RowChecker:
+    """Checks the rows of one table, which may lie in several files. Each fault becomes a failure."""
 
+    def __init__(self, table: SourceTable, failures: list[Failure]) -> None:
+        self._table = table
+        self._failures = failures
+        self._first_rows: dict[tuple[str, ...], _Earlier] = {}
 
-def parse_fields(given: Mapping[str, Any], columns: Mapping[str, Parser]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The values that were given and are sound, and what is wrong with each of the others."""
-    fields, faults = {}, {}
-    for name, parse in columns.items():
-        value = given.get(name)
-        if value is None or (isinstance(value, str) and not value.strip()):
-            continue
-        try:
-            if (parsed := parse(value)) is not None:
-                fields[name] = parsed
-        except ValueError as error:
-            faults[name] = f"{name} is {str(value)[:80]!r}: {error}"
-    return fields, faults
-
-
-def value_failures(item_id: str, place: str, faults: Mapping[str, str]) -> list[Failure]:
-    return [Failure(item_id, STAGE, f"{place}: {fault}. The value was left out.") for fault in faults.values()]
+    def valid_rows(self, file_name: str, rows: Iterable[Row]) -> PlacedRows:
+        """The rows that can be used. A bad value costs only that value, unless it is the row's id."""
+        for row in rows:
+            place = f"{file_name} {row.place}"
+            fields, faults = parse_fields(row.fields, self._table.columns)
+            key = tuple(fields.get(column, "") for column in self._table.required)
+            earlier = self._first_rows.get(key)
+            if earlier and earlier.file_name != file_name and earlier.fields == fields and not (row.problem or faults):
+                continue  # a table that was downloaded twice
+            if problem := _row_problem(row, fields, faults, self._table, earlier.place if earlier else None):
+                self._failures.append(Failure("/".join(key) if all(key) else place, STAGE, f"{place}: {problem}."))
+                continue
+            if self._table.has_unique_keys:
+                self._first_rows[key] = _Earlier(file_name, place, fields)
+            self._failures += value_failures("/".join(key), place, faults)
+            yield place, fields
 
 
 def _row_problem(

@@ -3,23 +3,26 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from tasks.runtime.failures import Failure
 from tasks.runtime.stage_cache import StageCache
-from tasks.sources.files import LocalFile, SourceFile
-from tasks.sources.folder.caption_pairs import CaptionFile, CaptionPairs
-from tasks.sources.folder.media_files import MAX_INFO_BYTES, MediaFiles, stem_of
+from tasks.sources.captions import CaptionFile, CaptionPairs
+from tasks.sources.fields import VIDEO_COLUMNS, info_fields, parse_fields, value_failures
+from tasks.sources.file_names import PathIndex
+from tasks.sources.files import LocalFile, SourceFile, stem_of
+from tasks.sources.folder.media_files import MediaFiles
 from tasks.sources.folder.notices import Notices, Remark
-from tasks.sources.folder.path_index import PathIndex
-from tasks.sources.folder.tables import STAGE
-from tasks.sources.records import VideoRecord
+from tasks.sources.http.settings import CrawlSettings
+from tasks.sources.records import STAGE, VideoRecord
 from venet.captions.reader import MAX_CAPTION_BYTES
-from venet.text.encodings import code_page
+from venet.errors import InputError
+from venet.text.decoding import parse_json, read_text
 from venet.text.values import parse_id
 
 Fields = dict[str, Any]
 
+MAX_INFO_BYTES = 50_000_000
 _PATH_COLUMNS = ("media", "captions", "thumbnail")
 _SPARE = Remark(
     "these captions are not used, since their video has others that are preferred and can be read",
@@ -35,17 +38,6 @@ _FAR = Remark(
 )
 
 
-class TextSettings(NamedTuple):
-    """What the user has said about a folder's text."""
-
-    language: str | None
-    encoding: str | None
-
-    def encoding_for(self, *languages: str | None) -> str:
-        """The setting, or else the code page of the first language that is known: the file's own, then the course's."""
-        return self.encoding or code_page(*languages, self.language)
-
-
 class FolderVideos:
     """Makes the records of a folder's videos, and keeps track of the files that they use."""
 
@@ -54,12 +46,16 @@ class FolderVideos:
         folder: Path,
         media_files: MediaFiles,
         cache: StageCache,
-        settings: TextSettings,
+        settings: CrawlSettings,
         failures: list[Failure],
         notices: Notices,
     ) -> None:
-        self._folder, self._media_files, self._cache = folder, media_files, cache
-        self._settings, self._failures, self._notices = settings, failures, notices
+        self._folder = folder
+        self._media_files = media_files
+        self._cache = cache
+        self._settings = settings
+        self._failures = failures
+        self._notices = notices
         self.used: set[str] = set()
         """The files that a video has, or that got a failure."""
         self.passed_over: dict[str, Remark] = {}
@@ -68,7 +64,10 @@ class FolderVideos:
     def records(
         self, rows: Iterable[Fields], files: Sequence[PurePosixPath], chosen: Sequence[PurePosixPath]
     ) -> list[VideoRecord]:
-        """`files` may be named by a row or belong to a video. Only the `chosen` ones are videos by themselves."""
+        """One record for each row, and for each media file that no row describes.
+
+        `files` may be named by a row or belong to a video. Only the `chosen` ones are videos by themselves.
+        """
         videos = {row["video_id"]: dict(row) for row in rows}
         self._correct_paths(videos.values(), files)
         self._match_like_ids(videos)
@@ -80,7 +79,7 @@ class FolderVideos:
         return [self._record(row, stem, pairs) for row, stem in zip(videos.values(), stems, strict=True)]
 
     def _correct_paths(self, rows: Iterable[Fields], files: Sequence[PurePosixPath]) -> None:
-        """A path that was typed on Windows or macOS may differ from the file's in case and in Unicode form."""
+        """Respells the rows' paths as the files have them. One typed elsewhere may differ in case or Unicode form."""
         names = set(map(str, files))
         missing = [
             (row, column) for row in rows for column in _PATH_COLUMNS if column in row and row[column] not in names
@@ -93,8 +92,9 @@ class FolderVideos:
                 row[column] = found
 
     def _match_like_ids(self, videos: dict[str, Fields]) -> None:
-        """A row whose id is no file's may mean `videos/ID.mp4`, or give the file's name with its extension."""
-        media, index = self._media_files.media, PathIndex()
+        """Gives a row its media where its id is nearly a file's, as in `videos/ID.mp4`, or has the extension."""
+        media = self._media_files.media
+        index = PathIndex()
         named = {row.get("media") for row in videos.values()}
         for stem, files in media.items():
             if stem not in videos and named.isdisjoint(files):
@@ -107,7 +107,7 @@ class FolderVideos:
                 named.add(file)
 
     def _add_media(self, videos: dict[str, Fields], chosen: set[str]) -> None:
-        """A row describes the file that it names, or else the one whose stem is its id. Other files are videos too."""
+        """Gives each media file to the row that names it or has its stem for an id. Other files get a row."""
         named = {row["media"] for row in videos.values() if "media" in row}
         for stem, candidates in sorted(self._media_files.media.items()):
             if named.intersection(candidates):
@@ -127,7 +127,8 @@ class FolderVideos:
 
     def _record(self, row: Fields, stem: str, pairs: CaptionPairs) -> VideoRecord:
         fields = {"thumbnail": self._media_files.picture_for(stem), **self._details(stem, row), **row}
-        own_language, declared = fields.get("language"), fields.pop("captions", None)
+        own_language = fields.get("language")
+        declared = fields.pop("captions", None)
         found = pairs.files_for(stem, self._settings.language or own_language)
         self.passed_over |= {file.name: _SPARE for file in found}
         if declared:
@@ -140,17 +141,26 @@ class FolderVideos:
         return VideoRecord(**fields, caption_files=captions)
 
     def _details(self, stem: str, row: Fields) -> Fields:
+        """The video's columns from the `name.info.json` that yt-dlp has left beside it."""
         if (name := self._media_files.details_file_for(stem)) is None:
             return {}
         encoding = self._settings.encoding_for(row.get("language"))
         self.used.add(name)
         self._notices.add_if_not_utf8(self._folder, name, encoding, MAX_INFO_BYTES)
-        return self._media_files.details_for(stem, row["video_id"], self._failures, encoding)
+        try:
+            info = parse_json(read_text(self._folder / name, MAX_INFO_BYTES, encoding))
+            if not isinstance(info, dict):
+                raise InputError("it is not a JSON object. Correct or remove it")
+        except (InputError, OSError) as error:
+            self._failures.append(Failure.of(row["video_id"], STAGE, name, error))
+            return {}
+        fields, faults = parse_fields(info_fields(info), VIDEO_COLUMNS)
+        self._failures += value_failures(row["video_id"], name, faults)
+        return fields
 
     def _caption_file(self, file: CaptionFile, videos_language: str | None) -> SourceFile:
-        local = LocalFile(
-            self._folder, file.name, self._cache, self._settings.encoding_for(file.language, videos_language)
-        )
+        encoding = self._settings.encoding_for(file.language, videos_language)
+        local = LocalFile(self._folder, file.name, self._cache, encoding)
         if local.suffix != ".docx":
             self._notices.add_if_not_utf8(self._folder, file.name, local.encoding, MAX_CAPTION_BYTES)
         return local

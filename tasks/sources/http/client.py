@@ -1,21 +1,34 @@
-"""The one HTTP client: timeouts, a rate limit for each host, and retries."""
+"""The one HTTP client: timeouts, a rate limit for each host, retries, and replies read within limits."""
 
+import codecs
+import re
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from email.message import Message
 from importlib.metadata import version
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import requests
+import urllib3
 from requests.adapters import HTTPAdapter
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from tasks.runtime.attempts import leave_to_next_try
-from tasks.sources.http.errors import ChallengeError, FetchError, StatusError, StoppedError, TransientError
+from tasks.sources.http.errors import (
+    ChallengeError,
+    FetchError,
+    StatusError,
+    StoppedError,
+    TooLargeError,
+    TransientError,
+)
 from tasks.sources.http.hosts import Host
-from tasks.sources.http.replies import RETRIED_STATUSES, SNIFFED_BYTES, body_chunks, busy_error, refuse_challenge
 from tasks.sources.http.settings import CrawlSettings
+from venet.text.encodings import WESTERN, check_encoding
 
 ROBOT_NAME = "venet"
 MAX_CONNECT_SECONDS = 10
@@ -24,19 +37,17 @@ MAX_REDIRECTS = 10
 
 Result = TypeVar("Result")
 
-
-def origin_of(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-    except ValueError as error:
-        raise FetchError(f"it is not a valid address ({error}). Correct it") from None
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise FetchError("it is not an http or https address. Correct it")
-    return f"{parts.scheme}://{parts.netloc.lower()}"
+RETRIED_STATUSES = frozenset({408, 425, 429, 500, 502, 503, 504, *range(520, 525)})
+CHUNK_BYTES = 1 << 18
+SNIFFED_BYTES = 8192
+MIN_BYTES_PER_SECOND = 100
+WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)?<(!doctype html|html|head|title)\b", re.I | re.S)
+# Fastly's and Cloudflare's.
+CHALLENGE = re.compile(rb"<title>\s*(Client Challenge|Just a moment\.\.\.)\s*</title>|[\"']/_fs-ch-", re.I)
 
 
 class HttpClient:
-    """Threads share it. Pages and APIs (`is_site`) are asked for far more slowly than files."""
+    """A crawl's requests. Threads share it. Pages and APIs (`is_site`) are asked for far more slowly than files."""
 
     def __init__(self, settings: CrawlSettings) -> None:
         self.settings = settings
@@ -52,11 +63,12 @@ class HttpClient:
         self._stopping = threading.Event()
 
     def close(self) -> None:
-        """Also ends the waits and downloads of other threads."""
+        """Closes the connections, and ends the waits and downloads of other threads."""
         self._stopping.set()
         self._session.close()
 
     def check_running(self) -> None:
+        """Raises StoppedError once the client is closed."""
         if self._stopping.is_set():
             raise StoppedError
 
@@ -74,9 +86,15 @@ class HttpClient:
         return self.retrying(url, attempt, is_site=True)
 
     def retrying(self, url: str, attempt: Callable[[], Result], is_site: bool = False) -> Result:
-        """Tries with backoff. The count starts again when a download has grown, and once after the host was down."""
-        settings, host = self.settings, self.host(url)
-        try_count, recoveries, has_outlasted = 1 + settings.http_retries, host.recoveries, False
+        """Calls `attempt` with backoff until it succeeds.
+
+        The count of tries starts again when a download has grown, and once after the host was down.
+        """
+        settings = self.settings
+        host = self.host(url)
+        try_count = 1 + settings.http_retries
+        recoveries = host.recoveries
+        has_outlasted = False
         with_backoff = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, TransientError) and not error.made_progress),
             stop=stop_after_attempt(try_count),
@@ -176,7 +194,82 @@ class HttpClient:
             return False
 
 
+def origin_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise FetchError(f"it is not a valid address ({error}). Correct it") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise FetchError("it is not an http or https address. Correct it")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
 def _drop_redirect_body(response: requests.Response, **_: object) -> None:
-    """requests would read all of it into memory, however long it is."""
+    """Discards the body of a redirect, which requests would read into memory, however long it is."""
     if response.is_redirect:
         response.raw.close()
+
+
+def refuse_challenge(headers: Any, start: bytes) -> None:
+    """Raises if an answer that starts so is a page that asks for proof of a browser."""
+    start = start[:SNIFFED_BYTES]
+    if headers.get("cf-mitigated") == "challenge" or (WEB_PAGE.match(start) and CHALLENGE.search(start)):
+        raise ChallengeError
+
+
+def refuse_web_page(download: Path, headers: Any) -> None:
+    """Raises if a downloaded file is a web page, which a site sends in its stead to ask for a sign-in."""
+    with download.open("rb") as file:
+        start = file.read(SNIFFED_BYTES)
+    refuse_challenge(headers, start)
+    if WEB_PAGE.match(start):
+        raise FetchError("the answer was a web page, not the file. Check whether the site needs a sign-in")
+
+
+def busy_error(status: int, headers: Any) -> TransientError:
+    """The error for a status that is worth another try, with the pause that the server asks for."""
+    try:
+        seconds = urllib3.Retry().parse_retry_after(headers.get("Retry-After") or "")
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+        seconds = None
+    return TransientError(f"HTTP {status}", seconds)
+
+
+def body_chunks(response: requests.Response, max_bytes: int, window_seconds: float, before: int = 0) -> Iterator[bytes]:
+    """Chunks as they arrive, so that a broken connection loses none. The limit counts unpacked bytes."""
+    if before + (declared_length(response) or 0) > max_bytes:
+        raise TooLargeError(max_bytes)
+    total = window_total = before
+    window_start = time.monotonic()
+    try:
+        while chunk := response.raw.read1(CHUNK_BYTES, decode_content=True):
+            total += len(chunk)
+            if total > max_bytes:
+                raise TooLargeError(max_bytes)
+            yield chunk
+            if (elapsed := time.monotonic() - window_start) > window_seconds:
+                if total - window_total < MIN_BYTES_PER_SECOND * elapsed:  # a trickle never trips the timeout
+                    raise TransientError("the answer stalled")
+                window_start = time.monotonic()
+                window_total = total
+    except urllib3.exceptions.TimeoutError:
+        raise TransientError("the answer stalled") from None
+    except urllib3.exceptions.HTTPError:
+        raise TransientError("the answer was cut off") from None
+
+
+def declared_charset(content_type: str) -> str | None:
+    """What to expect of a reply that is not UTF-8. None if its header does not say, or names no known encoding."""
+    header = Message()
+    header["Content-Type"] = content_type
+    try:
+        name = codecs.lookup(check_encoding(header.get_content_charset(""))).name
+    except (LookupError, ValueError):
+        return None
+    # On the web, these two labels mean Windows' code page, which has dashes and quotation marks as well.
+    return {"utf-8": None, "ascii": WESTERN, "iso8859-1": WESTERN}.get(name, name)
+
+
+def declared_length(response: requests.Response) -> int | None:
+    length = response.headers.get("Content-Length", "")
+    return int(length) if re.fullmatch(r"[0-9]{1,18}", length) else None

@@ -10,7 +10,6 @@ from tasks.runtime.stage_cache import StageCache
 from tasks.sources.http.client import HttpClient
 from tasks.sources.http.downloads import Downloads
 from tasks.sources.http.errors import FetchError, SourceError
-from tasks.sources.http.pages import Pages
 from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.http.youtube_pace import YoutubePace
 from venet.progress import Progress, ignore_progress
@@ -27,7 +26,7 @@ class Step(NamedTuple):
     detail: str
 
 
-class _Answer(NamedTuple):
+class Answer(NamedTuple):
     """A site's answer, and when it was given."""
 
     content: Any
@@ -44,10 +43,10 @@ class Crawl:
         progress: Progress = ignore_progress,
         youtube_pace: YoutubePace | None = None,
     ) -> None:
-        self.cache, self.settings = cache, settings
+        self.cache = cache
+        self.settings = settings
         self.client = HttpClient(settings)
         self.youtube_pace = youtube_pace or YoutubePace()
-        self.pages = Pages(self.client)
         self.downloads = Downloads(cache, self.client)
         self.steps: list[Step] = []
         self.notices: list[str] = []
@@ -61,21 +60,21 @@ class Crawl:
         self.client.close()
 
     @contextmanager
-    def step(self, name: str, place: str) -> Iterator[None]:
+    def step(self, name: str, subject: str) -> Iterator[None]:
         """A part of the listing. What cannot be fetched here stops the source."""
         self._progress(name, 0, 1)
         try:
             try:
                 yield
             except FetchError as error:
-                raise SourceError.at(place, error) from error
+                raise SourceError.at(subject, error) from error
         except Exception as error:
             self.steps.append(Step(name, "failed", str(error)))
             raise
-        self.steps.append(Step(name, "ok", place))
+        self.steps.append(Step(name, "ok", subject))
         self._progress(name, 1, 1)
 
-    def remembered(self, identity: Any, ask: Callable[[], Any]) -> _Answer:
+    def remembered(self, identity: Any, ask: Callable[[], Any]) -> Answer:
         """An answer from a site that cannot say what changed. It is asked for again when it is old.
 
         An old answer serves when the site fails, so a bad night removes nothing.
@@ -86,7 +85,7 @@ class Crawl:
             return known
         try:
             with self.cache.timed(DETAILS_STAGE):
-                fresh = _Answer(ask(), time.time())
+                fresh = Answer(ask(), time.time())
         except FetchError:
             if known is None:
                 raise
@@ -96,14 +95,14 @@ class Crawl:
         self.cache.count(DETAILS_STAGE, processed=1)
         return fresh
 
-    def recent_answer(self, identity: Any) -> _Answer | None:
+    def recent_answer(self, identity: Any) -> Answer | None:
         """What `remembered` would give without asking the site."""
         known = self._stored_answer(identity)
         return known if known and self._is_recent(known) else None
 
-    def _stored_answer(self, identity: Any) -> _Answer | None:
+    def _stored_answer(self, identity: Any) -> Answer | None:
         stored = self.cache.get(DETAILS_STAGE, cache_key(identity))
-        return _Answer(*stored) if stored else None
+        return Answer(*stored) if stored else None
 
-    def _is_recent(self, answer: _Answer) -> bool:
+    def _is_recent(self, answer: Answer) -> bool:
         return time.time() - answer.asked_at < self.settings.recheck_days * SECONDS_PER_DAY

@@ -20,13 +20,16 @@ class Host:
         self.crawl_delay_seconds = 0.0
         self.recoveries = 0
         self._stopping = stopping
-        self._turns, self._outage = threading.Lock(), threading.Lock()
-        self._next_turn = self._paused_until = 0.0
+        self._turns = threading.Lock()
+        self._outage = threading.Lock()
+        self._next_turn = 0.0
+        self._paused_until = 0.0
         self._last_good_url: str | None = None
         self._challenges = 0
         self._refusal: Callable[[], FetchError] | None = None
 
     def wait_turn(self, interval_seconds: float) -> None:
+        """Waits until a request may be sent, and holds back the next for the interval."""
         while True:
             with self._turns:
                 if self._refusal:
@@ -44,14 +47,15 @@ class Host:
             raise StoppedError
 
     def pause(self, seconds: float) -> None:
-        """Retry-After speaks to the client, so it holds back every thread."""
+        """Holds back every thread, since Retry-After speaks to the whole client."""
         if seconds > MAX_PAUSE_SECONDS:
             self._refuse(f"it asks for a pause of {seconds / 60:,.0f} minutes. Refresh again after that")
         with self._turns:
             self._paused_until = max(self._paused_until, time.monotonic() + min(seconds, MAX_PAUSE_SECONDS))
 
     def note_success(self, url: str) -> None:
-        self._last_good_url, self._challenges = url, 0
+        self._last_good_url = url
+        self._challenges = 0
 
     def note_challenge(self, is_site: bool) -> None:
         with self._turns:

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, Field
 
 from tasks.runtime.settings import LanguageSettings
-from venet.text.encodings import check_encoding
+from venet.text.encodings import check_encoding, code_page
 
 DEFINING_SETTINGS = ("language", "video_quality", "keep_media", "kolibri_url", "khan_route", "khan_channel")
 """A lake remembers these for each crawled source, so that a plain refresh does not turn it into another one."""
@@ -23,16 +23,16 @@ def check_url(url: str) -> str:
     return url
 
 
-def _check_url_or_folder(place: str) -> str:
-    if place.lower().startswith(("http:", "https:")):
-        return check_url(place)
-    if place.startswith("file:"):
-        return unquote(urlsplit(place).path)
-    return str(Path(place).expanduser().resolve())
+def _check_url_or_folder(location: str) -> str:
+    if location.lower().startswith(("http:", "https:")):
+        return check_url(location)
+    if location.startswith("file:"):
+        return unquote(urlsplit(location).path)
+    return str(Path(location).expanduser().resolve())
 
 
 def _check_cookies_path(path: Path) -> Path:
-    """Settings are stored in the lake, so the cookies themselves must not be given here."""
+    """Refuses cookies that are given in place of their file, since settings are stored in the lake."""
     if re.search(r"[\t\n]|^[^/]*=", str(path)):
         raise ValueError("give the path of a file that holds the cookies")
     return path
@@ -101,5 +101,10 @@ class CrawlSettings(LanguageSettings):
     khan_question_hash: int = Field(default=908280821, ge=0)
     """The hash of `getAssessmentItem`."""
 
+    def encoding_for(self, *languages: str | None) -> str:
+        """What to expect of text that is not Unicode: the setting, else the code page of the first known language."""
+        return self.encoding or code_page(*languages, self.language)
+
     def to_keep(self) -> dict[str, Any]:
+        """Those of the defining settings that were given."""
         return self.model_dump(mode="json", include=set(DEFINING_SETTINGS), exclude_unset=True)

@@ -13,7 +13,7 @@ REMEDY = "The next refresh goes on from there. If this recurs, lower youtube_vid
 
 
 class BotCheckError(FetchError):
-    """YouTube has taken us for a bot, or says that we ask too often. It passes, so it is never stored."""
+    """YouTube has taken us for a bot, or says that we ask too often. It is transient, so it is never stored."""
 
 
 class YoutubePace:
@@ -49,7 +49,7 @@ class YoutubePace:
                 self._checked_in_a_row.clear()
 
     def note_bot_check(self, url: str) -> None:
-        """Videos are counted, not requests, so that one odd video cannot stop the rest."""
+        """Slows down. Videos are counted, not requests, so that one odd video cannot stop the rest."""
         with self._lock:
             self._checked_in_a_row.add(url)
             self._slowdown = min(2 * self._slowdown, MAX_SLOWDOWN)

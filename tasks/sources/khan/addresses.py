@@ -5,12 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tasks.sources.khan.ids import content_id, has_slug
-from tasks.sources.tree import LEAF_KINDS, MAX_DEPTH, SKILL, VIDEO, Node, find_path, shown_path
+from tasks.sources.kolibri.database import content_id, has_slug
+from tasks.sources.outline import MAX_DEPTH
+from tasks.sources.tree import LEAF_KINDS, SKILL, VIDEO, Node, Trail, find_path, shown_path
 from venet.errors import CallError
-
-Trail = list[Node]
-"""The nodes from the channel's root down to one node."""
 
 # The first part of an address.
 DOMAINS = (
@@ -19,30 +17,34 @@ DOMAINS = (
 )
 # The importer puts a course in a group, or in a group within a group.
 DEEPEST_COURSE = 3
-ITEM_ADDRESS = re.compile(r"(?:(?P<place>.+)/)?(?P<mark>[ve])/(?P<slug>[^/]+)")
-UNREAD_ADDRESS = re.compile(r"(?P<place>.+)/(?:a|quiz|test)/[^/]+")
+ITEM_ADDRESS = re.compile(r"(?:(?P<topic_path>.+)/)?(?P<letter>[ve])/(?P<slug>[^/]+)")
+UNREAD_ADDRESS = re.compile(r"(?P<topic_path>.+)/(?:a|quiz|test)/[^/]+")
 KINDS = {"v": VIDEO, "e": SKILL}
 A_SELECTION = "The channel holds only a selection of the site. --khan-route graphql reads a course that it leaves out."
 
 
 def names_a_video(path: str) -> bool:
     item = ITEM_ADDRESS.fullmatch(path)
-    return item is not None and KINDS[item["mark"]] == VIDEO
+    return item is not None and KINDS[item["letter"]] == VIDEO
 
 
 def find_address(root: Node, path: str, videos_named: Callable[[str], Collection[str]], notices: list[str]) -> Trail:
-    """`videos_named` gives the content ids for a video's slug. The channel knows a video by its YouTube id alone."""
+    """The trail to the topic, video or exercise at an address.
+
+    `videos_named` gives the content ids for a video's slug. The channel knows a video by its YouTube id alone.
+    """
     if item := ITEM_ADDRESS.fullmatch(path):
-        kind, slug = KINDS[item["mark"]], item["slug"]
+        kind = KINDS[item["letter"]]
+        slug = item["slug"]
         content_ids = videos_named(slug) if kind == VIDEO else [content_id(slug)]
-        return _find_item(root, item["place"] or "", kind, slug, content_ids)
+        return _find_item(root, item["topic_path"] or "", kind, slug, content_ids)
     try:
         trail = _find_topic(root, path)
     except CallError as error:
         if unread := UNREAD_ADDRESS.fullmatch(path):
             raise CallError(
                 f"{path} is an article, a quiz or a test, and the channel has none of those. For its lesson, write "
-                f"khan:{unread['place']}."
+                f"khan:{unread['topic_path']}."
             ) from None
         raise CallError(f"{error}\n{A_SELECTION}") from None
     if _is_a_guess(trail, path):
@@ -60,7 +62,10 @@ def _find_topic(root: Node, path: str) -> Trail:
 
 
 def _find_course(root: Node, domain: str, slug: str) -> Trail | None:
-    """A course keeps its slug wherever it is moved. Of several places the highest wins, and then its own domain."""
+    """The trail to a course, which keeps its slug wherever it is moved.
+
+    Of several copies the highest wins, and then the one in its own domain.
+    """
     groups = sorted(root.children, key=lambda group: not has_slug(group, domain))
     level = [[root, group] for group in groups]
     for _ in range(DEEPEST_COURSE - 1):
@@ -70,11 +75,11 @@ def _find_course(root: Node, domain: str, slug: str) -> Trail | None:
     return None
 
 
-def _find_item(root: Node, place: str, kind: str, slug: str, content_ids: Collection[str]) -> Trail:
-    """An item is the same in every course, so it is found even if the channel lacks the course in its address."""
+def _find_item(root: Node, topic_path: str, kind: str, slug: str, content_ids: Collection[str]) -> Trail:
+    """The trail to a video or an exercise. It is found even if the channel lacks the course in its address."""
     nearby: list[Trail] = []
     with suppress(CallError):
-        nearby = list(_items_below(_find_topic(root, place), kind))
+        nearby = list(_items_below(_find_topic(root, topic_path), kind))
     for trails in (nearby, _items_below([root], kind)):
         if found := next((trail for trail in trails if trail[-1].content_id in content_ids), None):
             return found
@@ -99,7 +104,10 @@ def _items_below(trail: Trail, kind: str) -> Iterator[Trail]:
 
 
 def _is_a_guess(trail: Trail, path: str) -> bool:
-    """The slug of a course that the channel lacks may look like the title of a unit in another course."""
+    """Whether the trail only resembles the path.
+
+    The slug of a course that the channel lacks may look like the title of a unit in another course.
+    """
     parts = path.split("/")
     below_root = trail[1:]
     has_skipped_levels = len(below_root) > len(parts)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tasks.sources.languages import primary_language
+from venet.text.language_tags import language_tag, primary_language
 
 TRANSLATED_HOST = re.compile(r"(?!www\.|en\.)([a-z]{2,3}(?:-[a-z]{2,4})?)\.khanacademy\.org")
 
@@ -34,14 +34,14 @@ _BY_TAG = {
 
 
 def edition_for(language: str | None) -> Edition:
-    """A region without an edition of its own, as in `es-MX`, gets that of its language."""
-    tag = (language or "en").lower().replace("_", "-")
-    primary = primary_language(tag)
+    """The edition in a language. A region without one of its own, as in `es-MX`, gets that of its language."""
+    tag = (language_tag(language) or "").lower()
+    primary = primary_language(language) or "en"
     return _BY_TAG.get(tag) or _BY_TAG.get(primary) or Edition(primary, primary)
 
 
 def language_of_site(source: str) -> str | None:
-    """For the address of a translated site, such as es.khanacademy.org. None for any other source."""
+    """The language of a translated site, such as es.khanacademy.org. None for any other source."""
     if source.startswith("https://") and (host := TRANSLATED_HOST.fullmatch(urlsplit(source).netloc)):
         return edition_for(host[1]).channel
     return None

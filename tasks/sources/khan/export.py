@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tasks.sources.http.context import Crawl
+from tasks.sources.http.downloads import Remote
 from tasks.sources.http.errors import SourceError
-from tasks.sources.http.transfer import Remote
-from tasks.sources.khan.ids import content_id
+from tasks.sources.json_values import absolute_url
+from tasks.sources.kolibri.database import content_id
 from tasks.sources.records import Listing
-from tasks.sources.remote_values import absolute_url
 from venet.errors import InputError
 from venet.text.decoding import one_line, parse_json
 from venet.text.rows import MAX_ROW_CHARACTERS
@@ -70,7 +70,7 @@ def read_export(language: str, crawl: Crawl) -> dict[str, Entry]:
 
 
 def join_export(listing: Listing, entries: Mapping[str, Entry], crawl: Crawl) -> None:
-    """The listing's ids may be content ids or Khan Academy's own."""
+    """Adds what the export knows to a listing, whose ids may be content ids or Khan Academy's own."""
     videos = {video.video_id: video for video in listing.videos}
     skills = {skill.skill_id: skill for skill in listing.skills}
     listed = {}
@@ -94,7 +94,7 @@ def join_export(listing: Listing, entries: Mapping[str, Entry], crawl: Crawl) ->
 
 
 def _entries(path: Path) -> dict[str, Entry]:
-    """One row at a time: the English file has about 300 MB, nearly all of it in columns that we do not keep."""
+    """The file's videos and exercises, read a row at a time. The English one has about 300 MB, mostly not needed."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     entries: dict[str, Entry] = {}
     row_ids = set()
@@ -106,7 +106,7 @@ def _entries(path: Path) -> dict[str, Entry]:
             for row in rows:
                 row_ids.add(row["id"])
                 if entry := _entry(row):
-                    first = entries.setdefault(entry.khan_id, entry)  # an item has a row for each of its places
+                    first = entries.setdefault(entry.khan_id, entry)  # an item has a row for each lesson that holds it
                     related = tuple(dict.fromkeys(first.related_ids + entry.related_ids))
                     unread = first.unread_related or entry.unread_related
                     entries[entry.khan_id] = first._replace(related_ids=related, unread_related=unread)
@@ -139,7 +139,7 @@ def _entry(row: Mapping[str, str]) -> Entry | None:
 
 
 def _ids(cell: str) -> _IdList:
-    """These lists are not documented. Other lists of the file hold either ids or objects with an id."""
+    """The ids in a cell. These lists are not documented, but the file's other lists hold ids or objects with an id."""
     try:
         items = parse_json(cell.strip() or "[]") or []
     except InputError:

@@ -7,7 +7,7 @@ from tasks.sources.khan.addresses import find_address
 from tasks.sources.khan.editions import edition_for, language_of_site
 from tasks.sources.khan.export import join_export, read_export
 from tasks.sources.khan.graphql import list_course
-from tasks.sources.khan.ids import channel_id
+from tasks.sources.kolibri.database import content_id
 from tasks.sources.kolibri.listing import list_trail
 from tasks.sources.kolibri.storage import open_storage
 from tasks.sources.records import Listing
@@ -35,14 +35,24 @@ def list_khan(source: str, path: str, crawl: Crawl) -> Listing:
     return listing
 
 
+def channel_id(language: str) -> str:
+    """The id of Khan Academy's Kolibri channel in a language."""
+    code = edition_for(language).channel
+    return content_id("KA (en/us-cc)" if code == "en" else f"KA ({code})")
+
+
 def _take_missing_videos_from_youtube(listing: Listing, crawl: Crawl) -> None:
-    videos = [video for video in listing.videos if video.video_id in listing.without_media and video.youtube_id]
-    if not videos:
+    missing = [
+        (video, video.youtube_id)
+        for video in listing.videos
+        if video.video_id in listing.without_media and video.youtube_id
+    ]
+    if not missing:
         return
     from tasks.sources.web.ytdlp_videos import YtdlpVideos  # slow to import
 
     youtube = YtdlpVideos(crawl)
-    for video in videos:
-        video.complete = youtube.on_youtube(video.youtube_id or "")
-    mended = {listing.without_media[video.video_id] for video in videos}
+    for video, youtube_id in missing:
+        video.complete = youtube.on_youtube(youtube_id)
+    mended = {listing.without_media[video.video_id] for video, _ in missing}
     listing.failures = [failure for failure in listing.failures if failure not in mended]

@@ -4,14 +4,18 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import NAMESPACE_DNS, uuid5
 
+from tasks.sources.json_values import as_line
 from tasks.sources.tree import LEAF_KINDS, OTHER, SKILL, VIDEO, Node
 from venet.errors import InputError
-from venet.text.decoding import clean_text, one_line
+from venet.text.decoding import clean_text
 
 KINDS = {"topic": "topic", "video": VIDEO, "audio": VIDEO, "exercise": SKILL}
+_KHAN_NAMESPACE = uuid5(NAMESPACE_DNS, "khanacademy.org")
 NODE_COLUMNS = (
     *("id", "parent_id", "content_id", "kind", "title", "description", "lang_id", "duration", "author"),
     *("license_name", "license_description", "license_owner", "license_id", "lft", "sort_order"),
@@ -42,6 +46,7 @@ class Details(NamedTuple):
 
 
 def read_channel(path: Path) -> Node:
+    """The root of the channel's tree. Each node has `Details`."""
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
             connection.execute("PRAGMA trusted_schema = OFF")
@@ -49,6 +54,16 @@ def read_channel(path: Path) -> Node:
             return _read_tree(_Tables(connection))
     except sqlite3.DatabaseError as error:
         raise InputError(f"it is not a sound channel database ({error}). Check the channel's id and server") from None
+
+
+@lru_cache(maxsize=64)  # a path is compared with every node of a channel
+def content_id(slug_or_youtube_id: str) -> str:
+    """The id that Khan Academy's channels make from a name. They hold no slug or YouTube id itself."""
+    return uuid5(_KHAN_NAMESPACE, slug_or_youtube_id.encode(errors="replace").decode()).hex
+
+
+def has_slug(node: Node, slug: str) -> bool:
+    return node.content_id in (slug, content_id(slug), content_id(slug.lower()))
 
 
 class _Tables:
@@ -60,7 +75,7 @@ class _Tables:
         self.names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
     def rows(self, table: str, *columns: str) -> Iterator[dict[str, Any]]:
-        """A column or a table that this schema lacks reads as nulls or as empty."""
+        """The table's rows. A column or a table that this schema lacks reads as nulls or as empty."""
         if f"content_{table}" in self.names:
             present = {row[1] for row in self._connection.execute(f"PRAGMA table_info(content_{table})")}
             chosen = ", ".join(name if name in present else "NULL" for name in columns)
@@ -72,44 +87,52 @@ def _read_tree(tables: _Tables) -> Node:
     for name in ("content_channelmetadata", "content_contentnode", "content_file"):
         if name not in tables.names:
             raise sqlite3.DatabaseError(f"it has no table {name}")
-    files = _files(tables)
-    licences = {row["id"]: row for row in tables.rows("license", "id", "license_name", "license_description")}
-    assessments = tables.rows("assessmentmetadata", "contentnode_id", "number_of_assessments")
-    counts = {row["contentnode_id"]: row["number_of_assessments"] for row in assessments}
     nodes: dict[str, Node] = {}
-    placed = []
-    for row in tables.rows("contentnode", *NODE_COLUMNS):
-        details = Details(
-            clean_text(str(row["description"] or "")),
-            _line(row["lang_id"]) or None,
-            _number(row["duration"]) or None,
-            _line(row["author"]),
-            _licence(licences.get(row["license_id"], row)),
-            _line(row["license_owner"]),
-            int(_number(counts.get(row["id"]))),
-            files.get(row["id"], []),
-        )
-        node_id, kind = _line(row["id"]), KINDS.get(row["kind"], OTHER)
-        if node_id and node_id not in nodes:
-            nodes[node_id] = Node(node_id, _line(row["content_id"]) or node_id, kind, _line(row["title"]), details)
-            placed.append((_number(row["lft"]), _number(row["sort_order"]), node_id, _line(row["parent_id"])))
+    in_order = []
+    for row, node in _nodes(tables):
+        if node.node_id and node.node_id not in nodes:
+            nodes[node.node_id] = node
+            in_order.append((_number(row["lft"]), _number(row["sort_order"]), node.node_id, as_line(row["parent_id"])))
 
     channel = next(tables.rows("channelmetadata", "name", "root_id", "root_pk"), None)
-    root = channel and nodes.get(_line(channel["root_id"] or channel["root_pk"]))
+    root = channel and nodes.get(as_line(channel["root_id"] or channel["root_pk"]))
     if not channel or not root:
         raise sqlite3.DatabaseError("it has no root topic")
-    for *_, node_id, parent_id in sorted(placed):
+    for *_, node_id, parent_id in sorted(in_order):
         if parent_id in nodes and node_id != root.node_id:
             nodes[parent_id].children.append(nodes[node_id])
     for node in nodes.values():
         if node.kind == "topic" and any(child.kind in LEAF_KINDS for child in node.children):
             node.kind = "lesson"
-    root.kind, root.title = "channel", _line(channel["name"]) or root.title
+    root.kind = "channel"
+    root.title = as_line(channel["name"]) or root.title
     return root
 
 
+def _nodes(tables: _Tables) -> Iterator[tuple[dict[str, Any], Node]]:
+    """Each row of the table of nodes, with its node, which has no children yet."""
+    files = _files(tables)
+    licences = {row["id"]: row for row in tables.rows("license", "id", "license_name", "license_description")}
+    assessments = tables.rows("assessmentmetadata", "contentnode_id", "number_of_assessments")
+    counts = {row["contentnode_id"]: row["number_of_assessments"] for row in assessments}
+    for row in tables.rows("contentnode", *NODE_COLUMNS):
+        details = Details(
+            description=clean_text(str(row["description"] or "")),
+            language=as_line(row["lang_id"]) or None,
+            duration_seconds=_number(row["duration"]) or None,
+            author=as_line(row["author"]),
+            license=_licence(licences.get(row["license_id"], row)),
+            owner=as_line(row["license_owner"]),
+            question_count=int(_number(counts.get(row["id"]))),
+            files=files.get(row["id"], []),
+        )
+        node_id = as_line(row["id"])
+        kind = KINDS.get(row["kind"], OTHER)
+        yield row, Node(node_id, as_line(row["content_id"]) or node_id, kind, as_line(row["title"]), details)
+
+
 def _files(tables: _Tables) -> dict[str, list[ChannelFile]]:
-    """The oldest schemas have no table of local files, and keep those columns in each file's own row."""
+    """Each node's files. The oldest schemas have no table of local files, and keep its columns in each file's row."""
     stored = ("extension", "file_size", "file_size_bigint")
     local = {row["id"]: row for row in tables.rows("localfile", "id", *stored)}
     files = defaultdict(list)
@@ -124,13 +147,10 @@ def _files(tables: _Tables) -> dict[str, list[ChannelFile]]:
 
 
 def _licence(row: dict[str, Any]) -> str | None:
-    """Kolibri fills the description of a standard licence with its boilerplate. Only special terms are the item's."""
-    name, terms = _line(row["license_name"]), _line(row["license_description"])
+    """The licence's name, with its terms if they are special. Kolibri gives a standard one only boilerplate."""
+    name = as_line(row["license_name"])
+    terms = as_line(row["license_description"])
     return (f"{name}: {terms}" if name == "Special Permissions" and terms else name or terms) or None
-
-
-def _line(value: Any) -> str:
-    return "" if value is None else one_line(str(value))
 
 
 def _number(value: Any) -> float:

@@ -5,17 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from tasks.runtime.failures import Failure
+from tasks.sources.captions import fitting_tracks
 from tasks.sources.files import SourceFile
-from tasks.sources.folder.tables import STAGE
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.errors import DOWNLOAD_STAGE
-from tasks.sources.khan.ids import has_slug
-from tasks.sources.kolibri.database import ChannelFile, Details
-from tasks.sources.kolibri.storage import ChannelFolder, Storage, channel_ids_in, has_sound_name, open_storage
-from tasks.sources.languages import fitting_tracks
-from tasks.sources.packages.perseus_archive import read_archive_once
-from tasks.sources.records import ExerciseRecord, Listing, SkillRecord, VideoRecord
-from tasks.sources.tree import Node, TreeLister, find_path
+from tasks.sources.kolibri.database import ChannelFile, Details, has_slug
+from tasks.sources.kolibri.storage import ChannelFolder, Storage, channel_ids_in, has_valid_name, open_storage
+from tasks.sources.packages.perseus import read_archive_once
+from tasks.sources.records import STAGE, ExerciseRecord, Listing, SkillRecord, VideoRecord
+from tasks.sources.tree import Node, Trail, TreeLister, find_path
 from venet.captions.reader import MAX_CAPTION_BYTES
 
 MAX_ARCHIVE_BYTES = 1_000_000_000
@@ -29,22 +27,23 @@ ARCHIVE_PRESETS = ("exercise", "qti")
 NO_MEDIA = "the channel has no video file for it. Tell its publisher"
 
 
-def list_channel(source: str, channel_id: str, path: str, crawl: Crawl, may_skip_levels: bool = False) -> Listing:
+def list_channel(source: str, channel_id: str, path: str, crawl: Crawl) -> Listing:
     storage = open_storage(crawl)
     root = storage.read_tree(channel_id)
     with crawl.step("path", path or root.title):
-        trail = find_path(root, path, has_slug, may_skip_levels)
+        trail = find_path(root, path, has_slug)
     return list_trail(source, trail, storage, crawl, crawl.settings.language)
 
 
-def list_trail(source: str, trail: Sequence[Node], storage: Storage, crawl: Crawl, language: str | None) -> Listing:
+def list_trail(source: str, trail: Trail, storage: Storage, crawl: Crawl, language: str | None) -> Listing:
     listing = Listing(source)
     _Channel(listing, storage, crawl, language).add([trail])
     return listing
 
 
 def list_content_folder(source: str, content: Path, crawl: Crawl) -> Listing:
-    listing, storage = Listing(source), ChannelFolder(content, crawl)
+    listing = Listing(source)
+    storage = ChannelFolder(content, crawl)
     trails = [[storage.read_tree(each)] for each in channel_ids_in(content)]
     _Channel(listing, storage, crawl, crawl.settings.language).add(trails)
     return listing
@@ -54,10 +53,12 @@ class _Channel:
     """Turns a channel's nodes into the records of a listing."""
 
     def __init__(self, listing: Listing, storage: Storage, crawl: Crawl, caption_language: str | None) -> None:
-        self._listing, self._storage, self._crawl = listing, storage, crawl
+        self._listing = listing
+        self._storage = storage
+        self._crawl = crawl
         self._caption_language = caption_language
 
-    def add(self, trails: Sequence[Sequence[Node]]) -> None:
+    def add(self, trails: Sequence[Trail]) -> None:
         lister = TreeLister(self._listing, self._video, self._skill)
         for trail in trails:
             lister.add(trail)
@@ -69,7 +70,7 @@ class _Channel:
     def _video(self, node: Node) -> VideoRecord | None:
         details: Details = node.details
         settings = self._crawl.settings
-        files = self._sound_files(node)
+        files = self._valid_files(node)
         if files and not any(map(self._storage.has, files)):
             self._fail(node, "none of its files is in the content folder. Import it in Kolibri", DOWNLOAD_STAGE)
             return None
@@ -98,7 +99,7 @@ class _Channel:
 
     def _skill(self, node: Node) -> SkillRecord | None:
         details: Details = node.details
-        files = self._sound_files(node)
+        files = self._valid_files(node)
         if (found := self._best(files, ARCHIVE_PRESETS)) is None:
             if len(files) == len(details.files):
                 self._fail(node, "the channel has no questions for it. Tell its publisher")
@@ -127,10 +128,10 @@ class _Channel:
             failures.append(Failure(skill_id, STAGE, reason))
         return questions
 
-    def _sound_files(self, node: Node) -> list[ChannelFile]:
+    def _valid_files(self, node: Node) -> list[ChannelFile]:
         files = []
         for file in node.details.files:
-            if has_sound_name(file):
+            if has_valid_name(file):
                 files.append(file)
             else:
                 name = f"{file.md5}.{file.extension}"[:80]

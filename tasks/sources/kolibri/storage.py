@@ -7,8 +7,8 @@ from storage.cache import cache_key
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.http.context import Crawl
+from tasks.sources.http.downloads import Remote, md5_of
 from tasks.sources.http.errors import FetchError, SourceError, StatusError
-from tasks.sources.http.transfer import Remote, md5_of
 from tasks.sources.kolibri.database import ChannelFile, read_channel
 from tasks.sources.tree import Node
 from venet.errors import InputError
@@ -16,31 +16,12 @@ from venet.errors import InputError
 MAX_DATABASE_BYTES = 2_000_000_000
 
 
-def content_folder_in(folder: Path) -> Path | None:
-    """The folder may be Kolibri's home, a drive that it exported to, or the content folder itself."""
-    candidates = (folder, folder / "content", folder / "KOLIBRI_DATA" / "content")
-    return next((each for each in candidates if channel_ids_in(each)), None)
-
-
-def channel_ids_in(content: Path) -> list[str]:
-    names = (file.stem for file in (content / "databases").glob("*.sqlite3"))
-    return sorted(name for name in names if re.fullmatch(r"[0-9a-f]{32}", name))
-
-
-def has_sound_name(file: ChannelFile) -> bool:
-    """Both become part of a path and of an address."""
-    return bool(re.fullmatch(r"[0-9a-f]{32}", file.md5) and re.fullmatch(r"[A-Za-z0-9]{1,8}", file.extension))
-
-
-def _storage_name(file: ChannelFile) -> str:
-    return f"storage/{file.md5[0]}/{file.md5[1]}/{file.md5}.{file.extension}"
-
-
 class ChannelServer:
     """Kolibri Studio, or any Kolibri server."""
 
     def __init__(self, url: str, crawl: Crawl) -> None:
-        self._content_url, self._crawl = f"{url.rstrip('/')}/content", crawl
+        self._content_url = f"{url.rstrip('/')}/content"
+        self._crawl = crawl
 
     def read_tree(self, channel_id: str) -> Node:
         url = f"{self._content_url}/databases/{channel_id}.sqlite3"
@@ -70,10 +51,11 @@ class ChannelServer:
 
 
 class ChannelFolder:
-    """Its files are read in place, and never deleted."""
+    """A content folder on disk. Its files are read where they lie, and never deleted."""
 
     def __init__(self, content: Path, crawl: Crawl) -> None:
-        self._content, self._crawl = content, crawl
+        self._content = content
+        self._crawl = crawl
 
     def read_tree(self, channel_id: str) -> Node:
         path = self._content / "databases" / f"{channel_id}.sqlite3"
@@ -121,12 +103,32 @@ Storage = ChannelServer | ChannelFolder
 
 
 def open_storage(crawl: Crawl) -> Storage:
-    place = crawl.settings.kolibri_url
-    if place.lower().startswith(("http:", "https:")):
-        return ChannelServer(place, crawl)
-    if content := content_folder_in(Path(place)):
+    location = crawl.settings.kolibri_url
+    if location.lower().startswith(("http:", "https:")):
+        return ChannelServer(location, crawl)
+    if content := content_folder_in(Path(location)):
         return ChannelFolder(content, crawl)
     raise SourceError(
-        f"VENET_KOLIBRI_URL is {place!r}, which is neither an http or https address nor a Kolibri content folder. "
+        f"VENET_KOLIBRI_URL is {location!r}, which is neither an http or https address nor a Kolibri content folder. "
         "Correct it, or mount the folder."
     )
+
+
+def content_folder_in(folder: Path) -> Path | None:
+    """The content folder, given Kolibri's home, a drive that it exported to, or that folder itself."""
+    candidates = (folder, folder / "content", folder / "KOLIBRI_DATA" / "content")
+    return next((each for each in candidates if channel_ids_in(each)), None)
+
+
+def channel_ids_in(content: Path) -> list[str]:
+    names = (file.stem for file in (content / "databases").glob("*.sqlite3"))
+    return sorted(name for name in names if re.fullmatch(r"[0-9a-f]{32}", name))
+
+
+def has_valid_name(file: ChannelFile) -> bool:
+    """Whether the file's MD5 and extension are safe to put into a path and an address."""
+    return bool(re.fullmatch(r"[0-9a-f]{32}", file.md5) and re.fullmatch(r"[A-Za-z0-9]{1,8}", file.extension))
+
+
+def _storage_name(file: ChannelFile) -> str:
+    return f"storage/{file.md5[0]}/{file.md5[1]}/{file.md5}.{file.extension}"

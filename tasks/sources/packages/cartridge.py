@@ -3,17 +3,15 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from xml.etree.ElementTree import Element
 
 from tasks.sources.packages.archive import Archive
-from tasks.sources.packages.html import plain_line
-from tasks.sources.packages.ids import lasting
-from tasks.sources.packages.outline import COURSE, Node, Package, Section, check_depth
+from tasks.sources.packages.markup import parse_xml, plain_line, root_tag, words_of
+from tasks.sources.packages.media import PackedVideos, is_video_name, linked_video, note_embedded_videos
+from tasks.sources.packages.package import COURSE, Node, Package, Section, check_depth, stable_key
 from tasks.sources.packages.qti1 import Qti1Reader
 from tasks.sources.packages.qti2 import Qti2Reader
-from tasks.sources.packages.videos import is_video_name, linked_video, note_embedded_videos, packed_video
-from tasks.sources.packages.xml import parse_xml, root_tag, words_of
 from venet.errors import InputError
 
 MANIFEST = "imsmanifest.xml"
@@ -34,28 +32,7 @@ def read_cartridge(archive: Archive, package: Package) -> None:
     package.course = "-".join(re.findall(r"\w+", title.casefold()))
     package.language = words_of(manifest.find("metadata//general/language")) or None
     package.license = words_of(manifest.find("metadata//rights/description")) or None
-    reader = _ResourceReader(archive, package, archive.members)
-    resources = {resource.get("identifier", ""): resource for resource in manifest.iterfind("resources/resource")}
-    placed: set[str] = set()
-
-    def outline(holder: Element, depth: int) -> Iterator[Node]:
-        check_depth(depth)
-        for item in holder.iterfind("item"):
-            name, reference = plain_line(words_of(item.find("title"))), item.get("identifierref", "")
-            placed.add(reference)
-            own = reader.resource(resources[reference], name) if reference in resources else []
-            below = list(outline(item, depth + 1))
-            if below and name:
-                yield Section(lasting(item.get("identifier", "")), name, "module", [*own, *below])
-            else:
-                yield from (*own, *below)
-
-    nodes = [node for each in manifest.iterfind("organizations/organization") for node in outline(each, 0)]
-    others = [resource for identifier, resource in resources.items() if identifier not in placed]
-    # Tests come before items, so that an item is not also filed outside its test.
-    for resource in sorted(others, key=lambda resource: "_item_" in resource.get("type", "")):
-        nodes += reader.resource(resource, "", is_in_outline=False)
-    nodes += reader.unread_documents()
+    nodes = _ResourceReader(archive, package, archive.members).outline(manifest)
     package.children += [Section(COURSE, title, COURSE, nodes)] if title else nodes
 
 
@@ -67,21 +44,54 @@ class _ResourceReader:
     """Gives the questions and videos of one resource at a time."""
 
     def __init__(self, archive: Archive, package: Package, names: Iterable[str]) -> None:
-        self._archive, self._package = archive, package
-        self._qti1, self._qti2 = Qti1Reader(archive, package), Qti2Reader(archive, package)
+        self._archive = archive
+        self._package = package
+        self._qti1 = Qti1Reader(archive, package)
+        self._qti2 = Qti2Reader(archive, package)
         self._root_tags: dict[str, str] = {}
         self._qti1_roots: dict[str, Element] = {}
         self._outlines: dict[str, list[Node]] = {}
-        self._folders: dict[str, dict[str, str]] = defaultdict(dict)
+        self._folders: dict[str, list[str]] = defaultdict(list)
+        self._videos: dict[str, PackedVideos] = {}
         for name in names:
-            self._folders[posixpath.dirname(name)][name] = name
+            self._folders[posixpath.dirname(name)].append(name)
             if name.lower().endswith(_DOCUMENT_SUFFIXES):
-                with package.reading(self._part(name)):
+                with package.reading(package.part_for(name)):
                     self._root_tags[name] = ""  # if it cannot be read, it is reported once
                     self._index(name)
 
-    def resource(self, resource: Element, title: str, is_in_outline: bool = True) -> list[Node]:
-        kind, identifier = resource.get("type", ""), resource.get("identifier", "")
+    def outline(self, manifest: Element) -> list[Node]:
+        """The manifest's own outline, and then all that it leaves out."""
+        resources = {resource.get("identifier", ""): resource for resource in manifest.iterfind("resources/resource")}
+        organizations = manifest.findall("organizations/organization")
+        nodes = [node for each in organizations for node in self._items(each, resources, depth=0)]
+        named = {item.get("identifierref", "") for each in organizations for item in each.iter("item")}
+        others = [resource for identifier, resource in resources.items() if identifier not in named]
+        # Tests come before items, so that an item is not also filed outside its test.
+        for resource in sorted(others, key=lambda resource: "_item_" in resource.get("type", "")):
+            nodes += self._resource(resource, "", is_in_outline=False)
+        return nodes + self.unread_documents()
+
+    def unread_documents(self) -> list[Node]:
+        """The QTI files that no resource has led to, since exports do not always list their banks."""
+        names = [name for tag in QTI_ROOTS for name, root in self._root_tags.items() if root == tag]
+        return [node for name in names for node in self._file(name, "", is_in_outline=False)]
+
+    def _items(self, holder: Element, resources: Mapping[str, Element], depth: int) -> Iterator[Node]:
+        check_depth(depth)
+        for item in holder.iterfind("item"):
+            title = plain_line(words_of(item.find("title")))
+            reference = item.get("identifierref", "")
+            own = self._resource(resources[reference], title) if reference in resources else []
+            below = list(self._items(item, resources, depth + 1))
+            if below and title:
+                yield Section(stable_key(item.get("identifier", "")), title, "module", [*own, *below])
+            else:
+                yield from (*own, *below)
+
+    def _resource(self, resource: Element, title: str, is_in_outline: bool = True) -> list[Node]:
+        kind = resource.get("type", "")
+        identifier = resource.get("identifier", "")
         base = resource.get("xml:base", "")
         files = [file.get("href") for file in resource.iterfind("file")]
         references = [base + each for each in (resource.get("href"), resource.get("bb:file"), *files) if each]
@@ -97,11 +107,6 @@ class _ResourceReader:
             self._leave_out(kind, names)
         return nodes
 
-    def unread_documents(self) -> list[Node]:
-        """Exports do not always list their banks."""
-        names = [name for tag in QTI_ROOTS for name, root in self._root_tags.items() if root == tag]
-        return [node for name in names for node in self._file(name, "", is_in_outline=False)]
-
     def _index(self, name: str) -> None:
         tag = root_tag(self._archive.head(name))
         if tag == "questestinterop":
@@ -110,7 +115,10 @@ class _ResourceReader:
         self._root_tags[name] = tag
 
     def _fullest(self, names: list[str], identifier: str) -> list[str]:
-        """Canvas writes each quiz twice, and the standard's copy lacks the types that the standard does not have."""
+        """The files to read of a resource.
+
+        Canvas writes each quiz twice, and the standard's copy lacks the types that the standard does not have.
+        """
         full = f"{_CANVAS_QUIZZES}/{identifier}.xml.qti"
         if full not in self._qti1_roots:
             return [name for name in names if not name.startswith(_CANVAS_QUIZZES) or len(names) == 1]
@@ -126,12 +134,13 @@ class _ResourceReader:
             nodes = self._outlines.get(name) or [*self._qti2.items.get(name, ())]
             return nodes if is_in_outline else []
         self._outlines[name] = []
-        with self._package.reading(self._part(name)):
+        with self._package.reading(self._package.part_for(name)):
             self._outlines[name] = self._read(name, title)
         return self._outlines[name]
 
     def _read(self, name: str, title: str) -> list[Node]:
-        tag, place = self._root_tags.get(name), self._package.place(name)
+        tag = self._root_tags.get(name)
+        place = self._package.place(name)
         if tag == "questestinterop":
             return self._qti1.outline(self._qti1_roots[name], title)
         if tag == "assessmentTest":
@@ -144,7 +153,7 @@ class _ResourceReader:
             videos = (linked_video(address, title or words_of(link.find("title")), place) for address in addresses)
             return [video for video in videos if video]
         if is_video_name(name):
-            return [packed_video(self._archive, name, self._folders[posixpath.dirname(name)], title, place)]
+            return [self._videos_in(posixpath.dirname(name)).video(name, title, place)]
         return []
 
     def _leave_out(self, kind: str, names: list[str]) -> None:
@@ -157,5 +166,7 @@ class _ResourceReader:
         elif pages or not kind.startswith("associatedcontent"):  # which holds settings
             self._package.leave_out("pages" if pages else "files")
 
-    def _part(self, name: str) -> str:
-        return "" if self._package.file_name.endswith(name) else name
+    def _videos_in(self, folder: str) -> PackedVideos:
+        if folder not in self._videos:
+            self._videos[folder] = PackedVideos(self._archive, {name: name for name in self._folders[folder]})
+        return self._videos[folder]

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from tasks.sources.packages.archive import Archive
-from tasks.sources.packages.html import GAP, block, choice_list, from_plain, plain_line, shuffled
+from tasks.sources.packages.markup import GAP, alphabetical, block, choice_list, from_plain, plain_line
+from tasks.sources.packages.media import embed_pictures, in_archive
 from tasks.sources.packages.moodle_questions import Categories, text_as_html
-from tasks.sources.packages.outline import TEXT_ONLY, Package, Question
-from tasks.sources.packages.pictures import in_archive, with_pictures
+from tasks.sources.packages.package import TEXT_ONLY, Package, Question
 from venet.errors import InputError
 from venet.exercises.math_spans import find_formulas
 
-SIGNS = re.compile(
+GIFT_SIGNS = re.compile(
     r"^\$CATEGORY:|^// question: \d|^::[^\n]{1,300}::[^{}]*\{|"
     r"\{\s*(?:[=~][^{}]*\}|#-?\d[^{}]*\}|(?:T|F|TRUE|FALSE)[#}])",
     re.MULTILINE,
@@ -47,7 +47,7 @@ def read_gift(archive: Archive, name: str, package: Package) -> None:
                 continue
             if question := gift_question("\n".join(lines).strip(), package.place(f"line {line_number}")):
                 id_number = _ID_NUMBER.search(comments)
-                with_pictures(question, in_archive(archive, posixpath.dirname(name)), package)
+                embed_pictures(question, in_archive(archive, posixpath.dirname(name)), package)
                 categories.add(question, id_number[1] if id_number else "")
             else:
                 package.leave_out(TEXT_ONLY)
@@ -56,14 +56,16 @@ def read_gift(archive: Archive, name: str, package: Package) -> None:
 def _paragraphs(text: str) -> Iterator[tuple[int, list[str], str]]:
     """Each run of lines between blank ones: where it starts, its lines, and its comments."""
     lines: list[str] = []
-    comments, first_number = "", 0
+    comments = ""
+    first_number = 0
     has_ended = False
     for number, line in enumerate(map(str.rstrip, text.split("\n")), start=1):
         # People leave blank lines before and among the answers, and no question starts as an answer does.
         if has_ended and line and not _GOES_ON.match(line):
             if lines:
                 yield first_number, lines, comments
-            lines, comments = [], ""
+            lines = []
+            comments = ""
         has_ended = not line
         if line.lstrip().startswith("//"):
             comments += line
@@ -75,10 +77,12 @@ def _paragraphs(text: str) -> Iterator[tuple[int, list[str], str]]:
 
 
 def gift_question(source: str, place: str) -> Question | None:
+    """The question in one paragraph of GIFT, or None if it is only text."""
     text = _ESCAPE.sub(lambda escaped: _HIDDEN[escaped[1]], source)
     title = ""
     if named := _TITLE.match(text):
-        title, text = plain_line(named[1].translate(_REVEALED)), text[named.end() :]
+        title = plain_line(named[1].translate(_REVEALED))
+        text = text[named.end() :]
     text_format = declared[1] if (declared := _FORMAT.match(text)) else "moodle"
 
     def as_html(part: str) -> str:
@@ -91,15 +95,17 @@ def gift_question(source: str, place: str) -> Question | None:
     if len(answer_groups) > 1:
         raise InputError("it has several sets of answers. Put a blank line between one question and the next")
     start, end = answer_groups[0]
-    before, answers, after = text[:start], text[start + 1 : end], text[end + 1 :]
+    before = text[:start]
+    answers = text[start + 1 : end]
+    after = text[end + 1 :]
     stem = f"{before.rstrip()}{GAP}{after.lstrip()}" if after.strip() else before
     shown, hints = _answers(_FORMULA.sub(_hide_signs, answers), as_html)
     return Question("", title, block(as_html(stem)) + shown, hints, place)
 
 
 def _answer_braces(text: str) -> list[tuple[int, int]]:
-    """Braces of TeX are often left unescaped, so the answers are the braces that look like answers."""
-    in_formulas = {place for formula in find_formulas(text) for place in range(formula.start, formula.end)}
+    """Where each set of answers opens and closes. TeX's braces are often left unescaped, so their looks decide."""
+    in_formulas = {position for formula in find_formulas(text) for position in range(formula.start, formula.end)}
     groups = list(_outer_braces(text))
     in_prose = [(start, end) for start, end in groups if start not in in_formulas]
     in_prose_like_answers = [(start, end) for start, end in in_prose if _ANSWER_START.match(text, start + 1, end)]
@@ -142,7 +148,7 @@ def _answers(text: str, as_html: Callable[[str], str]) -> tuple[str, list[str]]:
         pairs = [answer.partition("->") for answer in answers]
         prompts = [as_html(prompt) for prompt, _, _ in pairs]
         matches = [from_plain(match.translate(_REVEALED)) for _, _, match in pairs]
-        return choice_list([*prompts, *shuffled(matches)]), hints
+        return choice_list([*prompts, *alphabetical(matches)]), hints
     if text.partition("#")[0].strip().upper() in ("T", "F", "TRUE", "FALSE"):
         return choice_list(["True", "False"]), hints
     return "", hints

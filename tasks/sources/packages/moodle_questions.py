@@ -1,12 +1,12 @@
-"""Moodle's question types, as both Moodle XML and a backup hold them."""
+"""Moodle's question types and categories, as Moodle XML, GIFT and a backup hold them."""
 
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from tasks.sources.packages.html import GAP, block, choice_list, from_plain, from_typed, shuffled
-from tasks.sources.packages.outline import Package, Question, Section, check_depth
+from tasks.sources.packages.markup import GAP, alphabetical, block, choice_list, from_plain, from_typed
+from tasks.sources.packages.package import Package, Question, Section, check_depth
 from venet.exercises.display import display_html
 from venet.exercises.separation import separate
 
@@ -42,11 +42,11 @@ class MoodleQuestion:
     answer_feedback: list[str] = field(default_factory=list)
 
     def html(self) -> str:
-        choices = [*self.prompts, *shuffled(self.options)]
+        choices = [*self.prompts, *alphabetical(self.options)]
         if _SHOWS_ANSWERS.fullmatch(self.kind):
             choices += self.answers
         elif self.kind in _SHUFFLES_ANSWERS:
-            choices += shuffled(self.answers)
+            choices += alphabetical(self.answers)
         html = self.picture + choice_list(choices)
         return _WILDCARD.sub(self._wildcard_value, block(self._text_with_gaps()) + html)
 
@@ -68,7 +68,7 @@ class MoodleQuestion:
 
 
 def text_as_html(text: str, text_format: str) -> str:
-    """Moodle XML and GIFT name a text's format, and a backup gives its number."""
+    """The HTML of a text in one of Moodle's formats. Moodle XML and GIFT name it, and a backup gives its number."""
     if text_format in ("plain", "plain_text", "2"):
         return from_plain(text)
     if text_format in ("markdown", "4"):
@@ -79,7 +79,7 @@ def text_as_html(text: str, text_format: str) -> str:
 
 
 def with_owner(html: str, owner: str) -> str:
-    """Each answer has files of its own, and pasted pictures are all called image.png. So an address gains its owner."""
+    """Puts the owner into each file's address, since every answer's pasted picture is called image.png."""
     return html.replace("@@PLUGINFILE@@/", f"@@PLUGINFILE@@/{owner}/")
 
 
@@ -98,7 +98,7 @@ class Categories:
         self._named: dict[str, list[Question]] = defaultdict(list)
 
     def enter(self, path: str) -> None:
-        """A path such as `$course$/top/Algebra`. A doubled slash is a slash in a name."""
+        """Goes to the category at a path such as `$course$/top/Algebra`. A doubled slash is a slash in a name."""
         names = [name.strip().replace("//", "/") for name in re.split(r"(?<!/)/(?!/)", path.strip())]
         names = [name for name in names if name and name != "top" and not re.fullmatch(r"\$\w+\$", name)]
         check_depth(len(names))
@@ -111,7 +111,7 @@ class Categories:
             self._current = self._sections[key]
 
     def add(self, question: Question, id_number: str) -> None:
-        """An ID number identifies a question in its category, and so does a name that no other question has."""
+        """Files a question. An ID number identifies it in its category, and so does a name that no other has."""
         category = self._current.key if self._current else ""
         is_telling = self._current or len(re.findall(r"[^\W\d_]{3,}", _PLAIN_NAME.sub("", question.title))) > 1
         if name := id_number.strip() or (question.title if is_telling else ""):

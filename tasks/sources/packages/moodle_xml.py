@@ -5,7 +5,8 @@ import posixpath
 from xml.etree.ElementTree import Element
 
 from tasks.sources.packages.archive import Archive
-from tasks.sources.packages.html import from_plain, plain_line
+from tasks.sources.packages.markup import from_plain, inner_html, parse_xml, plain_line, words_of
+from tasks.sources.packages.media import FindPicture, embed_pictures, in_archive
 from tasks.sources.packages.moodle_questions import (
     NO_QUESTIONS,
     Categories,
@@ -14,9 +15,7 @@ from tasks.sources.packages.moodle_questions import (
     text_as_html,
     with_owner,
 )
-from tasks.sources.packages.outline import TEXT_ONLY, Package, Question
-from tasks.sources.packages.pictures import FindPicture, in_archive, with_pictures
-from tasks.sources.packages.xml import inner_html, parse_xml, words_of
+from tasks.sources.packages.package import TEXT_ONLY, Package, Question
 from venet.exercises.platforms import picture_tag
 
 # The last three belong to the plugins Kprime, Multiple True/False and Formulas.
@@ -24,9 +23,11 @@ _PROMPTS = ("subquestion", "row/optiontext", "rows/row/optiontext", "answers/sub
 
 
 def read_moodle_xml(archive: Archive, name: str, package: Package) -> None:
-    categories, beside = Categories(package), in_archive(archive, posixpath.dirname(name))
+    categories = Categories(package)
+    beside = in_archive(archive, posixpath.dirname(name))
     for number, element in enumerate(parse_xml(archive.text(name)).iterfind("question"), start=1):
-        kind, part = element.get("type", ""), f"question {number}"
+        kind = element.get("type", "")
+        part = f"question {number}"
         with package.reading(part):
             if kind == "category":
                 categories.enter(words_of(element.find("category")))
@@ -34,9 +35,10 @@ def read_moodle_xml(archive: Archive, name: str, package: Package) -> None:
                 package.leave_out(TEXT_ONLY)
             else:
                 reader = _QuestionReader(element, beside)
-                parts, title = reader.parts(), plain_line(words_of(element.find("name")))
+                parts = reader.parts()
+                title = plain_line(words_of(element.find("name")))
                 question = Question("", title, parts.html(), parts.hints(), package.place(part))
-                with_pictures(question, reader.picture, package)
+                embed_pictures(question, reader.picture, package)
                 categories.add(question, words_of(element.find("idnumber")))
 
 
@@ -44,19 +46,22 @@ class _QuestionReader:
     """Reads one <question>, whose pictures lie within it as base64."""
 
     def __init__(self, element: Element, beside: FindPicture) -> None:
-        self._element, self._beside = element, beside
+        self._element = element
+        self._beside = beside
         self._owners = {part: str(number) for number, part in enumerate(element.iter())}
 
     def parts(self) -> MoodleQuestion:
         element = self._element
         parts = MoodleQuestion(element.get("type", ""), "".join(self._each("questiontext")))
-        parts.answers, parts.prompts = self._each("answer", "selectoption", "dragbox"), self._each(*_PROMPTS)
+        parts.answers = self._each("answer", "selectoption", "dragbox")
+        parts.prompts = self._each(*_PROMPTS)
         dragged = [self._html(drag) + self._pictures_in(drag) for drag in element.iterfind("drag")]
         parts.options = self._each("subquestion/answer") + dragged
         parts.picture = self._pictures_in(element)
         if image := words_of(element.find("image")):  # as Moodle 1.9 wrote it
             parts.picture += picture_tag(image)
-        parts.help, parts.answer_feedback = self._each("hint", "generalfeedback"), self._each("answer/feedback")
+        parts.help = self._each("hint", "generalfeedback")
+        parts.answer_feedback = self._each("answer/feedback")
         for definition in element.iterfind("dataset_definitions/dataset_definition"):
             parts.wildcards[words_of(definition.find("name"))] = from_plain(words_of(definition.find(".//value")))
         return parts

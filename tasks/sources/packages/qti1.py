@@ -6,17 +6,26 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from tasks.sources.packages.archive import Archive
-from tasks.sources.packages.html import GAP, block, choice_list, dropdown, from_plain, from_typed, is_blank, shuffled
-from tasks.sources.packages.ids import lasting, wording
-from tasks.sources.packages.outline import TEXT_ONLY, Node, Package, Question, Section
-from tasks.sources.packages.pictures import in_archive, with_pictures
-from tasks.sources.packages.xml import inner_html, words_of
+from tasks.sources.packages.markup import (
+    GAP,
+    alphabetical,
+    block,
+    choice_list,
+    dropdown,
+    from_plain,
+    from_typed,
+    inner_html,
+    is_blank,
+    words_of,
+)
+from tasks.sources.packages.media import embed_pictures, in_archive
+from tasks.sources.packages.package import TEXT_ONLY, Node, Package, Question, Section, stable_key, wording
 from venet.errors import InputError
 from venet.exercises.platforms import picture_tag
 
 _RESPONSES = ("response_lid", "response_str", "response_num", "response_xy", "response_grp")
 _TEXTS = ("mattext", "matemtext", "mat_formattedtext")
-_NAMED_PLACE = re.compile(r"\[([^\[\]<>]{1,100})\]")
+_NAMED_FIELD = re.compile(r"\[([^\[\]<>]{1,100})\]")
 _ANSWERS_AS_CHOICES = ("fill_in_multiple_blanks_question", "short_answer_question")
 _IN_THE_RIGHT_ORDER = ("ordering_question", "Ordering")
 
@@ -25,7 +34,8 @@ class Qti1Reader:
     """Reads a package's documents. A quiz may draw on a bank in another, so all are added before any is read."""
 
     def __init__(self, archive: Archive, package: Package) -> None:
-        self._archive, self._package = archive, package
+        self._archive = archive
+        self._package = package
         self._banks: dict[str, Element] = {}
         self._items: dict[str, Element] = {}
         self._names: dict[Element, str] = {}
@@ -47,20 +57,16 @@ class Qti1Reader:
             if child.tag == "item":
                 nodes += self._question(child)
             elif child.tag in ("assessment", "objectbank", "section"):
-                kind = "bank" if child.tag == "objectbank" else "quiz"
-                questions: list[Node] = [
-                    each for item in dict.fromkeys(self._items_of(child)) for each in self._question(item)
-                ]
-                self._package.count_placements(len(questions))
-                nodes.append(
-                    Section(
-                        lasting(child.get("ident", "")),
-                        _title(child) or title or child.get("ident", ""),
-                        kind,
-                        questions,
-                    )
-                )
+                nodes.append(self._section(child, title))
         return nodes
+
+    def _section(self, holder: Element, title: str) -> Section:
+        """A quiz or a bank, with the questions that it holds or draws on."""
+        ident = holder.get("ident", "")
+        kind = "bank" if holder.tag == "objectbank" else "quiz"
+        questions = [question for item in dict.fromkeys(self._items_of(holder)) for question in self._question(item)]
+        self._package.count_placements(len(questions))
+        return Section(stable_key(ident), _title(holder) or title or ident, kind, [*questions])
 
     def _items_of(self, holder: Element) -> Iterator[Element]:
         for element in holder.iter():
@@ -77,16 +83,16 @@ class Qti1Reader:
                     self._package.fail(_title(holder), InputError(cause))
 
     def _question(self, item: Element) -> list[Question]:
-        """None or one."""
+        """The item's question, as a list of one or none."""
         if item not in self._questions:
             self._questions[item] = []
             name = self._names[item]
-            part = f"{'' if self._package.file_name.endswith(name) else name} item {item.get('ident', '')}".strip()
+            part = f"{self._package.part_for(name)} item {item.get('ident', '')}".strip()
             with self._package.reading(part):
                 if question := _read_item(item, self._package.place(part)):
                     question.scope = self._scopes[item] or wording(question.html)
                     find = in_archive(self._archive, posixpath.dirname(name), "web_resources", "")
-                    self._questions[item].append(with_pictures(question, find, self._package))
+                    self._questions[item].append(embed_pictures(question, find, self._package))
                 else:
                     self._package.leave_out(TEXT_ONLY)
         return self._questions[item]
@@ -111,8 +117,8 @@ def _read_item(item: Element, place: str) -> Question | None:
     html = "".join(writer.shown(presentation) for presentation in item.iterfind("presentation"))
     values = {each.get("name", ""): from_plain(words_of(each)) for each in item.iterfind(".//var_set[1]/var")}
     if values:
-        html = _NAMED_PLACE.sub(lambda name: values.get(name[1], name[0]), html)
-    html = writer.with_fields(html) + choice_list([*writer.prompts, *shuffled(writer.matches)])
+        html = _NAMED_FIELD.sub(lambda name: values.get(name[1], name[0]), html)
+    html = writer.with_fields(html) + choice_list([*writer.prompts, *alphabetical(writer.matches)])
     hints = [_materials(feedback) for feedback in item.iterfind("itemfeedback")]
     # Canvas gives a quiz's copy of a bank's question an id of its own, and names the original.
     key = fields.get("assessment_question_identifierref") or item.get("ident", "")
@@ -138,11 +144,11 @@ class _ItemWriter:
         return block(html) if element.tag == "flow" else html
 
     def with_fields(self, html: str) -> str:
-        placed = set(_NAMED_PLACE.findall(html))
+        in_text = set(_NAMED_FIELD.findall(html))
         others = [
-            block(f"{name} {field}") for name, field in self._fields.items() if name not in placed and field != GAP
+            block(f"{name} {field}") for name, field in self._fields.items() if name not in in_text and field != GAP
         ]
-        return _NAMED_PLACE.sub(lambda name: self._fields.get(name[1], name[0]), html) + "".join(others)
+        return _NAMED_FIELD.sub(lambda name: self._fields.get(name[1], name[0]), html) + "".join(others)
 
     def _response(self, response: Element) -> str:
         own_materials = [*response.iterfind("material"), *response.iterfind("*/material")]
@@ -159,7 +165,7 @@ class _ItemWriter:
         if all(map(is_blank, choices)) or response.find("render_fib") is not None:
             return prompt + GAP
         is_in_order = self._kind in _IN_THE_RIGHT_ORDER or response.get("rcardinality") == "Ordered"
-        return block(prompt) + choice_list(shuffled(choices) if is_in_order else choices)
+        return block(prompt) + choice_list(alphabetical(choices) if is_in_order else choices)
 
 
 def _materials(element: Element) -> str:
@@ -167,7 +173,8 @@ def _materials(element: Element) -> str:
     if element.tag in _TEXTS:
         if len(element):
             return inner_html(element)
-        text, text_type = element.text or "", element.get("texttype", "").lower()
+        text = element.text or ""
+        text_type = element.get("texttype", "").lower()
         if text_type == "text/plain" and "</" not in text:
             return from_plain(text) + " "
         return (text if "html" in text_type else from_typed(text)) + " "

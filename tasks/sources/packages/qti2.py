@@ -5,11 +5,20 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from tasks.sources.packages.archive import Archive
-from tasks.sources.packages.html import GAP, block, choice_list, dropdown, from_plain, shuffled
-from tasks.sources.packages.ids import lasting
-from tasks.sources.packages.outline import TEXT_ONLY, Node, Package, Question, Section
-from tasks.sources.packages.pictures import in_archive, with_pictures
-from tasks.sources.packages.xml import inner_html, outer_html, parse_xml, words_of
+from tasks.sources.packages.markup import (
+    GAP,
+    alphabetical,
+    block,
+    choice_list,
+    dropdown,
+    from_plain,
+    inner_html,
+    outer_html,
+    parse_xml,
+    words_of,
+)
+from tasks.sources.packages.media import embed_pictures, in_archive
+from tasks.sources.packages.package import TEXT_ONLY, Node, Package, Question, Section, stable_key
 from venet.errors import InputError
 from venet.exercises.platforms import picture_tag
 
@@ -23,33 +32,28 @@ class Qti2Reader:
     """Reads each item once, however many tests name it."""
 
     def __init__(self, archive: Archive, package: Package) -> None:
-        self._archive, self._package = archive, package
+        self._archive = archive
+        self._package = package
         self.items: dict[str, list[Question]] = {}
         """For each file that was read, its question or none."""
 
     def item(self, name: str, test_title: str = "") -> list[Question]:
         if name not in self.items:
             self.items[name] = []
-            part = "" if self._package.file_name.endswith(name) else name
+            part = self._package.part_for(name)
             with self._package.reading(part):
                 if question := self._question(parse_xml(self._archive.text(name)), name, part):
                     question.scope = f"{test_title}/{question.title}"
                     find = in_archive(self._archive, posixpath.dirname(name), "")
-                    self.items[name].append(with_pictures(question, find, self._package))
+                    self.items[name].append(embed_pictures(question, find, self._package))
                 else:
                     self._package.leave_out(TEXT_ONLY)
         return self.items[name]
 
     def test(self, name: str) -> list[Node]:
         root = parse_xml(self._archive.text(name))
-        return [
-            Section(
-                lasting(root.get("identifier", "")),
-                root.get("title", ""),
-                "quiz",
-                list(self._parts(root, name, root.get("title", ""))),
-            )
-        ]
+        title = root.get("title", "")
+        return [Section(stable_key(root.get("identifier", "")), title, "quiz", list(self._parts(root, name, title)))]
 
     def _parts(self, holder: Element, name: str, test_title: str) -> Iterator[Node]:
         for child in holder:
@@ -80,7 +84,8 @@ class _ItemWriter:
     """Writes what a learner sees of an item, and collects its feedback."""
 
     def __init__(self, archive: Archive, name: str) -> None:
-        self._archive, self._name = archive, name
+        self._archive = archive
+        self._name = name
         self.hints: list[str] = []
         self._included: set[str] = set()
 
@@ -126,8 +131,8 @@ class _ItemWriter:
         html = block(inner_html(interaction, without_choices))
         prompts, *others = sets or [[]]
         matches = [match for each in others for match in each]
-        shown = choices if interaction.tag == "choiceInteraction" else shuffled(choices)
-        return html + choice_list([*prompts, *shuffled(matches), *shown])
+        shown = choices if interaction.tag == "choiceInteraction" else alphabetical(choices)
+        return html + choice_list([*prompts, *alphabetical(matches), *shown])
 
     def _passage(self, reference: str) -> str:
         """A text that several items share. It comes only from the package, and only once."""

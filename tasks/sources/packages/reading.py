@@ -6,20 +6,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from storage.lake import Lake
 from tasks.runtime.failures import Failure
 from tasks.runtime.stage_cache import Stage, StageCache
-from tasks.sources.folder.tables import STAGE
-from tasks.sources.packages.archive import MAX_DOCUMENT_BYTES, Archive, head_of, member_of, members_below
-from tasks.sources.packages.copies import Copies
+from tasks.sources.http.settings import CrawlSettings
+from tasks.sources.packages.archive import MAX_DOCUMENT_BYTES, Archive, Copies, head_of, member_of, members_below
 from tasks.sources.packages.formats import EXPORT_SUFFIXES, find_packages, is_archive, is_index, read_packages
-from tasks.sources.packages.outline import Package
-from tasks.sources.packages.records import Filer
-from tasks.sources.packages.video_records import VideoRecorder
-from tasks.sources.records import Listing, VideoRecord
+from tasks.sources.packages.package import Package
+from tasks.sources.packages.records import PackageLister
+from tasks.sources.records import STAGE, Listing, VideoRecord
 from venet.errors import InputError
 from venet.text.decoding import read_text
-from venet.text.encodings import code_page
 
 _NO_PACKAGE = (
     "it holds no course package or question bank that venet knows. Export the course again, or unpack it if it holds "
@@ -28,7 +24,7 @@ _NO_PACKAGE = (
 
 
 @dataclass
-class _Read:
+class _Contents:
     """What one file or unpacked export holds."""
 
     packages: list[Package]
@@ -36,11 +32,11 @@ class _Read:
     other_encodings: list[str]
 
 
-PACKAGES_STAGE = Stage("packages", version=1, result_type=_Read)
+PACKAGES_STAGE = Stage("packages", version=2, result_type=_Contents)
 
 
 def is_package(path: Path) -> bool:
-    """An archive counts by its name, and any other file by how it starts."""
+    """Whether a file is a package. An archive counts by its name, and any other file by how it starts."""
     return path.is_file() and bool(split_packages(path.parent, [PurePosixPath(path.name)])[0])
 
 
@@ -51,46 +47,43 @@ def split_packages(folder: Path, files: Sequence[PurePosixPath]) -> tuple[list[s
 
 
 def add_packages(
-    listing: Listing,
-    folder: Path,
-    packages: Sequence[str],
-    lake: Lake,
-    language: str | None,
-    encoding: str | None = None,
+    listing: Listing, folder: Path, packages: Sequence[str], cache: StageCache, settings: CrawlSettings
 ) -> list[str]:
     """Adds each package's items and failures to the listing. Returns notices of what was not used."""
-    cache, notices = StageCache(lake), []
-    filer = Filer(listing, VideoRecorder(listing, folder, cache, language, encoding).record)
+    lister = PackageLister(listing, folder, cache, settings)
+    notices = []
     for name in packages:
         try:
-            read = _read_once(cache, folder, name, encoding or code_page(language))
-            if not read.packages and (name.lower().endswith(EXPORT_SUFFIXES) or listing.source == str(folder / name)):
+            contents = _read_once(cache, folder, name, settings.encoding_for())
+            if not contents.packages and (
+                name.lower().endswith(EXPORT_SUFFIXES) or listing.source == str(folder / name)
+            ):
                 raise InputError(_NO_PACKAGE)
         except Exception as error:
             listing.failures.append(Failure.of(name, STAGE, name, error))
             continue
         earlier_count = len(listing.videos)
-        for package in read.packages:
-            filer.add(package)
-        notices += _notices(name, read, listing.videos[earlier_count:])
+        for package in contents.packages:
+            lister.add(package)
+        notices += _notices(name, contents, listing.videos[earlier_count:])
     return notices
 
 
-def _read_once(cache: StageCache, folder: Path, name: str, encoding: str) -> _Read:
-    """Only an archive is cached, since only then does one checksum cover all that was read."""
+def _read_once(cache: StageCache, folder: Path, name: str, encoding: str) -> _Contents:
+    """Reads one package. Only an archive is cached, since only then does one checksum cover all that was read."""
     path = folder / name
     copies = Copies(cache.lake, path)
 
-    def read() -> _Read:
+    def read() -> _Contents:
         is_export = is_index(name, partial(_head, folder))
         members = members_below(path.parent, cache.lake.root) if is_export else {path.name: member_of(path)}
         archive = Archive(members, copies, encoding, path.parent)
         shown_name = (posixpath.dirname(name) or folder.name) if is_export else name
         packages = read_packages(archive, path.name, shown_name)
         copies.remove_all_but(copies.paths)
-        return _Read(packages, copies.paths, sorted(archive.other_encodings))
+        return _Contents(packages, copies.paths, sorted(archive.other_encodings))
 
-    def has_its_copies(result: _Read) -> bool:
+    def has_its_copies(result: _Contents) -> bool:
         return all(Path(copy).is_relative_to(cache.lake.root) and Path(copy).is_file() for copy in result.copies)
 
     if not is_archive(name):
@@ -98,19 +91,19 @@ def _read_once(cache: StageCache, folder: Path, name: str, encoding: str) -> _Re
     return cache.once(PACKAGES_STAGE, [cache.digest_of(path), str(path), name, encoding], read, has_its_copies)
 
 
-def _notices(name: str, read: _Read, videos: Sequence[VideoRecord]) -> list[str]:
-    notices = [] if read.packages else [f"{name} is not used: {_NO_PACKAGE}."]
+def _notices(name: str, contents: _Contents, videos: Sequence[VideoRecord]) -> list[str]:
+    notices = [] if contents.packages else [f"{name} is not used: {_NO_PACKAGE}."]
     if wordless_count := sum(not video.files for video in videos):
         notices.append(
             f"{name} has neither a recording nor a transcript for {wordless_count:,} video(s), so they are matched by "
             "title alone. Put the recordings in a folder with the package, named as uploaded or by YouTube id."
         )
-    if read.other_encodings:
+    if contents.other_encodings:
         notices.append(
-            f"{name} is not UTF-8, and was read as {' and '.join(read.other_encodings)}. If that is wrong, give "
+            f"{name} is not UTF-8, and was read as {' and '.join(contents.other_encodings)}. If that is wrong, give "
             "--encoding or save it as UTF-8."
         )
-    for package in read.packages:
+    for package in contents.packages:
         if package.unused:
             counts = ", ".join(f"{kind} ({count:,})" for kind, count in sorted(package.unused.items()))
             notices.append(f"Of {package.file_name}, only questions and videos are used. Left out: {counts}.")
@@ -120,7 +113,7 @@ def _notices(name: str, read: _Read, videos: Sequence[VideoRecord]) -> list[str]
 
 
 def _head(folder: Path, name: str) -> str:
-    """A file that cannot be opened is no package. Whoever reads it next reports it."""
+    """A file's start. One that cannot be opened is no package, and whoever reads it next reports it."""
     path = folder / name
     try:
         return head_of(lambda: path.open("rb")) if path.is_file() else ""

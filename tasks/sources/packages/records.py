@@ -1,38 +1,45 @@
-"""From a package's outline to the records of a listing: topics, skills, items and the links between them."""
+"""From what the readers give to the records of a listing: topics, skills, questions and videos, each with its id."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import posixpath
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
 
 from tasks.runtime.failures import Failure
-from tasks.sources.folder.tables import STAGE
-from tasks.sources.packages.html import block, from_plain, is_blank, plain_line
-from tasks.sources.packages.ids import item_id, question_id, section_id, wording
-from tasks.sources.packages.outline import COURSE, Node, Package, Question, Section, Video
-from tasks.sources.records import ExerciseRecord, Listing, VideoRecord
-from tasks.sources.tree import MAX_LINKS_PER_LESSON
+from tasks.runtime.stage_cache import StageCache
+from tasks.sources.captions import fitting_tracks
+from tasks.sources.files import LocalFile, SourceFile, stem_of
+from tasks.sources.http.settings import CrawlSettings
+from tasks.sources.outline import Outline, OutlineWalker, Topic
+from tasks.sources.packages.archive import KeptFile
+from tasks.sources.packages.markup import block, from_plain, is_blank, plain_line
+from tasks.sources.packages.media import YOUTUBE_ID, is_video_name
+from tasks.sources.packages.package import (
+    COURSE,
+    Node,
+    Package,
+    Question,
+    Section,
+    Video,
+    item_id,
+    question_id,
+    section_id,
+    wording,
+)
+from tasks.sources.records import STAGE, ExerciseRecord, Listing, VideoRecord
 from venet.text.decoding import one_line
 
-RecordVideo = Callable[[str, Video, Package], VideoRecord]
-"""The listing's record of the video with this id, which is added if it is new."""
+_ID_IN_BRACKETS = re.compile(rf"\[({YOUTUBE_ID})\]")
 
 
-@dataclass
-class _Below:
-    """What lies in a section or anywhere under it."""
+class PackageLister:
+    """Adds packages to a listing. A question or a video that stands in several sections gets one record."""
 
-    video_ids: dict[str, None] = field(default_factory=dict)
-    unlinked: dict[tuple[str, str], None] = field(default_factory=dict)
-    """The column and id of each skill or question that no section with videos has held yet."""
-
-
-class Filer:
-    """Walks outlines. An item that is placed several times becomes one item with several topics."""
-
-    def __init__(self, listing: Listing, record_video: RecordVideo) -> None:
-        self._listing, self._record_video = listing, record_video
+    def __init__(self, listing: Listing, folder: Path, cache: StageCache, settings: CrawlSettings) -> None:
+        self._listing = listing
+        self._walker = OutlineWalker(listing, links_across_levels=True)
+        self._videos = _VideoRecords(listing, folder, cache, settings)
         self._exercises = {exercise.exercise_id: exercise for exercise in listing.exercises}
-        self._topic_ids = {topic["topic_id"] for topic in listing.topics}
         self._copies: dict[tuple[str, str, str], ExerciseRecord] = {}
         """By course, key and wording."""
         self._package = Package("")
@@ -41,90 +48,143 @@ class Filer:
         """Two packages of no known course may each have a "Quiz 1", and those are two topics."""
 
     def add(self, package: Package) -> None:
-        self._package, self._repeats = package, Counter()
+        self._package = package
+        self._repeats = Counter()
         self._listing.failures += package.failures
-        self._add_all(package.children, None, None)
+        self._walker.add(self._outline(package.children, parent=None))
 
-    def _add_all(self, children: list[Node], section: Section | None, topic_id: str | None) -> _Below:
-        below = _Below()
-        for child in children:
-            if isinstance(child, Section):
-                inner = self._add_section(child, topic_id)
-                below.video_ids |= inner.video_ids
-                below.unlinked |= inner.unlinked
-            elif isinstance(child, Video):
-                video = self._record_video(item_id(child.key, self._package), child, self._package)
-                _file_under(video.topic_ids, topic_id)
-                below.video_ids[video.video_id] = None
-            elif exercise := self._exercise(child, section, topic_id):
-                _file_under(exercise.topic_ids, topic_id)
-                is_in_this_skill = topic_id and exercise.skill_id == topic_id
-                target = ("skill_id", str(topic_id)) if is_in_this_skill else ("exercise_id", exercise.exercise_id)
-                below.unlinked[target] = None
-        return below
+    def _outline(self, nodes: list[Node], parent: Topic | None) -> Outline:
+        outline: Outline = []
+        for node in nodes:
+            if isinstance(node, Section):
+                outline.append(self._topic(node, parent))
+            elif isinstance(node, Video):
+                outline.append(self._videos.record(node, self._package))
+            elif exercise := self._exercise(node, parent):
+                outline.append(exercise)
+        return outline
 
-    def _add_section(self, section: Section, parent_id: str | None) -> _Below:
-        topic_id = section_id(section, parent_id, self._package)
+    def _topic(self, section: Section, parent: Topic | None) -> Topic:
+        topic_id = section_id(section, parent.topic_id if parent else None, self._package)
         if not section.key:
             topic_id = _numbered(topic_id, self._repeats if self._package.course else self._repeats_in_source)
-        if topic_id not in self._topic_ids:
-            self._topic_ids.add(topic_id)
-            title = one_line(section.title)
-            self._listing.topics.append(
-                {"topic_id": topic_id, "parent_id": parent_id, "title": title, "kind": section.kind}
-            )
-        below = self._add_all(section.children, section, topic_id)
-        # To share a course says nothing of a video and a question.
-        if below.video_ids and section.kind != COURSE:
-            self._link(section, topic_id, below)
-            below.unlinked = {}
-        return below
+        topic = Topic(topic_id, one_line(section.title), section.kind, place=self._package.place(section.title))
+        if section.kind != COURSE:  # to share a course says nothing of a video and a question
+            topic.link_kind = f"same_{section.kind}"
+        topic.children = self._outline(section.children, topic)
+        return topic
 
-    def _link(self, section: Section, topic_id: str, below: _Below) -> None:
-        if len(below.video_ids) * len(below.unlinked) > MAX_LINKS_PER_LESSON:
-            reason = (
-                f"{self._package.place(section.title)}: its videos and skills make more than the limit of "
-                f"{MAX_LINKS_PER_LESSON:,} pairs for a section, so they were not linked. Split it into lessons."
-            )
-            self._listing.failures.append(Failure(topic_id, STAGE, reason))
-            return
-        for video_id in below.video_ids:
-            for column, target_id in below.unlinked:
-                self._listing.links.append({"video_id": video_id, column: target_id, "kind": f"same_{section.kind}"})
-
-    def _exercise(self, question: Question, section: Section | None, topic_id: str | None) -> ExerciseRecord | None:
-        has_words = any(map(str.isalnum, plain_line(question.html)))
-        html = block(question.html if has_words else block(from_plain(question.title)) + question.html)
+    def _exercise(self, question: Question, topic: Topic | None) -> ExerciseRecord | None:
+        """The question's record. The first topic that holds a question is its skill."""
         if is_blank(question.html) and not question.title:
             reason = f"{question.place}: the question has no text that can be read. Give it some, or remove it."
             self._listing.failures.append(Failure(question.place, STAGE, reason))
             return None
+        has_words = any(map(str.isalnum, plain_line(question.html)))
+        html = block(question.html if has_words else block(from_plain(question.title)) + question.html)
         copy_key = (self._package.course, question.key, wording(html))
         if question.key and copy_key in self._copies:
             return self._copies[copy_key]
+        exercise_id = self._exercise_id(question, html)
+        if exercise_id not in self._exercises:
+            self._exercises[exercise_id] = ExerciseRecord(
+                exercise_id,
+                question.place,
+                skill_id=topic.topic_id if topic else None,
+                title=topic.title if topic and topic.title else one_line(question.title),
+                text=html,
+                hints=list(dict.fromkeys(filter(None, map(block, question.hints)))),
+                license=self._package.license,
+                attribution=self._package.attribution,
+            )
+        self._copies[copy_key] = self._exercises[exercise_id]
+        return self._exercises[exercise_id]
+
+    def _exercise_id(self, question: Question, html: str) -> str:
+        """The question's id, with an ending if a question with other words has it already."""
         exercise_id = question_id(question, self._package)
         if not question.key:
             exercise_id = _numbered(exercise_id, self._repeats)
         known = self._exercises.get(exercise_id)
         if known and wording(known.text) != wording(html):
-            exercise_id += f"-{wording(html)[:8]}"
-        if exercise_id not in self._exercises:
-            title = one_line(section.title if section and section.title else question.title)
-            hints = list(dict.fromkeys(filter(None, map(block, question.hints))))
-            exercise = ExerciseRecord(exercise_id, question.place, topic_id, title, html, hints)
-            exercise.license, exercise.attribution = self._package.license, self._package.attribution
-            self._exercises[exercise_id] = exercise
-            self._listing.exercises.append(exercise)
-        self._copies[copy_key] = self._exercises[exercise_id]
-        return self._exercises[exercise_id]
+            return f"{exercise_id}-{wording(html)[:8]}"
+        return exercise_id
+
+
+class _VideoRecords:
+    """The records of the packages' videos. One whose recording lies in the source's folder is that recording."""
+
+    def __init__(self, listing: Listing, folder: Path, cache: StageCache, settings: CrawlSettings) -> None:
+        self._listing = listing
+        self._folder = folder
+        self._cache = cache
+        self._settings = settings
+        self._by_id = {record.video_id: record for record in listing.videos}
+        self._recordings: dict[str, dict[str, VideoRecord]] = defaultdict(dict)
+        """The folder's own videos, by each name that a package may know them by."""
+        for record in listing.videos:
+            own_name = posixpath.basename(record.video_id)
+            for name in filter(None, (own_name, record.youtube_id, *_ID_IN_BRACKETS.findall(own_name))):
+                self._recordings[name][record.video_id] = record
+
+    def record(self, video: Video, package: Package) -> VideoRecord:
+        """The video's record, with what the package adds to it. What the folder says of a video counts first."""
+        record = self._find_or_make(item_id(video.key, package), video)
+        record.fill(
+            title=one_line(video.title),
+            url=video.url,
+            youtube_id=video.youtube_id,
+            duration_seconds=video.duration_seconds,
+            license=package.license,
+            attribution=package.attribution,
+            media=self._media(video.media) if video.media else None,
+            caption_files=self._captions(video, package),
+        )
+        return record
+
+    def _find_or_make(self, video_id: str, video: Video) -> VideoRecord:
+        if video_id not in self._by_id:
+            recording = self._recording_of(video)
+            self._by_id[video_id] = recording or VideoRecord(video_id)
+            if not recording:
+                self._listing.note_place("videos", video_id, video.place)
+        return self._by_id[video_id]
+
+    def _recording_of(self, video: Video) -> VideoRecord | None:
+        stems = [stem_of(name) if is_video_name(name) else name for name in video.file_names]
+        for name in (video.youtube_id, *([] if video.media else stems)):
+            if name and len(found := self._recordings.get(name, {})) == 1:
+                return next(iter(found.values()))
+        return None
+
+    def _media(self, file: KeptFile) -> LocalFile:
+        """The recording. A copy in the lake is named by its whole path, so that a player can open it."""
+        path = Path(file.path)
+        name = path.relative_to(self._folder) if path.is_relative_to(self._listing.source) else path
+        return LocalFile(self._folder, name.as_posix(), self._cache)
+
+    def _captions(self, video: Video, package: Package) -> list[SourceFile]:
+        """The files in the wanted language, or else the best of the others."""
+        tracks: list[tuple[str, SourceFile]] = []
+        for language, file in video.captions:
+            name = f"{package.file_name}/{file.name}"
+            encoding = self._settings.encoding_for(language, package.language)
+            tracks.append((language, _PackedFile(Path(file.path), name, self._cache, encoding)))
+        return fitting_tracks(tracks, self._settings.language or package.language) or fitting_tracks(tracks, None)
+
+
+class _PackedFile(LocalFile):
+    """A file that messages name by its place in the package, wherever its copy lies."""
+
+    def __init__(self, path: Path, name: str, cache: StageCache, encoding: str) -> None:
+        super().__init__(path.parent, name, cache, encoding)
+        self._path = path
+
+    def path(self) -> Path:
+        return self._path
 
 
 def _numbered(name: str, repeats: Counter[str]) -> str:
     """The name itself the first time, and then with -2, -3 and so on."""
     repeats[name] += 1
     return name if repeats[name] == 1 else f"{name}-{repeats[name]}"
-
-
-def _file_under(topic_ids: list[str], topic_id: str | None) -> None:
-    if topic_id and topic_id not in topic_ids:
-        topic_ids.append(topic_id)

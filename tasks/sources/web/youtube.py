@@ -34,8 +34,10 @@ def is_on_youtube(url: str) -> bool:
 
 
 def check_js_runtime(is_needed: bool) -> Step:
-    """The installed yt-dlp knows where to look, and which versions it can use."""
-    name, too_old, wanted = "JavaScript runtime", [], []
+    """Tests for a runtime that yt-dlp can use. The installed yt-dlp knows where to look, and for which versions."""
+    name = "JavaScript runtime"
+    too_old = []
+    wanted = []
     for program in JS_RUNTIMES:
         runtime = supported_js_runtimes.value[program]()
         if runtime.info and runtime.info.supported:

@@ -9,17 +9,15 @@ from urllib.parse import urlencode
 
 from more_itertools import first, nth
 
+from tasks.sources.captions import fitting_tracks
+from tasks.sources.fields import VIDEO_COLUMNS, info_fields, key_moments, parse_fields
 from tasks.sources.files import SourceFile
-from tasks.sources.folder.media_files import info_fields
-from tasks.sources.folder.tables import VIDEO_COLUMNS, parse_fields
 from tasks.sources.http.context import Crawl
-from tasks.sources.http.downloads import Download
+from tasks.sources.http.downloads import Download, Version
 from tasks.sources.http.errors import FetchError
-from tasks.sources.http.transfer import Version
-from tasks.sources.languages import fitting_tracks
+from tasks.sources.json_values import line_at, object_at, objects_at
 from tasks.sources.records import PendingDetails, VideoRecord
-from tasks.sources.remote_values import as_line, as_object, as_objects, key_moments
-from tasks.sources.web.ytdlp_client import Ytdlp
+from tasks.sources.web.ytdlp import Ytdlp
 from venet.captions.reader import MAX_CAPTION_BYTES
 
 CAPTION_KINDS = ("subtitles", "automatic_captions")
@@ -39,51 +37,56 @@ class YtdlpVideos:
 
     def __init__(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        self.ytdlp = Ytdlp(crawl.client, crawl.cache.lake.cache_path / "yt-dlp", crawl.youtube_pace, crawl.notices)
+        self.ytdlp = Ytdlp(crawl)
 
     def on_youtube(self, youtube_id: str) -> PendingDetails:
         url = f"{self._crawl.settings.youtube_url.rstrip('/')}/watch?{urlencode({'v': youtube_id})}"
         return self.details_of({"_type": "url", "url": url}, url)
 
     def details_of(self, entry: Info, identity: str) -> PendingDetails:
-        return PendingDetails(partial(self.complete, entry, identity), partial(self._has_details, identity))
+        """The details of the video that `entry` names in a listing. `identity` is its key in the cache."""
+        return PendingDetails(partial(self._complete, entry, identity), partial(self._has_details, identity))
 
-    def complete(self, entry: Info, identity: str, video: VideoRecord) -> VideoRecord:
-        """`entry` is what a listing gave. The site is asked only when there is something to fetch: its links expire."""
-        settings = self._crawl.settings
+    def _complete(self, entry: Info, identity: str, listed: VideoRecord) -> VideoRecord:
+        """The record with its site's details and files. Links expire, so a file asks for its own when it is fetched."""
         info = cache(partial(self._extract, entry))
-        language = settings.language or video.language
-        quality = _CACHED_AS[settings.video_quality]
-        details, asked_at = self._crawl.remembered(self._question(identity, video), lambda: _details(info(), language))
-        found, _ = parse_fields(details["fields"], VIDEO_COLUMNS)
-        video = replace(video, **{name: value for name, value in found.items() if not getattr(video, name)})
-        video.key_moments = video.key_moments or key_moments(details["chapters"])
+        language = self._crawl.settings.language or listed.language
+        answer = self._crawl.remembered(self._answer_key(identity, listed), lambda: _details(info(), language))
+        fields, _ = parse_fields(answer.content["fields"], VIDEO_COLUMNS)
+        video = replace(listed, caption_files=list(listed.caption_files))
+        video.fill(**fields, key_moments=key_moments(answer.content["chapters"]))
         name = video.url or identity
-        video.caption_files = video.caption_files + [
-            self._file(f"the {tag} {kind.replace('_', ' ')} of {name}", [identity, kind, tag, asked_at], f".{suffix}",
-                       partial(_track, info, kind, tag, suffix), is_captions=True)
-            for kind, tag, suffix in details["tracks"]
-        ]  # fmt: skip
-        if settings.video_quality != "none":
-            # Without a JavaScript runtime, YouTube may offer one small file. Two that come later replace it.
-            choice = [quality, len(details["streams"])] if settings.video_quality == "high" else quality
-            streams = [
-                self._file(name, [identity, choice, index], f".{suffix}", partial(_stream, info, index))
-                for index, suffix in enumerate(details["streams"])
-            ]
-            video.media, video.sound = first(streams), nth(streams, 1)  # a second stream is the sound
+        for kind, tag, suffix in answer.content["tracks"]:
+            track_name = f"the {tag} {kind.replace('_', ' ')} of {name}"
+            track = partial(_track, info, kind, tag, suffix)
+            key = [identity, kind, tag, answer.asked_at]
+            video.caption_files.append(self._file(track_name, key, suffix, track, is_captions=True))
+        if self._crawl.settings.video_quality != "none":
+            streams = self._streams(name, identity, answer.content["streams"], info)
+            video.media = first(streams)
+            video.sound = nth(streams, 1)
         return video
 
     def _has_details(self, identity: str, video: VideoRecord) -> bool:
-        return self._crawl.recent_answer(self._question(identity, video)) is not None
+        return self._crawl.recent_answer(self._answer_key(identity, video)) is not None
 
-    def _question(self, identity: str, video: VideoRecord) -> list[str | None]:
+    def _answer_key(self, identity: str, video: VideoRecord) -> list[str | None]:
         settings = self._crawl.settings
         return [identity, settings.language or video.language, _CACHED_AS[settings.video_quality]]
 
+    def _streams(self, name: str, identity: str, suffixes: list[str], info: Callable[[], Info]) -> list[SourceFile]:
+        """The picture, and then the sound if it comes apart."""
+        quality = self._crawl.settings.video_quality
+        # Without a JavaScript runtime, YouTube may offer one small file. Two that come later replace it.
+        choice = [_CACHED_AS[quality], len(suffixes)] if quality == "high" else _CACHED_AS[quality]
+        return [
+            self._file(name, [identity, choice, position], suffix, partial(_stream, info, position))
+            for position, suffix in enumerate(suffixes)
+        ]
+
     def _extract(self, entry: Info) -> Info:
         with self.ytdlp.session() as ydl:
-            info = as_object(ydl.process_ie_result(dict(entry), download=False))
+            info = object_at(ydl.process_ie_result(dict(entry), download=False))
         if not info or "entries" in info:
             raise FetchError("it is not a single video. Give its address as a source of its own")
         if info.get("is_live") or info.get("live_status") in ("is_live", "is_upcoming"):
@@ -98,15 +101,15 @@ class YtdlpVideos:
             self.ytdlp.download(item(), destination, max_bytes, is_captions)
             return Version()
 
-        return Download(self._crawl.downloads, name, identity, suffix, fetch)
+        return Download(self._crawl.downloads, name, identity, f".{suffix}", fetch)
 
 
 def _details(info: Info, language: str | None) -> Info:
     """The part of yt-dlp's answer that lasts."""
     fields = info_fields(info)
-    chapters = as_objects(info.get("chapters"))
-    automatic = as_object(info.get("automatic_captions"))
-    spoken = as_line(info.get("language")) or next((tag for tag in automatic if tag.endswith(ORIGINAL)), None)
+    chapters = objects_at(info, "chapters")
+    automatic = object_at(info, "automatic_captions")
+    spoken = line_at(info, "language") or next((tag for tag in automatic if tag.endswith(ORIGINAL)), None)
     return {
         "fields": {name: value for name, value in fields.items() if isinstance(value, str | int | float | list)},
         "chapters": [(each.get("start_time"), each.get("end_time"), each.get("title")) for each in chapters],
@@ -117,22 +120,22 @@ def _details(info: Info, language: str | None) -> Info:
 
 def _tracks(info: Info, kind: str, language: str | None) -> list[tuple[str, str, str]]:
     tracks = []
-    for tag, forms in as_object(info.get(kind)).items():
-        offered = [form.get("ext") for form in as_objects(forms)]
+    for tag, forms in object_at(info, kind).items():
+        offered = [form.get("ext") for form in objects_at(forms)]
         if suffix := next((each for each in CAPTION_FORMATS if each in offered), None):
             tracks.append((tag, (kind, tag, suffix)))
-    # Beside the track that it heard, YouTube lists machine translations of it, and rations those.
+    # Beside the track that it transcribed, YouTube lists machine translations of it, and rations those.
     return sorted(fitting_tracks(tracks, language), key=lambda track: not track[1].endswith(ORIGINAL))
 
 
 def _track(info: Callable[[], Info], kind: str, tag: str, suffix: str) -> Info:
-    for form in as_objects(as_object(info().get(kind)).get(tag)):
+    for form in objects_at(info(), kind, tag):
         if form.get("ext") == suffix:
             return {"http_headers": info().get("http_headers"), **form}
     raise FetchError("the site no longer offers them. Refresh with VENET_RECHECK_DAYS=0")
 
 
-def _stream(info: Callable[[], Info], index: int) -> Info:
+def _stream(info: Callable[[], Info], position: int) -> Info:
     whole = dict(info())
     streams = whole.pop("requested_formats", None) or [{}]
-    return {**whole, **streams[min(index, len(streams) - 1)]}
+    return {**whole, **streams[min(position, len(streams) - 1)]}

@@ -95,7 +95,7 @@ def test_an_archive_is_one_skill(listing_of):
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(listing_of, monkeypatch):
-    monkeypatch.setattr("tasks.sources.packages.perseus_archive.MAX_JSON_BYTES", 10)
+    monkeypatch.setattr("tasks.sources.packages.perseus.MAX_JSON_BYTES", 10)
     assert "limit" in reasons(listing_of({"a.perseus": archive({"q.json": " " * 11})}))["a"]
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.sources.folder.caption_pairs import CaptionPairs
+from tasks.sources.captions import CaptionPairs
 from tests.support.media import silence, write_media
 
 ZOOM = "GMT20240305-100211_Recording"
@@ -129,5 +129,5 @@ def test_the_demuxer_says_what_is_a_recording(listing_of, tmp_path):
     st.sets(st.lists(st.sampled_from(["a", "A", "1", "-", "_", " ", "en", "é", "(1)", "cc"]), min_size=1).map("".join))
 )
 def test_a_file_with_a_videos_very_name_goes_to_that_video_alone(stems):
-    pairs = CaptionPairs(None, stems, [PurePosixPath(f"{stem}.srt") for stem in stems])
+    pairs = CaptionPairs(stems, [PurePosixPath(f"{stem}.srt") for stem in stems])
     assert all([file.name for file in pairs.files_for(stem, None)] == [f"{stem}.srt"] for stem in stems)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from storage.lake import Lake
-from tasks.sources.folder.clicks import count_coviews
-from tasks.sources.folder.listing import list_folder
+from tasks.sources.folder.listing import count_coviews, list_folder
 from tasks.sources.folder.table_files import read_ids
+from tasks.sources.http.settings import CrawlSettings
 from tests.support.courses import write_files
 
 HEADER = ["Video ID", "Title", "Duration (seconds)", "Published", "Views"]
@@ -42,7 +42,7 @@ def parquet(rows):
 
 
 def listed(tmp_path, files):
-    return list_folder(write_files(tmp_path / "course", files), Lake(tmp_path / "lake"), None)
+    return list_folder(write_files(tmp_path / "course", files), Lake(tmp_path / "lake"), CrawlSettings())
 
 
 SEMICOLONS = 'Our videos\n\n{}\n007;Café;6:21;31.01.2024;1.200\n;;;;\n\'-x1;"Pi; or, 3,14";62,5;25 Dec 2023;\n'.format(

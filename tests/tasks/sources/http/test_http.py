@@ -9,8 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tasks.sources.http.downloads import Remote
 from tasks.sources.http.errors import ChallengeError, FetchError, TooLargeError
-from tasks.sources.http.transfer import Remote
+from tasks.sources.web.pages import Pages
 from tests.support.crawls import crawl_into
 from tests.support.server import CHALLENGE, Reply
 
@@ -31,7 +32,7 @@ def fetch(server, lake):
 
 
 @pytest.mark.parametrize("fault", [429, 500, 503, "drop", "cut", "stall", Reply(200, b"other bytes")])
-def test_a_passing_fault_is_retried(server, fetch, fault):
+def test_a_transient_fault_is_retried(server, fetch, fault):
     server.fail("/file", fault)
     assert fetch(http_timeout_seconds=0.5) == CONTENT
     assert len(server.asked("/file")) == 2
@@ -166,7 +167,7 @@ def test_a_host_that_stays_down_is_left_alone(server, lake):
 def test_robots_txt_is_obeyed_at_every_redirect(server, lake):
     robots = "User-agent: *\nDisallow: /\n\nUser-agent: venet\nDisallow: /*.php$\nCrawl-delay: 0.3\n"
     server.files = {"/robots.txt": robots, "/a.html": "<p>a", "/moved": Reply(302, headers=[("Location", "/b.php")])}
-    pages = crawl_into(lake).pages
+    pages = Pages(crawl_into(lake).client)
     assert pages.fetch(f"{server.url}/a.html").html == b"<p>a"
     with pytest.raises(FetchError, match="does not allow"):
         pages.fetch(f"{server.url}/moved")
@@ -178,7 +179,7 @@ def test_robots_txt_is_obeyed_at_every_redirect(server, lake):
 def test_a_robots_txt_that_cannot_be_read_is_no_permission(server, lake, reply):
     server.files = {"/robots.txt": reply, "/a.html": "<p>a"}
     with pytest.raises(FetchError, match="has to be read first"):
-        crawl_into(lake).pages.fetch(f"{server.url}/a.html")
+        Pages(crawl_into(lake).client).fetch(f"{server.url}/a.html")
     assert not server.asked("/a.html")
 
 

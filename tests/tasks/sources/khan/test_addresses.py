@@ -7,7 +7,7 @@ from flows.settings import load_settings
 from storage.manifest import Manifest
 from tasks.sources.dispatch import list_source, source_name
 from tasks.sources.khan.addresses import find_address
-from tasks.sources.khan.ids import content_id
+from tasks.sources.kolibri.database import content_id
 from tasks.sources.tree import SKILL, VIDEO, Node
 from tests.support.channels import DATABASE, channel_files, exercise, perseus, topic, video, vtt
 from tests.support.crawls import crawl_into, urls_of

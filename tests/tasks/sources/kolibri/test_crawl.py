@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from tasks.sources.khan.ids import content_id
+from tasks.sources.kolibri.database import content_id
 from tests.support.channels import CHANNEL, DATABASE, channel_files, exercise, perseus, stored, topic, video, vtt
 from tests.support.courses import LESSONS, QUESTIONS, last_run_work, query, venet, without_server, write_files
 from tests.support.crawls import refresh_from, urls_of

@@ -4,7 +4,8 @@ from flows.settings import load_settings
 from storage.manifest import Manifest
 from tasks.sources.dispatch import list_source, source_name
 from tasks.sources.http.errors import SourceError
-from tasks.sources.khan.ids import channel_id, content_id
+from tasks.sources.khan.listing import channel_id
+from tasks.sources.kolibri.database import content_id
 from tests.support.channels import CHANNEL, DATABASE, channel_files, exercise, perseus, stored, topic, video, vtt
 from tests.support.crawls import crawl_into, urls_of
 from tests.support.khan_site import EXPORT, export

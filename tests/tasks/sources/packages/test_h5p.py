@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from tasks.sources.packages.h5p_questions import READERS
+from tasks.sources.packages.h5p import QUESTION_READERS
 from tests.support.packages import SRT, Read, zipped
 
 
@@ -74,5 +74,5 @@ LEAVES = st.none() | st.integers() | st.sampled_from(["*a:b*", "", "<p>"])
 @seed(17)
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=8))
 def test_any_field_may_be_missing_or_odd(params):
-    for read in READERS.values():
+    for read in QUESTION_READERS.values():
         assert all(isinstance(text, str) for asked in read(params) for text in (asked.html, *asked.hints))

@@ -11,7 +11,7 @@ from storage.lake import Lake
 from tasks.ingest.exercises import stored_form
 from tasks.sources.dispatch import source_name
 from tasks.sources.folder.listing import list_folder
-from tasks.sources.packages import containers as _containers
+from tasks.sources.http.settings import CrawlSettings
 from tests.support.packages import Read, png, tarred, zipped
 
 GOOD = {"good.gift": "Still read? {T}"}
@@ -51,7 +51,7 @@ def test_a_bad_package_is_one_failure_that_names_it(tmp_path, name, content, cau
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
 def test_an_archive_may_expand_only_so_far(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(_containers, "ALWAYS_ALLOWED_BYTES", 100_000)
+    monkeypatch.setattr("tasks.sources.packages.archive.ALWAYS_ALLOWED_BYTES", 100_000)
     assert "unpacks to more than" in Read(tmp_path, {"a.mbz": pack({"a.gift": " " * 1_000_000})}).reasons[0]
 
 
@@ -103,7 +103,7 @@ def test_real_packages_have_their_counts(shared_data, tmp_path):
     with (folder / "expected.csv").open(encoding="utf-8") as table:
         for row in csv.DictReader(table):
             assert source_name(str(folder / row["file"]))
-            listing = list_folder(folder / row["file"], Lake(tmp_path), None)
+            listing = list_folder(folder / row["file"], Lake(tmp_path), CrawlSettings())
             counts = (len(listing.exercises), len(listing.videos), listing.failures)
             assert counts == (int(row["questions"]), int(row["videos"]), []), row["file"]
             texts = " ".join(word for record in listing.exercises for word in stored_form(record).text.split())

@@ -6,7 +6,7 @@ import av
 import pytest
 
 from tasks.sources.http.errors import SourceError
-from tasks.sources.khan.ids import content_id
+from tasks.sources.kolibri.database import content_id
 from tests.support.channels import channel_files, topic, video, vtt
 from tests.support.courses import query
 from tests.support.crawls import refresh_from

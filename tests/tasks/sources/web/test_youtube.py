@@ -83,7 +83,7 @@ def youtube(server, monkeypatch):
 
 def complete(sites, number=0):
     url = f"{WATCH}video{number:06}"
-    return sites.complete({"_type": "url", "url": url}, url, VideoRecord(url))
+    return sites.details_of({"_type": "url", "url": url}, url)(VideoRecord(url))
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,29 @@
-"""What the reader of each format gives: an outline of sections, with questions and videos in it."""
+"""What the reader of each format gives: an outline of sections, questions and videos.
 
+Their ids stay the same when a course is exported again, and differ from those of other courses.
+"""
+
+import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from html import unescape
 
 from tasks.runtime.failures import Failure
-from tasks.sources.folder.tables import STAGE
+from tasks.sources.outline import MAX_DEPTH
 from tasks.sources.packages.archive import KeptFile
+from tasks.sources.records import STAGE
 from venet.errors import InputError
+from venet.text.decoding import clean_text, one_line
 
-MAX_OUTLINE_DEPTH = 50
 MAX_PLACEMENTS = 500_000
 COURSE = "course"
 TEXT_ONLY = "texts without a question"
+
+MAX_ID_CHARACTERS = 100
+_RANDOM_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-", re.IGNORECASE)
+_AS_SAVED = re.compile(r'src="[^"]*"|</?(?:div|p|span|br)\b[^<>]*>')
 
 
 @dataclass
@@ -79,6 +90,10 @@ class Package:
     def place(self, part: str) -> str:
         return f"{self.file_name} {part}".strip()
 
+    def part_for(self, member: str) -> str:
+        """How a message names a member. A file that is the whole package needs no second name."""
+        return "" if self.file_name.endswith(member) else member
+
     def leave_out(self, kind: str, count: int = 1) -> None:
         if count:
             self.unused[kind] = self.unused.get(kind, 0) + count
@@ -88,19 +103,62 @@ class Package:
 
     @contextmanager
     def reading(self, part: str) -> Iterator[None]:
-        """A part that cannot be read becomes a failure, and the rest of the package is still read."""
+        """For reading one part. If it cannot be read, it becomes a failure, and the rest of the package goes on."""
         try:
             yield
         except Exception as error:
             self.fail(part, error)
 
     def count_placements(self, count: int) -> None:
-        """Many quizzes may each draw on a whole bank, which makes a small file a vast outline."""
+        """Counts a quiz's questions against the limit. Many quizzes may each draw on a whole bank."""
         self.placement_count += count
         if self.placement_count > MAX_PLACEMENTS:
             raise InputError(f"the quizzes draw on more than the limit of {MAX_PLACEMENTS:,} questions. Export fewer")
 
 
 def check_depth(depth: int) -> None:
-    if depth > MAX_OUTLINE_DEPTH:
-        raise InputError(f"it is nested more than {MAX_OUTLINE_DEPTH} deep, which is the limit. Flatten it")
+    if depth > MAX_DEPTH:
+        raise InputError(f"it is nested more than {MAX_DEPTH} deep, which is the limit. Flatten it")
+
+
+def item_id(key: str, package: Package) -> str:
+    """The id for a platform's key: the key itself if it is random, and otherwise with its course."""
+    is_unique_anywhere = _RANDOM_ID.search(key) or not package.course
+    return _short(key if is_unique_anywhere else f"{package.course}/{key}")
+
+
+def question_id(question: Question, package: Package) -> str:
+    if not question.key:
+        return _fingerprint(
+            package.course, question.scope, question.title, *map(wording, [question.html, *question.hints])
+        )
+    if _RANDOM_ID.search(question.key) or not question.scope:
+        return item_id(question.key, package)
+    return _short(f"{question.key}-{_fingerprint(package.course, question.scope)[:8]}")  # many quizzes have a Q1
+
+
+def section_id(section: Section, parent_id: str | None, package: Package) -> str:
+    if section.key:
+        return item_id(section.key, package)
+    return _short(f"{parent_id or package.course}/{section.title}")
+
+
+def stable_key(key: str) -> str:
+    """A section's key in a manifest or a test, unless it is short: those are counters, or change with each export."""
+    return key if _RANDOM_ID.search(key) else ""
+
+
+def wording(html: str) -> str:
+    """A checksum of a question's words. Two copies share it, although each has its own pictures and wrappers."""
+    return _fingerprint(_AS_SAVED.sub("", html))
+
+
+def _fingerprint(*texts: str) -> str:
+    """A checksum of texts, without the white space, entities and Unicode forms that an editor may change."""
+    plain = "\0".join("".join(clean_text(unescape(text)).split()) for text in texts)
+    return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:16]
+
+
+def _short(key: str) -> str:
+    line = one_line(key).strip("/") or "untitled"
+    return line if len(line) <= MAX_ID_CHARACTERS else f"{line[: MAX_ID_CHARACTERS - 17]}-{_fingerprint(line)}"

@@ -1,7 +1,9 @@
 """What the names of recordings, caption files and their folders say, as people and their tools write them."""
 
+import posixpath
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,7 +27,7 @@ _MEDIA_WORDS = frozenset(("video", "videos", "audio", "media", "recording", "rec
 _PICTURE_WORDS = frozenset(("thumbnail", "thumbnails", "thumbs"))
 _FILLER_WORDS = frozenset(("closed", "sdh", "orig", "meeting", "saved", "m4a", "mkv", "mov", "webm", "wav"))
 _LABEL_WORDS = CAPTION_WORDS | LESSER_WORDS | _FILLER_WORDS | {"audio", "mp4", "mp3"}
-MOST_LABEL_WORDS = 6
+_MOST_LABEL_WORDS = 6
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}\p{S}#]+")
 _COPY_NUMBER = re.compile(r" ?\((\d{1,3})\)$")
@@ -46,13 +48,13 @@ class Reading(NamedTuple):
 
 
 def composed(name: str) -> str:
-    """macOS writes é as two characters in a name, and other systems as one."""
+    """The name in Unicode's composed form. macOS writes é as two characters in a name, and other systems as one."""
     return unicodedata.normalize("NFC", name)
 
 
 @lru_cache(maxsize=10_000)
 def words_of(name: str) -> Words:
-    """The same for names that differ only in case, Unicode form or punctuation."""
+    """A name's words. They are the same for names that differ only in case, Unicode form or punctuation."""
     return tuple(_WORD.findall(unicodedata.normalize("NFKC", name).casefold()))
 
 
@@ -62,11 +64,12 @@ def without_view(name: str) -> str:
 
 
 def recording_of(name: str) -> str:
-    """The same for the files of one recording in a folder, which Zoom on a computer names video123 and audio123."""
+    """The name that one recording's files share in a folder. Zoom on a computer calls them video123 and audio123."""
     return _ZOOM_ON_DISK.sub("", without_view(name))
 
 
 def meeting_of(name: str) -> str:
+    """The meeting's name in that of its recording."""
     return _AFTER_MEETING.sub("", without_view(name))
 
 
@@ -78,19 +81,19 @@ def subject_of(folder: str) -> Words:
 
 
 def readings(name: str) -> Iterator[Reading]:
-    """The whole name first, then with more and more labels taken off its end, as in `name_en_auto`."""
+    """Each way to read a name: the whole first, then with more and more labels off its end, as in `name_en_auto`."""
     copy_number = tuple(_COPY_NUMBER.findall(name))  # a browser adds it after the labels
     words = words_of(_without_region(_COPY_NUMBER.sub("", name)))
     starts = (0, 1) if len(words) > 1 and words[0] in CAPTION_WORDS else (0,)
     for start in starts:
-        for end in range(len(words), max(start, len(words) - MOST_LABEL_WORDS) - 1, -1):
+        for end in range(len(words), max(start, len(words) - _MOST_LABEL_WORDS) - 1, -1):
             labels = words[end:]
             if (language := _language_in(labels)) is not None:
                 yield Reading(words[start:end] + copy_number, language, words[:start] + labels)
 
 
 def _without_region(name: str) -> str:
-    """Panopto writes `English (United States)`."""
+    """The name without the region after a language, as in Panopto's `English (United States)`."""
     bracketed = _REGION_IN_BRACKETS.search(name)
     return name[: bracketed.end("language")] if bracketed and language_tag(bracketed["language"]) else name
 
@@ -101,3 +104,28 @@ def _language_in(labels: Sequence[str]) -> str | None:
     if others == "ii":  # part two, and not the language Yi
         return None
     return language_tag(others) if others else ""
+
+
+class PathIndex:
+    """Values by path. Case, Unicode form and folders such as `videos` may differ, as long as one path alone fits."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, str] = {}
+        self._like_paths: dict[tuple[Words, str], list[str]] = defaultdict(list)
+
+    def add(self, path: str, value: str) -> None:
+        """Adds a value, unless its path has one."""
+        if path not in self._values:
+            self._values[path] = value
+            self._like_paths[_loose_key(path)].append(path)
+
+    def find(self, path: str) -> str | None:
+        if path in self._values:
+            return self._values[path]
+        like_paths = self._like_paths.get(_loose_key(path), []) if self._values else []
+        return self._values[like_paths[0]] if len(like_paths) == 1 else None
+
+
+def _loose_key(path: str) -> tuple[Words, str]:
+    folder, name = posixpath.split(path)
+    return subject_of(folder), composed(name).casefold()

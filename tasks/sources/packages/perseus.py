@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tasks.runtime.failures import Failure
 from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.sources.fields import parse_line
 from tasks.sources.files import SourceFile
-from tasks.sources.folder.tables import STAGE, parse_line
-from tasks.sources.records import ExerciseRecord
+from tasks.sources.records import STAGE, ExerciseRecord
 from venet.errors import InputError
 from venet.text.decoding import decode_text, parse_json
 from venet.text.values import parse_id
@@ -31,7 +31,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Run
 
 
 def read_archive(file: SourceFile, skill_id: str, failures: list[Failure]) -> list[ExerciseRecord]:
-    """A question that cannot be read is added to `failures`. An archive that cannot be read raises."""
+    """The archive's questions. One that cannot be read is added to `failures`. An unreadable archive raises."""
     path = file.path()
     try:
         with zipfile.ZipFile(path) as archive:
@@ -43,7 +43,7 @@ def read_archive(file: SourceFile, skill_id: str, failures: list[Failure]) -> li
 def read_archive_once(
     cache: StageCache, file: SourceFile, skill_id: str, failures: list[Failure]
 ) -> list[ExerciseRecord]:
-    """The questions are cached, so a downloaded archive may be deleted."""
+    """As `read_archive`, through the cache, so that a downloaded archive may be deleted."""
 
     def read() -> _Archive:
         faults: list[Failure] = []

@@ -1,20 +1,25 @@
-"""From the columns that a user's file has to those of our table."""
+"""The rows of a folder's tables: finding each table's files, and mapping their columns to ours."""
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from more_itertools import spy
 
-from tasks.sources.folder.media_files import stem_of
+from tasks.runtime.failures import Failure
+from tasks.sources.files import stem_of
 from tasks.sources.folder.notices import Notices, Remark
-from tasks.sources.folder.table_files import read_table_file
-from tasks.sources.folder.tables import SOURCE_TABLES, SourceTable
+from tasks.sources.folder.table_files import UNREAD_TABLE_SUFFIXES, WORKBOOK_SUFFIXES, read_table_file
+from tasks.sources.folder.tables import SOURCE_TABLES, PlacedRows, RowChecker, table_of, table_of_own_name
+from tasks.sources.records import STAGE, Listing
+from venet.captions.reader import SHARED_SUFFIXES, holds_captions
+from venet.errors import InputError
 from venet.text.decoding import one_line
-from venet.text.rows import MissingHeaderError, Row
+from venet.text.rows import MAX_TABLE_BYTES, MissingHeaderError, Row
 from venet.text.table_furniture import is_totals
 from venet.text.values import parse_seconds
 
@@ -30,19 +35,89 @@ _MADE_IDS = Remark(
 )
 
 
-class TableFile:
+class FolderTables:
+    """The tables of one folder."""
+
+    def __init__(
+        self, listing: Listing, folder: Path, files: Iterable[PurePosixPath], encoding: str, notices: Notices
+    ) -> None:
+        self._listing = listing
+        self._folder = folder
+        self._encoding = encoding
+        self._notices = notices
+        self._files: dict[str, list[str]] = {name: [] for name in SOURCE_TABLES}
+        self.tried: set[str] = set()
+        """The files that gave rows or a failure."""
+        self.refused: dict[str, Remark] = {}
+        """The files whose name suggests a table, and whose columns do not."""
+        for file in sorted(files, key=lambda file: (_is_unread(file), not _has_own_name(file))):
+            self._file_under_its_table(file)
+
+    def rows(self, table: str) -> PlacedRows:
+        """Each valid row of a table, with its file and line. A file that cannot be read becomes a failure."""
+        checker = RowChecker(SOURCE_TABLES[table], self._listing.failures)
+        for name in self._files[table]:
+            try:
+                for place, fields in checker.valid_rows(name, self._rows_in(table, name)):
+                    self._note_place(table, fields, place)
+                    yield place, fields
+            except (InputError, OSError) as error:
+                self._listing.failures.append(Failure.of(name, STAGE, name, error))
+
+    def _file_under_its_table(self, file: PurePosixPath) -> None:
+        """Notes which table a file belongs to. One in an unread format counts, as a failure, only if it is alone."""
+        table = table_of(file)
+        path = self._folder / file
+        if table == "reviews":  # each reviewer saves a file, and no file stands in for another
+            self._files[table].append(str(file))
+        elif not table or len(file.parts) > 1 or (_is_unread(file) and self._files[table]):
+            return
+        elif _has_own_name(file) or not _is_captions(path):
+            self._files["clicks" if table == "coviews" and _is_click_log(path) else table].append(str(file))
+
+    def _rows_in(self, table: str, name: str) -> Iterator[Row]:
+        path = self._folder / name
+        is_sure = _has_own_name(path) or str(path) == self._listing.source
+        self.tried.add(name)
+        try:
+            if path.exists() and not path.is_file():  # reading a pipe would wait for ever
+                raise InputError("it is not a file. Remove it")
+            yield from _TableFile(path, name, table, self._encoding, self._notices).rows(is_sure)
+        except InputError as error:
+            if is_sure or not (isinstance(error, MissingHeaderError) or path.suffix.lower() == ".txt"):
+                raise
+            self.tried.remove(name)
+            self.refused[name] = Remark(f"this file is not used as a table of {table}", _sentence(str(error)))
+            return
+        if path.suffix.lower() not in (*WORKBOOK_SUFFIXES, ".parquet"):
+            self._notices.add_if_not_utf8(self._folder, name, self._encoding, MAX_TABLE_BYTES)
+
+    def _note_place(self, table: str, fields: dict[str, Any], place: str) -> None:
+        ids = [fields[name] for name in SOURCE_TABLES[table].required if name.endswith("_id")]
+        if table in ("links", "reviews"):
+            ids.append(fields.get("exercise_id") or fields.get("skill_id", ""))
+        if table == "clicks":  # a log is long, and its pairs have no one line
+            self._listing.note_place("coviews", "", place)
+        else:
+            self._listing.note_place(table, "/".join(ids), place)
+
+
+class _TableFile:
     """One file of one table. It gives rows under our column names, and notes what it leaves unused."""
 
     def __init__(self, path: Path, name: str, table_name: str, encoding: str, notices: Notices) -> None:
-        self._path, self._name, self._encoding, self._notices = path, name, encoding, notices
-        self._table: SourceTable = SOURCE_TABLES[table_name]
+        self._path = path
+        self._name = name
+        self._encoding = encoding
+        self._notices = notices
+        self._table = SOURCE_TABLES[table_name]
         self._key = self._table.required[0]
         may_be_prose = path.suffix.lower() == ".txt"  # in which a line may well start with "problem,"
         self._id_source = None if may_be_prose else ID_SOURCES.get(table_name)
         self._other_sheets: list[str] = []
 
     def rows(self, is_sure: bool) -> Iterator[Row]:
-        """Unless its name makes it sure to be this table, a file without the table's columns raises."""
+        """Its rows. Unless its name makes it sure to be this table, a file without the table's columns raises."""
         sample, rows = self._opened()
         given = {name for row in sample for name in row.fields}
         new_names = {name: column for column in self._table.columns if (name := self._name_for(column, given))}
@@ -71,7 +146,10 @@ class TableFile:
         self._note_unused(unused)
 
     def _opened(self) -> tuple[list[Row], Iterator[Row]]:
-        """Our own names are sought first, since a line above the header may have a word such as `ID`."""
+        """A sample of the rows, and all of them.
+
+        Our own names are sought first, since a line above the header may have a word such as `ID`.
+        """
         try:
             return self._rows_below(self._table.required)
         except MissingHeaderError as error:
@@ -114,8 +192,33 @@ class TableFile:
         self._notices.add(Remark(f"these sheets of {self._name} are not used", remedy), *self._other_sheets)
 
 
+def _has_own_name(file: PurePath) -> bool:
+    return file.suffix.lower() != ".txt" and bool(table_of_own_name(file))
+
+
+def _is_unread(file: PurePosixPath) -> bool:
+    return file.suffix.lower() in UNREAD_TABLE_SUFFIXES
+
+
+def _is_captions(file: Path) -> bool:
+    """Whether a file holds captions. Whisper's `word problems.json` looks much like a table of questions."""
+    with suppress(OSError):
+        return file.suffix.lower() in SHARED_SUFFIXES and file.is_file() and holds_captions(file)
+    return False
+
+
+def _is_click_log(file: Path) -> bool:
+    with suppress(InputError, OSError, StopIteration):
+        return "session_id" in next(read_table_file(file, ["video_id"])).fields
+    return False
+
+
+def _sentence(cause: str) -> str:
+    return cause[0].upper() + cause[1:]
+
+
 def _without_thousands_points(row: Row, columns: Collection[str]) -> Row:
-    """In a table that writes 62,5, the number 1.262 is over a thousand."""
+    """The row without points in its whole numbers. In a table that writes 62,5, the number 1.262 is over a thousand."""
     cells = ((name, row.fields.get(name)) for name in columns)
     whole = {
         name: cell.replace(".", "")
