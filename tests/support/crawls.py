@@ -4,7 +4,7 @@ from flows.settings import load_settings
 from storage.lake import Lake
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.http.context import Crawl
-from tests.support.courses import run
+from tests.support.courses import run_directly
 
 QUICK = {
     "backoff_seconds": 0.01,
@@ -26,6 +26,8 @@ def crawl_into(lake, **settings):
 
 
 def refresh_from(server, lake, *sources, forget=(), **settings):
+    """A refresh without Prefect, the reranker or reading boards. The server then knows only this run's requests."""
     server.requests.clear()
     server.sent.clear()
-    return run(lake, *sources, forget=forget, **{**QUICK, **urls_of(server), **settings})
+    settings = {**QUICK, **urls_of(server), "reranker": "none", "read_board": False, **settings}
+    return run_directly(lake, *sources, forget=forget, **settings)

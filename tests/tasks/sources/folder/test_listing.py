@@ -119,6 +119,7 @@ def test_a_loop_of_links_is_walked_once(listing_of, tmp_path):
     assert [each.video_id for each in listing_of({}).videos] == ["unit/a"]
 
 
+@pytest.mark.slow
 def test_real_archives(shared_data, tmp_path):
     listing = list_source(str(shared_data / "khan-samples"), crawl_into(tmp_path))
     assert (len(listing.exercises), len({each.skill_id for each in listing.exercises}), listing.failures) == (

@@ -124,6 +124,7 @@ def test_the_demuxer_says_what_is_a_recording(listing_of, tmp_path):
     assert [video.video_id for video in listing_of({}, "a.m4b").videos] == ["a"]
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     st.sets(st.lists(st.sampled_from(["a", "A", "1", "-", "_", " ", "en", "é", "(1)", "cc"]), min_size=1).map("".join))

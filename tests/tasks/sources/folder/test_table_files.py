@@ -107,6 +107,7 @@ def test_lists_of_ids(tmp_path, name, content):
     assert list(read_ids(write_files(tmp_path, {name: content}) / name, problems)) == ["007", "-x1"] and not problems
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(st.text('07-+.eE:aé ,;"', min_size=1).map(str.strip).filter(bool), unique=True, min_size=1, max_size=4))
 def test_ids_in_a_workbook_stay_as_typed(tmp_path_factory, ids):

@@ -129,6 +129,7 @@ def test_the_settings_tell_a_tables_encoding(listing_of, saved_as, settings):
     assert texts_of(listing) == {"a": "Trójkąt"}
 
 
+@pytest.mark.slow
 def test_a_run_shortens_a_long_list_and_check_gives_all_of_it(listing_of, tmp_path):
     names = [f"handout {number}.pdf" for number in range(70)]
     [notice] = listing_of(dict.fromkeys(names, "")).notices

@@ -17,6 +17,7 @@ from tests.support.server import CHALLENGE, Reply
 
 CONTENT = random.Random(0).randbytes(100_000)
 MD5 = hashlib.md5(CONTENT).hexdigest()
+STALL = pytest.param("stall", marks=pytest.mark.slow)
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def fetch(server, lake):
     return fetch_file
 
 
-@pytest.mark.parametrize("fault", [429, 500, 503, "drop", "cut", "stall", Reply(200, b"other bytes")])
+@pytest.mark.parametrize("fault", [429, 500, 503, "drop", "cut", STALL, Reply(200, b"other bytes")])
 def test_a_transient_fault_is_retried(server, fetch, fault):
     server.fail("/file", fault)
     assert fetch(http_timeout_seconds=0.5) == CONTENT
@@ -61,6 +62,7 @@ def test_a_lasting_fault_is_named_and_leaves_no_file(server, fetch, lake, reply,
     assert not [*lake.rglob("*.bin"), *lake.rglob("*.partial")]
 
 
+@pytest.mark.slow
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(["cut", "drop", 503, 429]), max_size=5), st.booleans(), st.booleans(), st.booleans())
 def test_any_run_of_faults_ends_in_the_right_bytes(server, tmp_path_factory, faults, has_ranges, has_etags, has_md5):
@@ -110,6 +112,7 @@ def test_a_digest_is_known_only_where_no_server_has_to_be_asked(server, lake, ca
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_honoured(server, fetch, as_date):
     server.fail(
@@ -141,6 +144,7 @@ def fetch_many(crawl, server, count):
         return [*threads.map(lambda file: file.path().read_bytes(), files)]
 
 
+@pytest.mark.slow
 def test_downloads_are_bounded_in_number_and_rate(server, lake):
     server.latency_seconds = 0.2
     fetch_many(crawl_into(lake, downloads=3), server, 9)
@@ -150,6 +154,7 @@ def test_downloads_are_bounded_in_number_and_rate(server, lake):
     assert time.monotonic() - started >= 0.5
 
 
+@pytest.mark.slow
 def test_an_outage_longer_than_the_retries_is_waited_out(server, lake):
     crawl = crawl_into(lake, outage_seconds=5)
     fetch_many(crawl, server, 1)
@@ -164,6 +169,7 @@ def test_a_host_that_stays_down_is_left_alone(server, lake):
     assert len(server.requests) == 4
 
 
+@pytest.mark.slow
 def test_robots_txt_is_obeyed_at_every_redirect(server, lake):
     robots = "User-agent: *\nDisallow: /\n\nUser-agent: venet\nDisallow: /*.php$\nCrawl-delay: 0.3\n"
     server.files = {"/robots.txt": robots, "/a.html": "<p>a", "/moved": Reply(302, headers=[("Location", "/b.php")])}

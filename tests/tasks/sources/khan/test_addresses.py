@@ -155,6 +155,7 @@ def test_related_content_that_cannot_be_read_is_counted(listed, server, cell, li
     assert [notice[:25] for notice in listing.notices] == ["1 related_content cell(s)"] * is_noted
 
 
+@pytest.mark.slow
 def test_the_addresses_of_a_recorded_course_are_found_in_a_regrouped_channel(shared_data):
     answer = json.loads((shared_data / "khan-samples/graphql/ContentForPath.pre-algebra.json").read_text())
     expected, video_ids = {}, {}

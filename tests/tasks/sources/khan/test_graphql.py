@@ -12,6 +12,8 @@ from tests.support.khan_site import API, COURSE, EXPORT, QUESTION, VIDEO, course
 from tests.support.server import CHALLENGE, Reply
 from venet.errors import CallError
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("media_in_this_process")]
+
 SOURCE = "khan:math/basics"
 TREE = course([["v/fractions", "e/add", "a/notes"]], [["v/circles", "e/area"], ["v/fractions"]])
 POOLS = {"xadd": {"q1": QUESTIONS["fractions"], "q2": "Add more fractions."}, "xarea": {"q3": QUESTIONS["circles"]}}

@@ -9,9 +9,11 @@ import pytest
 
 from tasks.sources.kolibri.database import content_id
 from tests.support.channels import CHANNEL, DATABASE, channel_files, exercise, perseus, stored, topic, video, vtt
-from tests.support.courses import LESSONS, QUESTIONS, last_run_work, query, venet, without_server, write_files
-from tests.support.crawls import refresh_from, urls_of
+from tests.support.courses import LESSONS, QUESTIONS, command, last_run_work, query, without_server, write_files
+from tests.support.crawls import QUICK, refresh_from, urls_of
 from tests.support.server import Reply
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("media_in_this_process")]
 
 SOURCE = f"kolibri:{CHANNEL}"
 ORIGINS = "SELECT title, caption_origin, media_path IS NOT NULL FROM videos"
@@ -43,9 +45,11 @@ def run(server, lake, lessons):
 
 
 @pytest.fixture
-def command(server, lake, run):
-    variables = {f"VENET_{name.upper()}": url for name, url in urls_of(server).items()}
-    return partial(venet, env={**without_server(), **variables, "VENET_LAKE": str(lake), "VENET_BACKOFF_SECONDS": "0"})
+def venet(server, lake, run, monkeypatch):
+    """The command, with the server and the lake in its environment."""
+    for name, value in {**urls_of(server), **QUICK, "lake": lake, "read_board": False}.items():
+        monkeypatch.setenv(f"VENET_{name.upper()}", str(value))
+    return command
 
 
 def test_a_channel_is_scored_and_the_next_night_fetches_only_what_changed(server, lake, run, lessons, clips):
@@ -148,11 +152,11 @@ def test_a_content_folder_is_read_in_place(server, lake, run, clips, tmp_path):
     assert run(f"{SOURCE}/math/b", kolibri_url=str(home)).failure_count == 1
 
 
-def test_a_killed_crawl_costs_only_the_file_in_flight(server, lake, run, command, clips):
+def test_a_killed_crawl_costs_only_the_file_in_flight(server, lake, run, venet, clips):
     slow = stored(clips[2], "mp4")
     server.fail(slow, "stall")
     process = subprocess.Popen(
-        ["venet", "refresh", SOURCE], stderr=subprocess.DEVNULL, start_new_session=True, **command.keywords
+        ["venet", "refresh", SOURCE], stderr=subprocess.DEVNULL, start_new_session=True, env=without_server()
     )
     try:
         deadline = time.monotonic() + 120
@@ -169,18 +173,18 @@ def test_a_killed_crawl_costs_only_the_file_in_flight(server, lake, run, command
     assert server.asked(slow)[0].headers["Range"] == f"bytes={len(clips[2]) // 2}-"
 
 
-def test_a_dry_run_counts_bytes_and_fetches_only_the_listing(server, lake, run, command):
+def test_a_dry_run_counts_bytes_and_fetches_only_the_listing(server, lake, run, venet):
     total = sum(len(content) for path, content in server.files.items() if path != DATABASE)
-    result = command("refresh", "khan:math", "--dry-run")
+    result = venet("refresh", "khan:math", "--dry-run")
     assert result.returncode == 0 and f"to download  9 files, {total:,} bytes" in result.stdout
     assert server.sent == [DATABASE] and not lake.exists()
     run("khan:math")
-    assert "to download  0 files" in command("refresh", "--dry-run").stdout
+    assert "to download  0 files" in venet("refresh", "--dry-run").stdout
 
 
-def test_check_says_which_step_fails(server, lake, command, clips):
+def test_check_says_which_step_fails(server, lake, venet, clips):
     def check():
-        result = command("check", "khan:math", "--format", "json")
+        result = venet("check", "khan:math", "--format", "json")
         return result.returncode, {row["step"]: row for row in json.loads(result.stdout)}
 
     code, steps = check()
@@ -194,10 +198,10 @@ def test_check_says_which_step_fails(server, lake, command, clips):
     assert not lake.exists()
 
 
-def test_a_new_source_that_fails_gets_one_message(server, lake, command):
-    wrong = command("refresh", "khan:math/c")
+def test_a_new_source_that_fails_gets_one_message(server, lake, venet):
+    wrong = venet("refresh", "khan:math/c")
     assert wrong.returncode == 2 and "Choose from:\n  A\n  B" in wrong.stderr
     server.files[DATABASE] = Reply(503)
-    down = command("refresh", "khan:math")
+    down = venet("refresh", "khan:math")
     assert down.returncode == 1 and "HTTP 503" in down.stderr
     assert "Traceback" not in wrong.stderr + down.stderr and not (lake / "manifest.json").exists()

@@ -68,6 +68,7 @@ def test_two_banks_that_each_have_a_q1_lose_nothing(tmp_path):
     assert len(Read(tmp_path, banks).exercises) == 2
 
 
+@pytest.mark.slow
 @seed(17)
 @given(
     st.lists(st.sampled_from([*"{}=~#:\\%T \n$", "->", "::", "[html]", "[markdown]", r"\("]), max_size=20).map("".join)

@@ -71,6 +71,7 @@ KEYS = st.sampled_from(["question", "questions", "answers", "text", "task", "ele
 LEAVES = st.none() | st.integers() | st.sampled_from(["*a:b*", "", "<p>"])
 
 
+@pytest.mark.slow
 @seed(17)
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=8))
 def test_any_field_may_be_missing_or_odd(params):

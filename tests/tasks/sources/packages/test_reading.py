@@ -98,6 +98,7 @@ def test_damage_anywhere_in_an_archive_is_never_an_unexpected_error(tmp_path):
     assert reasons and not [reason for reason in reasons if "unexpected" in reason]
 
 
+@pytest.mark.slow
 def test_real_packages_have_their_counts(shared_data, tmp_path):
     folder = shared_data / "course-packages"
     with (folder / "expected.csv").open(encoding="utf-8") as table:

@@ -13,6 +13,8 @@ from tests.support.crawls import refresh_from
 from tests.support.khan_site import EXPORT, export
 from tests.support.server import CHALLENGE, Reply
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("media_in_this_process")]
+
 TEXTS = (
     "SELECT title, string_agg(text, ' ' ORDER BY cue_index) FROM videos LEFT JOIN captions USING (video_id) GROUP BY 1"
 )
@@ -90,9 +92,10 @@ def test_a_channel_takes_manual_captions_then_automatic_ones_then_whisper(server
 
 def test_captions_that_stay_rationed_mean_whisper_until_they_come(server, lake, run, publish, clips):
     source = server.url + publish("talk", None, ROLLING, {"only": (clips["spoken"], {})})
-    server.fail("/talk-auto.vtt", *[429] * 5)
+    server.files["/talk-auto.vtt"] = Reply(429)
     assert "429" in run(source).first_failures[0]
     assert query(lake, "SELECT caption_origin FROM videos") == [("whisper",)]
+    server.files["/talk-auto.vtt"] = ROLLING
     assert run().failure_count == 0 and dict(query(lake, TEXTS)) == {"talk": "one two three four"}
 
 

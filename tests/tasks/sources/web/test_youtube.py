@@ -86,6 +86,7 @@ def complete(sites, number=0):
     return sites.details_of({"_type": "url", "url": url}, url)(VideoRecord(url))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quality", "status"), [("none", NOT_A_BOT), ("low", NOT_A_BOT), ("none", TOO_OFTEN), ("none", CAPTCHA)]
 )
@@ -147,6 +148,7 @@ def test_the_pace_is_even_and_halves_with_each_bot_check(monkeypatch):
     assert waits == [16, 32, 64, 128, 128] and load_settings().youtube_videos_per_hour < 300
 
 
+@pytest.mark.slow
 def test_requests_for_videos_keep_to_the_rate(server, lake):
     with crawl_into(lake, youtube_videos_per_hour=3600) as crawl:
         sites, started = YtdlpVideos(crawl), time.monotonic()
