@@ -9,6 +9,8 @@ from tests.support.media import HEIGHT, WIDTH, board, held, near, scan, shows, w
 from venet.video.abm import scan_media
 from venet.video.scenes import AbmSettings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("is_dark", [True, False])
 def test_a_board_that_fills_up_is_one_scene_and_its_keyframe_is_the_fullest_state(tmp_path, is_dark):
@@ -84,7 +86,6 @@ def subtitles(index, picture):
     picture[-45:] = board(100 + index // 25)[:45]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("draw", [cursor, inset, subtitles])
 def test_what_lies_over_the_slides_neither_makes_nor_hides_a_cut(tmp_path, draw):
     frames = [(seconds, picture.copy()) for seconds, picture in held((board(1, 1), 16), (board(2, 2), 16))]
@@ -101,7 +102,6 @@ def lecturer(seconds):
     return picture
 
 
-@pytest.mark.slow
 def test_a_lecturer_is_no_flood_of_scenes(tmp_path):
     frames = [(index / 5, lecturer(index / 5)) for index in range(500)]
     assert len(scan(write_media(tmp_path / "a.mp4", frames))[1]) <= 3
@@ -123,14 +123,12 @@ def test_a_wide_panel_whose_speaker_often_rests_makes_no_cut(tmp_path):
     assert scan(write_media(tmp_path / "a.mp4", frames))[1] == pytest.approx([0, 25], abs=0.5)
 
 
-@pytest.mark.slow
 def test_small_scrolls_that_add_up_are_cut_at_a_scroll_and_not_while_writing(tmp_path):
     boundaries = Author([0, 0, 2]).write("board", tmp_path / "a.mp4")
     cuts = scan(tmp_path / "a.mp4")[1][1:]
     assert cuts and all(min(abs(cut - seconds) for seconds, _ in boundaries) <= 3 for cut in cuts)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["slides_builds_dataviz.mp4", "slides_fade_stars.mp4", "ka_percent_to_decimal.mp4"])
 def test_real_videos(shared_data, name):
     with (shared_data / "videos" / "boundaries.csv").open() as file:
@@ -138,7 +136,6 @@ def test_real_videos(shared_data, name):
     assert scan(shared_data / "videos" / name)[1] == pytest.approx([0, *labelled], abs=0.5)
 
 
-@pytest.mark.slow
 def test_the_finest_settings_leave_no_scene_empty(shared_data):
     settings = AbmSettings(missing_share=0.03, min_scene_seconds=0.01)
     scenes = scan_media(shared_data / "videos" / "chalkboard_linear_algebra.mp4", settings).scenes
