@@ -1,1 +1,4 @@
-"""Sources: where courses come from. Each kind gives a `Listing`, and `dispatch` picks the kind."""
+"""Sources: where courses come from. Each kind gives a `Listing`, and `dispatch` picks the kind.
+
+Each kind has a folder, and what several kinds share lies beside the folders.
+"""

@@ -1,6 +1,7 @@
 """Checking the values that a source gives for a record's fields, whether in a table, in a file or from a site."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -44,6 +45,11 @@ def list_of(parse: Parser, separators: str = r"[|;\n]") -> Parser:
     return lambda value: [parse(item) for item in parse_list(value, separators)]
 
 
+def _parse_language(value: Any) -> str:
+    """A language as it was typed, but for full-width letters and a closing full stop, which would hide it."""
+    return unicodedata.normalize("NFKC", parse_line(value)).rstrip(".")
+
+
 def _parse_path(value: Any) -> str:
     """A relative path. A course may come from anyone, so it cannot name files outside its folder."""
     path = PurePosixPath(os.path.normpath(parse_id(value).replace("\\", "/")))
@@ -62,7 +68,7 @@ VIDEO_COLUMNS: Mapping[str, Parser] = {
     "captions": _parse_path,
     "thumbnail": _parse_path,
     "duration_seconds": parse_seconds,
-    "language": parse_line,
+    "language": _parse_language,
     "published": parse_date,
     "views": parse_count,
     "topic_ids": parse_topic_ids,

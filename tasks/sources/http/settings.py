@@ -32,7 +32,7 @@ def _check_url_or_folder(location: str) -> str:
 
 
 def _check_cookies_path(path: Path) -> Path:
-    """Refuses cookies that are given in place of their file, since settings are stored in the lake."""
+    """Refuses the cookies themselves, since settings are stored in the lake."""
     if re.search(r"[\t\n]|^[^/]*=", str(path)):
         raise ValueError("give the path of a file that holds the cookies")
     return path

@@ -1,1 +1,1 @@
-"""Files that hold many items, such as a question bank."""
+"""Course packages and question banks. `reading` is the way in, and `formats` picks the module for each format."""

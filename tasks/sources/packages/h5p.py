@@ -15,12 +15,19 @@ from tasks.sources.packages.package import Node, Package, Question, Section, Vid
 from venet.errors import InputError
 from venet.exercises.platforms import picture_tag
 from venet.text.decoding import parse_json
+from venet.text.language_tags import primary_language
 
 _UNDISCLOSED = "U"
 _LEVELS = {
-    **{"InteractiveBook": "book", "Column": "page", "CoursePresentation": "presentation"},
-    **{"InteractiveVideo": "interactive_video", "QuestionSet": "quiz", "SingleChoiceSet": "quiz", "Flashcards": "quiz"},
+    "InteractiveBook": "book",
+    "Column": "page",
+    "CoursePresentation": "presentation",
+    "InteractiveVideo": "interactive_video",
+    "QuestionSet": "quiz",
+    "SingleChoiceSet": "quiz",
+    "Flashcards": "quiz",
 }
+"""The types of content that are a level of the outline, each with the kind of its topic."""
 _ONLY_SHOWN = (
     *("Text", "AdvancedText", "ContinuousText", "Table", "Link", "Accordion", "Nil", "Shape", "Row", "RowColumn"),
     *("Image", "Collage", "ImageSlider", "ImageSlide", "ImageHotspots", "ImageJuxtaposition", "Agamotto", "Chart"),
@@ -52,7 +59,7 @@ def read_h5p(archive: Archive, package: Package) -> None:
     description = parse_json(archive.text("h5p.json"))
     language = text_at(description, "language")
     license_name = text_at(description, "license")
-    package.language = language if language not in ("", "und") else None
+    package.language = language if primary_language(language) else None
     if license_name not in ("", _UNDISCLOSED):
         package.license = f"{license_name} {text_at(description, 'licenseVersion')}".strip()
     package.attribution = ", ".join(text_at(author, "name") for author in list_at(description, "authors")) or None
@@ -94,9 +101,8 @@ class _ContentReader:
                 nodes = self._questions(QUESTION_READERS[kind](params), key, title, label, part)
             else:
                 nodes = [*self._videos(kind, params, key, title, part)]
-                nodes += [
-                    node for inner, shown in _inner_content(params) for node in self.nodes(inner, shown, depth + 1)
-                ]
+                for inner, inner_label in _inner_content(params):
+                    nodes += self.nodes(inner, inner_label, depth + 1)
             if kind in _LEVELS and nodes:
                 if not key and isinstance(nodes[0], Video):  # the outermost content has no id, and titles repeat
                     key = f"{nodes[0].key}/questions"

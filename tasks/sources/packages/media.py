@@ -53,7 +53,8 @@ class PackedVideos:
         self._archive = archive
         self._members = members
         self.names = list(filter(is_video_name, members))
-        self._subtitles = {PurePosixPath(name): name for name in members if name.lower().endswith(SUBTITLE_SUFFIXES)}
+        paths = {PurePosixPath(name): name for name in members}
+        self._subtitles = {path: name for path, name in paths.items() if path.suffix.lower() in SUBTITLE_SUFFIXES}
         self._pairs = CaptionPairs(dict.fromkeys(map(stem_of, self.names)), self._subtitles)
 
     def video(self, name: str, title: str, place: str) -> Video:

@@ -65,25 +65,29 @@ def read_moodle_backup(archive: Archive, package: Package) -> None:
     if archive.find("questions.xml"):
         with package.reading("questions.xml"):
             categories = reader.bank.read()
+    _add_sections(course, information, reader, package)
+    course.children += categories
 
+
+def _add_sections(course: Section, information: Element, reader: "_ActivityReader", package: Package) -> None:
+    """Fills in the course's sections with their activities. A subsection stands where the activity that holds it is."""
     sections = {}
     subsections = {}
     for entry in information.iterfind(".//contents/sections/section"):
         section_id = _value_of(entry, "sectionid")
         title = plain_line(_value_of(entry, "title"))
-        sections[section_id] = Section(
-            f"section-{section_id}", f"Section {title}" if title.isdigit() else title, "section"
-        )
+        section = Section(f"section-{section_id}", f"Section {title}" if title.isdigit() else title, "section")
+        sections[section_id] = section
         if holder := _value_of(entry, "parentcmid"):
-            subsections[holder] = sections[section_id]
+            subsections[holder] = section
         else:
-            course.children.append(sections[section_id])
+            course.children.append(section)
     for entry in information.iterfind(".//contents/activities/activity"):
         parent = sections.get(_value_of(entry, "sectionid"), course)
         subsection = subsections.pop(_value_of(entry, "moduleid"), None)
         with package.reading(_value_of(entry, "directory")):
             parent.children += [subsection] if subsection and subsection is not parent else reader.read(entry)
-    course.children += [*subsections.values(), *categories]
+    course.children += subsections.values()
 
 
 class _ActivityReader:

@@ -40,8 +40,13 @@ from venet.text.decoding import parse_json
 
 # Studio's words for the levels.
 _LEVELS = {
-    **{"course": COURSE, "library": "library", "chapter": "section", "vertical": "unit"},
-    **dict.fromkeys(("sequential", "videosequence", "problemset"), "subsection"),
+    "course": COURSE,
+    "library": "library",
+    "chapter": "section",
+    "sequential": "subsection",
+    "videosequence": "subsection",
+    "problemset": "subsection",
+    "vertical": "unit",
 }
 _WRAPPERS = ("split_test", "library_content", "itembank", "conditional", "randomize", "wrapper", "unit", "proctor")
 _QUESTIONS = ("problem", "drag-and-drop-v2")

@@ -53,11 +53,10 @@ def add_packages(
     lister = PackageLister(listing, folder, cache, settings)
     notices = []
     for name in packages:
+        must_be_package = name.lower().endswith(EXPORT_SUFFIXES) or listing.source == str(folder / name)
         try:
             contents = _read_once(cache, folder, name, settings.encoding_for())
-            if not contents.packages and (
-                name.lower().endswith(EXPORT_SUFFIXES) or listing.source == str(folder / name)
-            ):
+            if must_be_package and not contents.packages:
                 raise InputError(_NO_PACKAGE)
         except Exception as error:
             listing.failures.append(Failure.of(name, STAGE, name, error))

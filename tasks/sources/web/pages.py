@@ -168,8 +168,9 @@ def _add_linked_captions(embedded: list[Embedded]) -> None:
     recordings = [each for each in embedded if url_suffix(each.url) in MEDIA_SUFFIXES]
     urls = defaultdict(list)
     for each in embedded:
-        if url_suffix(each.url) in SUBTITLE_SUFFIXES:
-            urls[_path_of(each.url)].append(each.url)
+        path = _path_of(each.url)
+        if path.suffix.lower() in SUBTITLE_SUFFIXES:
+            urls[path].append(each.url)
     stems = [stem_of(_path_of(each.url)) for each in recordings]
     pairs = CaptionPairs(dict.fromkeys(stems), urls)
     for recording, stem in zip(recordings, stems, strict=True):

@@ -43,7 +43,7 @@ def test_only_tracks_that_fit_are_taken_best_first(labels, wanted, expected):
 
 @pytest.mark.parametrize("captions", ["sums.fr.srt", "sums.fre.srt", "sums - French.srt", "sums_fr_CA.srt"])
 def test_a_page_and_a_package_pair_captions_as_a_folder_does(tmp_path, captions):
-    names = ["sums.mp4", "ratios.mp4", captions, "sums.chapters.vtt"]
+    names = ["sums.mp4", "ratios.mp4", captions, "sums.chapters.vtt", ".srt"]
     links = "".join(f'<a href="{name.replace(" ", "%20")}">A file</a>' for name in names)
     sums, ratios, *_ = parse_page(links, "http://127.0.0.1/").embedded
     assert [language[:2] for language, _ in sums.tracks] == ["fr"] and ratios.tracks == []

@@ -70,6 +70,11 @@ def test_each_bad_row_or_value_is_a_failure_with_its_line(listing_of):
     assert all(cause in found[item] for item, cause in expected.items()), found
 
 
+def test_a_language_is_known_however_it_was_typed(listing_of):
+    listing = listing_of({"videos.csv": "video_id,language\na,fr.\nb,ｆｒ\nc,pt_BR\n"})
+    assert [video.language for video in listing.videos] == ["fr", "fr", "pt_BR"]
+
+
 def test_hints_in_a_cell(listing_of):
     table = (
         'exercise_id,hints\na,"[""one"", ""two""]"\nb,"$|x|$; so\nnext"\nc,"[0, 1] is closed"\nd,"[0, 1]"\ne,[\'x\']\n'
