@@ -121,6 +121,7 @@ def test_a_private_video_fails_by_itself_even_if_only_text_is_wanted(youtube, la
                 complete(sites, number)
 
 
+@pytest.mark.slow
 def test_repeated_bot_checks_stop_the_night(youtube, server, lake):
     with crawl_into(lake) as crawl:
         sites = YtdlpVideos(crawl)
@@ -162,6 +163,7 @@ def test_the_quality_decides_before_the_number_of_files(lake, quality, itags):
         assert [file.path().read_text() for file in complete(YtdlpVideos(crawl)).files] == itags
 
 
+@pytest.mark.slow
 def test_a_video_that_was_offered_only_small_is_fetched_again_once_it_is_offered_large(youtube, lake):
     for offered, itags in (({"adaptiveFormats": []}, ["18"]), ({}, ["137", "140"])):
         youtube(**offered)
