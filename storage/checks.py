@@ -7,8 +7,7 @@ import duckdb
 import pyarrow as pa
 
 from storage.catalog import slices, sql_text
-from storage.schema import Column, Table
-from storage.tables import TABLES
+from storage.tables import TABLES, Column, Table
 
 EXAMPLES_SHOWN = 20
 
@@ -72,11 +71,11 @@ def _repeated_keys(table: Table, condition: str) -> str:
 
 
 def _broken_rules(database: duckdb.DuckDBPyConnection, table: Table) -> list[str]:
-    """In one pass over the table."""
+    """The rules of a table and of its columns that some row breaks, found in one pass."""
     rules = [*table.rules, *(rule for column in table.columns for rule in _column_rules(column))]
     aggregates = ", ".join(f"bool_and({rule})" for rule in rules)
-    (verdicts,) = database.execute(f"SELECT {aggregates} FROM {table.name}").fetchall()
-    return [rule for rule, holds in zip(rules, verdicts, strict=True) if holds is False]
+    (results,) = database.execute(f"SELECT {aggregates} FROM {table.name}").fetchall()
+    return [rule for rule, holds in zip(rules, results, strict=True) if holds is False]
 
 
 def _checks(table: Table, broken_rules: list[str]) -> Iterator[tuple[str, str]]:

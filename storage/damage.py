@@ -19,7 +19,7 @@ _QUERY_MISTAKES = (duckdb.ParserException, duckdb.CatalogException, duckdb.Conve
 
 @contextmanager
 def explaining_damage(lake: Lake, manifest: "Manifest | None" = None) -> Iterator[None]:
-    """DuckDB's error is replaced if a table of the snapshot, by default the current one, turns out to be damaged."""
+    """Names the damaged table behind an error of DuckDB's, if the snapshot has one. The default is the current one."""
     try:
         yield
     except (duckdb.Error, OSError) as error:  # a stream of Arrow batches passes DuckDB's error on as OSError
@@ -33,7 +33,7 @@ def explaining_damage(lake: Lake, manifest: "Manifest | None" = None) -> Iterato
 
 
 def open_catalog(lake: Lake) -> duckdb.DuckDBPyConnection:
-    """Raises DuckDB's error also for a catalog that opens, but has lost its views."""
+    """Opens the catalog for reading. Raises DuckDB's error also for one that opens, but has lost its views."""
     database = duckdb.connect(lake.catalog_path, read_only=True, config={**OFFLINE})
     try:
         return database.execute("SELECT url_at(NULL, NULL)")

@@ -10,4 +10,4 @@ class LakeCallError(LakeError):
 
 
 class NewerFormatError(LakeError):
-    """A later venet wrote the lake. This one must neither read nor change it."""
+    """The lake was written by a later venet. This one must neither read nor change it."""

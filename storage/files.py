@@ -20,7 +20,7 @@ def move_durably(finished: Path, destination: Path) -> None:
 
 
 def write_atomically(destination: Path, content: bytes) -> None:
-    """For files that can be made again: atomic, but a power cut may damage them."""
+    """Write aside, then rename. A power cut may still damage the file, so it is for those that can be made again."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     partial = destination.with_name(f".{uuid.uuid4().hex}.partial")
     try:

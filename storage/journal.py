@@ -43,7 +43,7 @@ class Journal:
 
     @contextmanager
     def running(self, night: Night) -> Iterator[None]:
-        """The caller holds the lake's lock."""
+        """Records the run, and shows it as alive until the block ends. The caller holds the lake's lock."""
         with using_folder(self._folder):
             self._folder.mkdir(exist_ok=True)
             lock = self._lock_path(night.run_id).open("w")
@@ -57,18 +57,18 @@ class Journal:
             write_atomically(self._folder / f"{night.run_id}.json", night.model_dump_json().encode())
 
     def update(self, run_id: str, **fields: Any) -> None:
-        """Does nothing for a run that is not in the journal."""
+        """Sets these fields of a run, if it is in the journal."""
         if night := self._read(run_id):
             self.write(night.model_copy(update=fields))
 
     def count_failures(self, run_id: str, new_count: int) -> None:
-        """As a run meets them, so that they are known if it crashes."""
+        """Adds failures as a run meets them, so that they are known if it crashes."""
         if new_count and (night := self._read(run_id)):
             met = night.met_failure_count + new_count
             self.update(run_id, met_failure_count=met, failure_count=max(night.failure_count, met))
 
     def nights(self) -> list[Night]:
-        """Oldest first."""
+        """The runs in the journal, oldest first."""
         return [night for run_id in self._run_ids() if (night := self._with_true_outcome(run_id))]
 
     def latest(self) -> Night | None:

@@ -1,5 +1,9 @@
-"""A lake folder: where things lie in it, its lock, and its content-named files."""
+"""A lake folder: where things lie in it, its format, its lock, and its content-named files.
 
+`venet sql` starts through here, so nothing that is slow to load is imported at the top.
+"""
+
+import json
 import os
 import re
 import shutil
@@ -9,17 +13,18 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from storage.errors import LakeCallError, LakeError
+from storage.errors import LakeCallError, LakeError, NewerFormatError
 from storage.files import file_digest, move_durably
-from storage.format import manifest_fields
 from storage.machine import require_writable, using_folder
 from storage.parts import Parts, is_in_parts
 
 if TYPE_CHECKING:  # pydantic takes longer to load than most queries take
     from storage.manifest import Manifest
 
+FORMAT_VERSION = 3
+"""A lake of a later format is refused. storage/upgrade.py says what the earlier ones lack."""
 CATALOG_NAME = "catalog.duckdb"
 _WRITTEN_FOLDERS = ("", "cache", "downloads", "tables", "keyframes", "models", "snapshots")
 
@@ -40,7 +45,7 @@ class Lake:
         self.cache_path = self.root / "cache"
         self.downloads_path = self.root / "downloads"
         self.snapshots_path = self.root / "snapshots"
-        self._held_path = self.root / "held"
+        self.held_path = self.root / "held"
         self._scratch_path = self.root / ".scratch"
         self._writer_path = self.root / ".writer"
 
@@ -148,13 +153,36 @@ class Lake:
         return not is_in_parts(relative) or all(map(self.is_intact, Parts.read(path).all_files()))
 
 
-def is_url(place: Path | str) -> bool:
-    """A `Path` has made s3:/bucket of s3://bucket."""
-    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", str(place)))
+def manifest_fields(path: Path) -> dict[str, Any]:
+    """A manifest as plain JSON, if this release can read its format."""
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise NewerFormatError(
+                f"{path} has lake format {fields['format_version']}, and this venet reads up to "
+                f"{FORMAT_VERSION}. Upgrade venet."
+            )
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged_manifest(path) from error
+    return fields
+
+
+def damaged_manifest(path: Path) -> LakeError:
+    if path.name != "manifest.json":
+        return LakeError(f"{path} is damaged. Restore it from a backup, or run `venet repair`.")
+    return LakeError(
+        f"{path} is damaged or is not a venet manifest. `venet repair` restores it from its snapshot. If this folder "
+        "is no lake, choose another with --lake."
+    )
+
+
+def is_url(location: Path | str) -> bool:
+    """Whether it starts with a scheme. One slash is enough, since a `Path` makes s3:/bucket of s3://bucket."""
+    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", str(location)))
 
 
 def _digest_once(path: Path) -> str:
-    """Several stages of a run check the same model and tables. A file that was touched since is read again."""
+    """The SHA-256 of a file, remembered until it is touched. Several stages of a run check the same tables."""
     status = path.stat()
     return _digest(path, status.st_size, status.st_ino, status.st_ctime_ns)
 

@@ -65,7 +65,7 @@ def using_folder(folder: Path) -> Iterator[None]:
 
 
 def require_writable(folder: Path) -> None:
-    """A folder that is not there yet is made when it is needed."""
+    """Refuses a folder that this user cannot write to. One that is not there yet is made when it is needed."""
     if not folder.exists() or (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
         return
     number = errno.EACCES if folder.is_dir() else errno.ENOTDIR

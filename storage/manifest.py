@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue
 
-from storage.format import FORMAT_VERSION, damaged_manifest, manifest_fields
-from storage.parts import is_in_parts
+from storage.lake import FORMAT_VERSION, damaged_manifest, manifest_fields
 
 TableFiles = dict[str, str]
 """A file for each table name: Parquet, or a list of parts. `read_table` and the catalog read both."""
@@ -44,7 +43,7 @@ class Reading(BaseModel):
 class Manifest(BaseModel):
     """One snapshot: its files, and the sources, settings and model that they came from."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     snapshot_id: str = ""
     previous_id: str | None = None
     """The last snapshot before this one with other content. `venet rollback` goes there."""
@@ -72,11 +71,6 @@ class Manifest(BaseModel):
         model = (self.model.path, self.model.record) if self.model else ()
         indexes = (self.reading.index, self.reading.counted_index) if self.reading else ()
         return {file for file in (*tables, *model, self.rejected_record, *indexes) if file}
-
-    def _needed_format(self) -> int:
-        """The oldest format that can hold it, so that earlier releases open what they can."""
-        has_parts = any(map(is_in_parts, self.files())) or (self.reading and self.reading.counted_index)
-        return FORMAT_VERSION if has_parts else 1
 
 
 def read_manifest(path: Path) -> Manifest:

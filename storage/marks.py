@@ -1,4 +1,4 @@
-"""The marks that `venet review` saves: one file in the lake, which only grows and which every refresh reads."""
+"""Reviewers' marks, and the log in which `venet review` saves them. Their rules are in views/steps/marks.sql."""
 
 import os
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ from storage.lake import Lake
 from storage.machine import using_folder
 
 REVIEW_SOURCE = "venet review"
-"""The `source` of those marks."""
+"""The `source` of the marks in the log."""
 MOST_NAME_CHARACTERS = 200
 
 
@@ -28,6 +28,11 @@ class Mark(BaseModel):
     end_seconds: float | None = Field(None, ge=0)
     reviewer: str | None = Field(None, max_length=MOST_NAME_CHARACTERS)
     reviewed_at: datetime | None = None
+
+    @field_validator("exercise_id", "skill_id", "reviewer")
+    @classmethod
+    def _blank_as_missing(cls, text: str | None) -> str | None:
+        return text or None
 
     @field_validator("reviewed_at")
     @classmethod
@@ -46,13 +51,16 @@ class Mark(BaseModel):
 
 
 class MarkLog:
-    """It has a lock of its own, so reviewers go on working while a refresh holds the lake's."""
+    """A file in the lake that only grows, and that every refresh reads.
+
+    It has a lock of its own, so reviewers go on working while a refresh holds the lake's.
+    """
 
     def __init__(self, lake: Lake) -> None:
         self.path = lake.root / "reviews" / "reviews.jsonl"
 
     def add(self, mark: Mark) -> None:
-        """The mark is on the disk when this returns."""
+        """Appends the mark. It is on the disk when this returns."""
         line = mark.model_dump_json(exclude_none=True).encode() + b"\n"
         with using_folder(self.path.parent):
             self.path.parent.mkdir(exist_ok=True)
@@ -65,7 +73,8 @@ class MarkLog:
 
     def read(self) -> tuple[dict[int, Mark], list[int]]:
         """The marks by their line numbers, and the numbers of the lines that hold no mark."""
-        marks, unreadable = {}, []
+        marks = {}
+        unreadable = []
         with using_folder(self.path.parent):
             content = self.path.read_bytes() if self.path.exists() else b""
         lines = content.split(b"\n")

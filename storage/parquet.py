@@ -12,9 +12,8 @@ import pyarrow.parquet as pq
 
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.parts import Parts, damaged_table, is_in_parts
-from storage.patching import adopt_table
-from storage.schema import Table
+from storage.parts import POSITION, Parts, damaged_table, is_in_parts
+from storage.tables import Table
 
 ROWS_PER_GROUP = 65_536
 
@@ -22,7 +21,7 @@ Row = Mapping[str, Any]
 
 
 class TableWriter:
-    """Takes rows or Arrow tables, and holds about one row group in memory."""
+    """Writes one table to a file, from rows or from Arrow tables. It holds about one row group in memory."""
 
     def __init__(self, table: Table, path: Path) -> None:
         self.path = path
@@ -40,8 +39,9 @@ class TableWriter:
         self.add_table(pa.Table.from_pydict(columns, schema=schema))
 
     def add_table(self, rows: pa.Table) -> None:
+        """A column that may be null may be left out."""
         for name in self._nullable_names:
-            if name not in rows.column_names:  # the rows were stored before that column was added
+            if name not in rows.column_names:
                 rows = rows.append_column(name, pa.nulls(len(rows), self._schema.field(name).type))
         self._pending.append(rows.select(self._schema.names).cast(self._schema))
         self._pending_rows += len(rows)
@@ -61,6 +61,8 @@ class TableWriter:
 @contextmanager
 def writing(lake: Lake, tables: Sequence[Table], into: TableFiles) -> Iterator[dict[str, TableWriter]]:
     """Yield a writer for each table. When the block succeeds, the files are in the lake and named in `into`."""
+    from storage.patching import adopt_table  # it loads DuckDB and the views, which reading a table does without
+
     with lake.scratch() as scratch:
         writers = {table.name: TableWriter(table, scratch / f"{table.name}.parquet") for table in tables}
         with ExitStack() as open_files:
@@ -89,7 +91,7 @@ def row_count(lake: Lake, file: str) -> int:
 
 
 def read_table(lake: Lake, file: str, columns: Sequence[str] | None = None) -> pa.Table:
-    """A table in parts comes in the order of its key."""
+    """A table's rows, from its file in the manifest. A table in parts comes in the order of its key."""
     if is_in_parts(file):
         return _read_parts(lake, Parts.read(lake.root / file), columns)
     try:
@@ -99,12 +101,16 @@ def read_table(lake: Lake, file: str, columns: Sequence[str] | None = None) -> p
         raise damaged_table(lake.root / file, error) from error
 
 
+def read_rows(lake: Lake, file: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
+    return read_table(lake, file, columns).to_pylist()
+
+
 def _read_parts(lake: Lake, parts: Parts, columns: Sequence[str] | None) -> pa.Table:
     with_key = None if columns is None else list(dict.fromkeys([*columns, *parts.key]))
     rows = pa.concat_tables(read_table(lake, file, with_key) for file in parts.files)
     if parts.dropped:
         is_kept = np.ones(len(rows), bool)
-        is_kept[read_table(lake, parts.dropped)["place"].to_numpy()] = False
+        is_kept[read_table(lake, parts.dropped)[POSITION].to_numpy()] = False
         rows = rows.filter(is_kept)
     rows = rows.sort_by([(name, "ascending") for name in parts.key])
     return rows if columns is None else rows.select([name for name in columns if name in rows.column_names])
@@ -116,7 +122,3 @@ def rows_with(rows: pa.Table, column: str, values: Iterable[str]) -> pa.Table:
 
 def rows_without(rows: pa.Table, column: str, values: Iterable[str]) -> pa.Table:
     return rows.filter(pc.invert(pc.is_in(rows[column], pa.array(list(values), pa.string()))))
-
-
-def read_rows(lake: Lake, file: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
-    return read_table(lake, file, columns).to_pylist()

@@ -10,6 +10,8 @@ from storage.errors import LakeError
 from storage.machine import machine_fault
 
 SUFFIX = ".parts"
+POSITION = "place"
+"""The column of a row's position, by the name that it has in stored lakes."""
 REMAKE = "`venet refresh` makes it again from the sources. If those are gone, `venet repair` names a whole snapshot."
 
 
@@ -19,7 +21,7 @@ class Parts(NamedTuple):
     files: list[str]
     row_counts: list[int]
     dropped: str | None
-    """A Parquet file of the dropped rows' places. A row's place is counted through all the files, from 0."""
+    """A Parquet file of the dropped rows' positions, counted through all the files from 0."""
     key: list[str]
     whole_digest: str
     """The SHA-256 that the table would have as one file. It tells at once that a table has not changed."""
@@ -37,16 +39,16 @@ class Parts(NamedTuple):
     def all_files(self) -> list[str]:
         return [*self.files, *filter(None, [self.dropped])]
 
-    def rows_with_places(self, scan: Callable[[str, bool], str]) -> str:
-        """SQL. `scan` gives the expression that reads one file, with or without its row numbers."""
-        first_places = accumulate(self.row_counts, initial=0)
+    def rows_with_positions(self, scan: Callable[[str, bool], str]) -> str:
+        """SQL for the rows that are kept. `scan` gives the SQL that reads one file, with or without row numbers."""
+        first_positions = accumulate(self.row_counts, initial=0)
         every_row = " UNION ALL ".join(
-            f"SELECT * EXCLUDE (file_row_number), file_row_number + {first} AS place FROM {scan(file, True)}"
-            for file, first in zip(self.files, first_places, strict=False)
+            f"SELECT * EXCLUDE (file_row_number), file_row_number + {first} AS {POSITION} FROM {scan(file, True)}"
+            for file, first in zip(self.files, first_positions, strict=False)
         )
         if not self.dropped:
             return every_row
-        return f"SELECT * FROM ({every_row}) ANTI JOIN {scan(self.dropped, False)} USING (place)"
+        return f"SELECT * FROM ({every_row}) ANTI JOIN {scan(self.dropped, False)} USING ({POSITION})"
 
 
 def is_in_parts(file: str) -> bool:

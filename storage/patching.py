@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 from storage.catalog import count_rows, file_scan, slices, sql_text, working_database
 from storage.files import file_digest
 from storage.lake import Lake
-from storage.parts import SUFFIX, Parts, is_in_parts
-from storage.schema import Table
+from storage.parquet import row_count
+from storage.parts import POSITION, SUFFIX, Parts, is_in_parts
+from storage.tables import Table
 
 PATCHED_TABLES = (
     *("captions", "sentences", "segments", "best_clips", "related_videos", "history"),
@@ -18,8 +19,9 @@ PATCHED_TABLES = (
 )
 """The large ones. Their rows may come in any order, as long as the key can restore it."""
 LEAST_BYTES = 1_000_000
-MOST_FILES, MOST_CHANGED_SHARE = 30, 0.5
-"""Past either, a query would slow down or read much that is dropped, so the table is stored whole again."""
+MOST_FILES = 30
+MOST_CHANGED_SHARE = 0.5
+"""Past either limit, a query would slow down or read much that is dropped, so the table is stored whole again."""
 
 
 def adopt_table(lake: Lake, table: Table, whole: Path) -> str:
@@ -27,7 +29,7 @@ def adopt_table(lake: Lake, table: Table, whole: Path) -> str:
     folder = f"tables/{table.name}"
     if table.name not in PATCHED_TABLES or whole.stat().st_size < LEAST_BYTES:
         return lake.adopt(whole, folder)
-    digest, row_count = file_digest(whole), pq.read_metadata(whole).num_rows
+    digest = file_digest(whole)
     published = _published_versions(lake, table)
     for file, parts in published.items():
         if parts.whole_digest == digest:
@@ -35,12 +37,15 @@ def adopt_table(lake: Lake, table: Table, whole: Path) -> str:
     if not published:
         return lake.adopt(whole, folder)
     # The lake has this table once for each source and once merged. The nearest in size is the same one.
-    file = min(published, key=lambda each: abs(_row_count(lake, published[each]) - row_count))
+    new_count = pq.read_metadata(whole).num_rows
+    file = min(published, key=lambda each: abs(row_count(lake, each) - new_count))
     return _patched(lake, table, whole, digest, file, published[file]) or lake.adopt(whole, folder)
 
 
 def _published_versions(lake: Lake, table: Table) -> dict[str, Parts]:
-    manifest, versions = lake.manifest_or_empty(), {}
+    """Each sound file of this table in the current snapshot that has its present columns."""
+    manifest = lake.manifest_or_empty()
+    versions = {}
     for tables in (manifest.tables, *manifest.sources.values()):
         file = tables.get(table.name)
         if not file or not lake.is_intact(file):
@@ -49,20 +54,16 @@ def _published_versions(lake: Lake, table: Table) -> dict[str, Parts]:
         if is_in_parts(file):
             parts = Parts.read(path)
         else:
-            parts = Parts([file], [pq.read_metadata(path).num_rows], None, list(table.key), path.stem)
+            parts = Parts([file], [row_count(lake, file)], None, list(table.key), path.stem)
         if pq.read_schema(lake.root / parts.files[0]).equals(table.arrow_schema):
             versions[file] = parts
     return versions
 
 
-def _row_count(lake: Lake, parts: Parts) -> int:
-    dropped_count = pq.read_metadata(lake.root / parts.dropped).num_rows if parts.dropped else 0
-    return sum(parts.row_counts) - dropped_count
-
-
 def _patched(lake: Lake, table: Table, whole: Path, digest: str, earlier_file: str, earlier: Parts) -> str | None:
-    """None if a patch is not worth it."""
-    folder, row_count = f"tables/{table.name}", pq.read_metadata(whole).num_rows
+    """Stores what differs from the earlier file, and returns the list of parts. None if a patch is not worth it."""
+    folder = f"tables/{table.name}"
+    new_count = pq.read_metadata(whole).num_rows
     if len(earlier.files) >= MOST_FILES:
         return None
 
@@ -70,17 +71,18 @@ def _patched(lake: Lake, table: Table, whole: Path, digest: str, earlier_file: s
         return file_scan(sql_text(str(lake.root / file)), has_row_numbers)
 
     with working_database(lake) as database, lake.scratch() as scratch:
-        database.execute(f"CREATE VIEW earlier AS {earlier.rows_with_places(scan)}")
+        database.execute(f"CREATE VIEW earlier AS {earlier.rows_with_positions(scan)}")
         database.execute(f"CREATE VIEW later AS FROM {scan(str(whole), True)}")
-        most_added = MOST_CHANGED_SHARE * row_count - sum(earlier.row_counts[1:])
+        most_added = MOST_CHANGED_SHARE * new_count - sum(earlier.row_counts[1:])
         if not _compare(database, table, most_added):
             return None
-        added_count, dropped_count = count_rows(database, "added"), count_rows(database, "dropped")
-        if _row_count(lake, earlier) - dropped_count + added_count != row_count:
+        added_count = count_rows(database, "added")
+        dropped_count = count_rows(database, "dropped")
+        if row_count(lake, earlier_file) - dropped_count + added_count != new_count:
             return None  # a row is repeated, which the checks are to see
         if not added_count and not dropped_count:
             return earlier_file
-        if sum(earlier.row_counts) + added_count - row_count > MOST_CHANGED_SHARE * row_count:
+        if sum(earlier.row_counts) + added_count - new_count > MOST_CHANGED_SHARE * new_count:
             return None
         parts = earlier._replace(whole_digest=digest)
         if added_count:
@@ -91,23 +93,23 @@ def _patched(lake: Lake, table: Table, whole: Path, digest: str, earlier_file: s
         if dropped_count:
             if earlier.dropped:
                 database.execute(f"INSERT INTO dropped FROM {scan(earlier.dropped, False)}")
-            _write_places(database, scratch / "dropped.parquet")
+            _write_positions(database, scratch / "dropped.parquet")
             parts = parts._replace(dropped=lake.adopt(scratch / "dropped.parquet", folder))
     return lake.add_file(parts.encoded(), folder, SUFFIX)
 
 
 def _compare(database: duckdb.DuckDBPyConnection, table: Table, most_added: float) -> bool:
     """Fills the tables `added` and `dropped`. Gives up as soon as too much is new."""
-    database.execute("CREATE TABLE added (file_row_number BIGINT); CREATE TABLE dropped (place BIGINT)")
+    database.execute(f"CREATE TABLE added (file_row_number BIGINT); CREATE TABLE dropped ({POSITION} BIGINT)")
     same = " AND ".join(f'earlier."{each.name}" IS NOT DISTINCT FROM later."{each.name}"' for each in table.columns)
     for in_slice in slices(database, "later", table.key[0]):
         database.execute(f"""
-            CREATE OR REPLACE TABLE differing AS SELECT place, file_row_number
+            CREATE OR REPLACE TABLE differing AS SELECT {POSITION}, file_row_number
             FROM (FROM earlier WHERE {in_slice}) AS earlier
             FULL JOIN (FROM later WHERE {in_slice}) AS later ON {same}
-            WHERE place IS NULL OR file_row_number IS NULL;
-            INSERT INTO added SELECT file_row_number FROM differing WHERE place IS NULL;
-            INSERT INTO dropped SELECT place FROM differing WHERE place IS NOT NULL""")
+            WHERE {POSITION} IS NULL OR file_row_number IS NULL;
+            INSERT INTO added SELECT file_row_number FROM differing WHERE {POSITION} IS NULL;
+            INSERT INTO dropped SELECT {POSITION} FROM differing WHERE {POSITION} IS NOT NULL""")
         if count_rows(database, "added") > most_added:
             return False
     return True
@@ -119,7 +121,7 @@ def _write(database: duckdb.DuckDBPyConnection, query: str, schema: pa.Schema, p
             writer.write_batch(batch.cast(schema))
 
 
-def _write_places(database: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """They come in runs, so their differences take next to no space."""
-    places = pa.table(database.sql("FROM dropped ORDER BY place")).combine_chunks()
-    pq.write_table(places, path, compression="zstd", use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
+def _write_positions(database: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """Writes the dropped rows' positions. They come in runs, so their differences take next to no space."""
+    positions = pa.table(database.sql(f"FROM dropped ORDER BY {POSITION}")).combine_chunks()
+    pq.write_table(positions, path, compression="zstd", use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")

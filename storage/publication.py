@@ -13,17 +13,13 @@ from storage.files import move_durably
 from storage.lake import Lake
 from storage.machine import machine_fault
 from storage.manifest import Manifest
-from storage.readers import watch_catalog
+from storage.snapshots import watch_catalog
 from storage.tables import RUN_TABLES
-
-
-def publish(lake: Lake, manifest: Manifest) -> None:
-    check_tables(lake, manifest)
-    make_current(lake, manifest)
+from storage.upgrade import format_of
 
 
 def check_tables(lake: Lake, manifest: Manifest) -> None:
-    """Those that the current snapshot has as well were checked when they were new."""
+    """Refuses tables that break a rule. Those that the current snapshot has too were checked when they were new."""
     checked = lake.manifest_or_empty().tables
     changed = [name for name, file in manifest.tables.items() if file != checked.get(name)]
     with explaining_damage(lake, manifest), working_database(lake) as database:
@@ -33,14 +29,14 @@ def check_tables(lake: Lake, manifest: Manifest) -> None:
 
 
 def make_current(lake: Lake, manifest: Manifest) -> None:
-    """Each renamed file names one whole snapshot, so a reader sees the old one or the new one, never a mix."""
+    """Publishes a snapshot. Each renamed file names a whole one, so a reader sees the old or the new, never a mix."""
     views = f"-- Snapshot {manifest.snapshot_id}\n{views_sql(lake.root, manifest.tables)}"
     with lake.scratch() as scratch:
         _write_tested_catalog(lake, manifest, views, scratch / "catalog")
         watch_catalog(lake, scratch / "catalog", manifest.snapshot_id)
         (scratch / "views").write_text(views, encoding="utf-8")
-        for name in ("snapshot", "manifest"):
-            (scratch / name).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+        _write_manifest(manifest, scratch / "snapshot")
+        _write_manifest(manifest, scratch / "manifest")
 
         move_durably(scratch / "snapshot", lake.snapshots_path / f"{manifest.snapshot_id}.json")
         move_durably(scratch / "views", lake.views_path)
@@ -49,6 +45,25 @@ def make_current(lake: Lake, manifest: Manifest) -> None:
         move_durably(scratch / "catalog", lake.catalog_path)
         # Last, so that a lake with a manifest always has a catalog.
         move_durably(scratch / "manifest", lake.manifest_path)
+
+
+def hold_back(lake: Lake, manifest: Manifest) -> None:
+    """Stores a whole snapshot without making it current, in place of any earlier such. The caller holds the lock."""
+    earlier = list(lake.held_path.glob("*.json"))
+    store_manifest(lake, manifest, lake.held_path / f"{manifest.snapshot_id}.json")
+    for path in earlier:
+        path.unlink()
+
+
+def store_manifest(lake: Lake, manifest: Manifest, destination: Path) -> None:
+    with lake.scratch() as scratch:
+        _write_manifest(manifest, scratch / "manifest")
+        move_durably(scratch / "manifest", destination)
+
+
+def _write_manifest(manifest: Manifest, path: Path) -> None:
+    numbered = manifest.model_copy(update={"format_version": format_of(manifest)})
+    path.write_text(numbered.model_dump_json(indent=2), encoding="utf-8")
 
 
 def _write_tested_catalog(lake: Lake, manifest: Manifest, views: str, path: Path) -> None:

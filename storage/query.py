@@ -41,6 +41,7 @@ def executed(
     snapshot_id: str | None = None,
     warn: Callable[[str], None] | None = None,
 ) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Yield the result of a user's query, for the caller to fetch in the form that it needs."""
     advice = "`venet sql` with no query lists the tables."
     with (
         connect(lake, snapshot_id, warn) as database,
@@ -70,7 +71,7 @@ def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
 def connect(
     lake: Lake, snapshot_id: str | None = None, warn: Callable[[str], None] | None = None
 ) -> duckdb.DuckDBPyConnection:
-    """It does without a damaged catalog, and tells `warn` of that."""
+    """A connection with a snapshot's views. It does without a damaged catalog, and tells `warn` of that."""
     lake.require()
     if snapshot_id is None:
         with suppress(duckdb.Error):  # someone has it open for writing, or it is damaged
@@ -100,7 +101,7 @@ def _named_snapshot(lake: Lake, snapshot_id: str | None) -> "Manifest | None":
 
 
 def require_one_reading_statement(database: duckdb.DuckDBPyConnection, query: str) -> None:
-    """A read-only connection would still let COPY overwrite the lake's files."""
+    """Refuses a query that could write. A read-only connection would still let COPY overwrite the lake's files."""
     explain = EXPLAIN_PREFIX.match(query)
     statements = database.extract_statements(query[explain.end() :] if explain else query)
     if len(statements) != 1:

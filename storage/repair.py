@@ -5,15 +5,14 @@ from pathlib import Path
 
 from storage.damage import catalog_damage
 from storage.errors import LakeError, NewerFormatError
-from storage.files import move_durably
 from storage.lake import Lake
 from storage.manifest import Manifest, read_manifest
-from storage.publication import make_current
+from storage.publication import make_current, store_manifest
 from storage.snapshots import damaged_files
 
 
 def last_known_manifest(lake: Lake) -> Manifest:
-    """The current one or, if that is lost, its copy. An empty one for a new lake."""
+    """The current manifest or, if that is lost, its copy. An empty one for a new lake."""
     try:
         return lake.manifest_or_empty()
     except NewerFormatError:
@@ -26,7 +25,7 @@ def last_known_manifest(lake: Lake) -> Manifest:
 
 
 def naming_damage(lake: Lake, manifest: Manifest) -> list[str]:
-    """One line for each of those files that `repair` would write again."""
+    """One line for each damaged file among those that name the snapshot, which `repair` would write again."""
     remedy = "is missing or damaged. `venet repair` writes it again."
     copy = lake.snapshots_path / f"{manifest.snapshot_id}.json"
     problems = [catalog_damage(lake)]
@@ -37,21 +36,19 @@ def naming_damage(lake: Lake, manifest: Manifest) -> list[str]:
 
 
 def restore_manifest(lake: Lake) -> str | None:
-    """Enough for a refresh, which writes the others anyway. Says what it did. The caller holds the lock."""
+    """Restores a lost manifest, which is all that a refresh needs, and says so. The caller holds the lock."""
     manifest = last_known_manifest(lake)
     if not manifest.snapshot_id or _is_readable(lake.manifest_path):
         return None
-    with lake.scratch() as scratch:
-        (scratch / "manifest").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-        move_durably(scratch / "manifest", lake.manifest_path)
+    store_manifest(lake, manifest, lake.manifest_path)
     return f"{lake.manifest_path} was missing or damaged, and was restored from snapshot {manifest.snapshot_id}."
 
 
 def repair(lake: Lake) -> list[str]:
-    """Says what it did. Tables and models cannot be restored from within the lake. The caller holds the lock."""
+    """Restores all but tables and models, which have no copy, and says what it did. The caller holds the lock."""
     done = list(filter(None, [restore_manifest(lake)]))
     manifest = lake.manifest()
-    for path in [*lake.snapshots_path.glob("*.json"), *lake._held_path.glob("*.json")]:
+    for path in [*lake.snapshots_path.glob("*.json"), *lake.held_path.glob("*.json")]:
         if path.stem != manifest.snapshot_id and not _is_readable(path):
             path.replace(path.with_suffix(".damaged"))
             done.append(f"The snapshot {path.stem} cannot be read, and was given up.")
@@ -81,7 +78,7 @@ def _is_readable(path: Path) -> bool:
 
 
 def _named_by_views(lake: Lake) -> str:
-    """After a rollback, the current snapshot is not the newest."""
+    """The snapshot that views.sql was written for. After a rollback, that is not the newest."""
     with suppress(OSError), lake.views_path.open(encoding="utf-8", errors="replace") as views:
         return views.readline().removeprefix("-- Snapshot ").strip()
     return ""

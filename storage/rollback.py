@@ -8,7 +8,7 @@ from storage.snapshots import damaged_files, read_snapshot, snapshot_ids
 
 
 def roll_back(lake: Lake, snapshot_id: str | None) -> Manifest:
-    """Later snapshots are kept, so naming one of them undoes this. The caller holds the lock."""
+    """Makes an earlier snapshot current. Naming a later one undoes that. The caller holds the lock."""
     try:
         default = _before(lake, lake.manifest())
     except NewerFormatError:
@@ -30,5 +30,5 @@ def roll_back(lake: Lake, snapshot_id: str | None) -> Manifest:
 
 
 def _before(lake: Lake, current: Manifest) -> str | None:
-    """`previous_id` may have been vacuumed."""
+    """The snapshot at `previous_id` or, if that has been vacuumed, the last one before it."""
     return max((each for each in snapshot_ids(lake) if each <= (current.previous_id or "")), default=None)

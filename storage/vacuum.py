@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from storage.cache import ENCODINGS_FOLDER
 from storage.errors import LakeError, NewerFormatError
-from storage.held import held_night
 from storage.lake import Lake
-from storage.readers import snapshots_in_use
-from storage.snapshots import needed_files, read_snapshot, snapshot_ids
+from storage.snapshots import held_night, needed_files, read_snapshot, snapshot_ids, snapshots_in_use
+from storage.upgrade import unread_cache_files
 
 CONTENT_FOLDERS = ("tables", "models", "keyframes")
 CONTENT_NAME = re.compile(r"[0-9a-f]{64}")
@@ -27,11 +26,12 @@ class Vacuumed(NamedTuple):
 
 
 def vacuum(lake: Lake, keep: int, also_needed: Collection[str] = (), is_dry_run: bool = False) -> Vacuumed:
-    """Keeps the newest snapshots, the current one, a held night, and any that an analyst has open.
+    """Frees all but the newest snapshots, the current one, a held night, and any that an analyst has open.
 
     The caller holds the lock.
     """
-    current, known = lake.manifest(), snapshot_ids(lake)
+    current = lake.manifest()
+    known = snapshot_ids(lake)
     kept = {*known[-keep:], current.snapshot_id, *snapshots_in_use(lake)}.intersection(known)
     needed = {*also_needed, *needed_files(lake, current)}
     waiting = [held.snapshot_id] if (held := held_night(lake)) else []
@@ -47,15 +47,14 @@ def vacuum(lake: Lake, keep: int, also_needed: Collection[str] = (), is_dry_run:
             ) from error
     # Snapshots go first, so that a crash leaves none that lacks its files.
     removed = [lake.snapshots_path / f"{each}.json" for each in known if each not in kept]
-    overtaken = [path for path in lake._held_path.glob("*.json") if path.stem not in waiting]
-    files = [*removed, *overtaken, *_unneeded(lake, needed, _published_at(lake, known))]
+    overtaken = [path for path in lake.held_path.glob("*.json") if path.stem not in waiting]
+    files = [*removed, *overtaken, *_unneeded(lake, needed, _published_at(lake, known)), *unread_cache_files(lake)]
+    files = list(dict.fromkeys(files))
     freed = sum(file.stat().st_size for file in files)
     if not is_dry_run:
         for file in files:
             file.unlink()
-        for folder in sorted((lake.cache_path / ENCODINGS_FOLDER).rglob("*/"), reverse=True):
-            with suppress(OSError):  # it is not empty
-                folder.rmdir()
+        _remove_emptied_folders(lake.cache_path, files)
     return Vacuumed(len(kept), len(removed), len(files), freed)
 
 
@@ -64,7 +63,7 @@ def _published_at(lake: Lake, known: list[str]) -> float:
 
 
 def _unneeded(lake: Lake, needed: set[str], last_published: float) -> Iterator[Path]:
-    """What came after the last publication is the work of a run that was cut off, and the next run uses it."""
+    """The files to free. Those from after the last publication stay: a run was cut off, and the next uses its work."""
     models = set()
     for file in (file for folder in CONTENT_FOLDERS for file in (lake.root / folder).rglob("*.*")):
         is_needed = file.relative_to(lake.root).as_posix() in needed or file.stat().st_mtime > last_published
@@ -79,3 +78,10 @@ def _unneeded(lake: Lake, needed: set[str], last_published: float) -> Iterator[P
         with suppress(FileNotFoundError):  # `venet match` writes to the cache without the lock
             if partial.stat().st_mtime < last_published:
                 yield partial
+
+
+def _remove_emptied_folders(root: Path, removed_files: list[Path]) -> None:
+    folders = {above for parent in {file.parent for file in removed_files} for above in (parent, *parent.parents)}
+    for folder in sorted((each for each in folders if root in each.parents), reverse=True):
+        with suppress(OSError):  # it is not empty
+            folder.rmdir()

@@ -1,18 +1,26 @@
-"""Which marks stand, and which verdict is in force on each pair. A refresh and `venet review` both ask here."""
+"""Which marks stand, and which verdict is in force on each pair, by the rules in storage/views/steps/marks.sql."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from more_itertools import map_reduce
+import duckdb
+import pyarrow as pa
 
 from storage.marks import REVIEW_SOURCE, Mark
+from storage.tables import MARKS
+from storage.views import with_steps
 
 MarkRow = dict[str, Any]
 """A row of `marks`."""
 Pair = tuple[str, str]
 """A video's id and an exercise's."""
+
+_EXACT_MARKS = pa.schema(
+    field.with_type(pa.timestamp("us")) if field.name == "reviewed_at" else field for field in MARKS.arrow_schema
+)
+"""The table keeps milliseconds, but marks are put in order by their exact times."""
+_SKILL_MEMBERS = pa.schema({"exercise_id": pa.string(), "skill_id": pa.string()})
 
 
 def mark_row(mark: Mark, place: str | None = None, source: str = REVIEW_SOURCE) -> MarkRow:
@@ -20,50 +28,35 @@ def mark_row(mark: Mark, place: str | None = None, source: str = REVIEW_SOURCE) 
 
 
 def settle(marks: Iterable[MarkRow]) -> list[MarkRow]:
-    """In order of time, each with its scope and whether it stands.
-
-    A reviewer's new mark on a question or a skill replaces that reviewer's earlier one on it. The verdict `none`
-    takes it back and, if it names no reviewer, takes back everyone's.
-    """
-    in_order = sorted(marks, key=lambda mark: mark["reviewed_at"] or datetime.min)
-    standing: dict[tuple[str, ...], dict[str | None, int]] = defaultdict(dict)
-    for index, mark in enumerate(in_order):
-        by_reviewer, reviewer = standing[_target(mark)], _name(mark)
-        if mark["verdict"] != "none":
-            by_reviewer[reviewer] = index
-        elif reviewer:
-            by_reviewer.pop(reviewer, None)
-        else:
-            by_reviewer.clear()
-    stands = {index for by_reviewer in standing.values() for index in by_reviewer.values()}
-    return [
-        {**mark, "mark_index": index, "scope": _scope(mark), "is_standing": index in stands}
-        for index, mark in enumerate(in_order)
-    ]
+    """The marks in order of time, each with its scope and whether it stands."""
+    given = [{**mark, "mark_index": position} for position, mark in enumerate(marks)]
+    if not given:
+        return []
+    return _apply_rules("FROM settled_marks ORDER BY mark_index", given_marks=_as_table(given))
 
 
-def in_force(settled: Iterable[MarkRow], skill_of: Mapping[str, str]) -> dict[Pair, MarkRow]:
-    """The latest mark that stands on each pair. A skill's mark covers the questions that the skill has now."""
-    members = map_reduce(skill_of, keyfunc=skill_of.__getitem__)
-    verdicts = {}
-    for mark in settled:
-        if mark["is_standing"]:
-            for exercise_id in [mark["exercise_id"]] if mark["exercise_id"] else members[mark["skill_id"]]:
-                verdicts[mark["video_id"], exercise_id] = {**mark, "exercise_id": exercise_id}
-    return verdicts
+def in_force(settled: Sequence[MarkRow], skill_of: Mapping[str, str]) -> dict[Pair, MarkRow]:
+    """The mark that holds on each pair, among those that `settle` gave. `skill_of` has every exercise's skill."""
+    if not settled:
+        return {}
+    exercises = pa.table({"exercise_id": list(skill_of), "skill_id": list(skill_of.values())}, _SKILL_MEMBERS)
+    query = "FROM marks_in_force ORDER BY video_id, exercise_id"
+    marks = _apply_rules(query, marks=_as_table(settled), exercises=exercises)
+    return {(mark["video_id"], mark["exercise_id"]): mark for mark in marks}
 
 
-def _target(mark: MarkRow) -> tuple[str, ...]:
-    if mark["exercise_id"]:
-        return mark["video_id"], "question", mark["exercise_id"]
-    return mark["video_id"], "skill", mark["skill_id"]
+def _as_table(marks: Sequence[MarkRow]) -> pa.Table:
+    return pa.Table.from_pylist(list(marks), schema=_EXACT_MARKS)
 
 
-def _name(mark: MarkRow) -> str | None:
-    return mark["reviewer"].lower() if mark["reviewer"] else None
+def _apply_rules(query: str, **tables: pa.Table) -> list[MarkRow]:
+    with _empty_database().cursor() as database:
+        for name, table in tables.items():
+            database.register(name, table)
+        return pa.table(database.sql(with_steps(query))).to_pylist()
 
 
-def _scope(mark: MarkRow) -> str:
-    if not mark["exercise_id"]:
-        return "skill"
-    return "question" if mark["start_seconds"] is None else "clip"
+@cache
+def _empty_database() -> duckdb.DuckDBPyConnection:
+    """Opening one takes longer than the rules do. Each cursor on it has its own tables, so threads can share it."""
+    return duckdb.connect(config={"threads": 1})

@@ -23,6 +23,7 @@ ARROW_SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss")
 """These go through Arrow's own clients, and any other through fsspec."""
 CHUNK_BYTES = 8_000_000
 _CREDENTIALS = "the credentials, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and what they may do"
+_REFUSAL = re.compile(r"denied|signature|access.?key|forbidden|credential|\b40[13]\b", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(r"(AWS|AZURE|FSSPEC)_.*(KEY|SECRET|TOKEN|PASSWORD)")
 
 
@@ -52,7 +53,7 @@ class Destination(ABC):
 
     @abstractmethod
     def remove(self, name: str) -> None:
-        """A file or a folder."""
+        """Removes a file or a folder."""
 
     @abstractmethod
     def explaining_errors(self) -> AbstractContextManager[None]:
@@ -73,7 +74,8 @@ class _Folder(Destination):
     """A folder on a disk."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self.name = root, str(root)
+        self.name = str(root)
+        self._root = root
 
     def put(self, file: Path, name: str) -> None:
         partial = (self._root / name).with_name(f".{Path(name).name}.partial")
@@ -92,7 +94,8 @@ class _Folder(Destination):
 
     def mirror(self, folder: str, names: Sequence[str], other: str) -> None:
         """A symbolic link changes all files at once. Where there can be none, they are copied one by one."""
-        target, link = self._root / other, self._root / f".{uuid.uuid4().hex}.link"
+        target = self._root / other
+        link = self._root / f".{uuid.uuid4().hex}.link"
         if target.is_symlink() or not target.exists():
             try:
                 link.symlink_to(folder, target_is_directory=True)
@@ -121,17 +124,18 @@ class _Folder(Destination):
 
 
 class _Store(Destination):
-    """A place in an object store, or in any file system that fsspec knows."""
+    """A folder in an object store, or in any file system that fsspec knows."""
 
     def __init__(self, url: str) -> None:
         scheme, _, address = url.partition("://")
-        sign_in, _, place = address.partition("?")[0].rpartition("@")
-        self.name, self._is_object_store = f"{scheme}://{place}", scheme.lower() in ARROW_SCHEMES
+        sign_in, _, location = address.partition("?")[0].rpartition("@")
+        self.name = f"{scheme}://{location}"
+        self._is_object_store = scheme.lower() in ARROW_SCHEMES
         self._secrets = _secrets(sign_in, address.partition("?")[2])
         try:
             self._files, root = fs.FileSystem.from_uri(url) if self._is_object_store else _through_fsspec(url)
         except Exception as error:  # fsspec passes on whatever a client raises
-            raise CallError(f"Cannot export to {self.name}: {self._told(error)}. Check the URL.") from None
+            raise CallError(f"Cannot export to {self.name}: {self._without_secrets(error)}. Check the URL.") from None
         self._root = root.rstrip("/")
 
     def put(self, file: Path, name: str) -> None:
@@ -171,10 +175,9 @@ class _Store(Destination):
         except (VenetError, LakeError):
             raise
         except Exception as error:
-            told = self._told(error)
-            is_refused = re.search(r"denied|signature|access.?key|forbidden|credential|\b40[13]\b", told, re.IGNORECASE)
-            what = _CREDENTIALS if is_refused else "the address, the bucket and the network"
-            raise ExportError(f"Cannot export to {self.name}: {told}. Check {what}, and export again.") from None
+            message = self._without_secrets(error)
+            what = _CREDENTIALS if _REFUSAL.search(message) else "the address, the bucket and the network"
+            raise ExportError(f"Cannot export to {self.name}: {message}. Check {what}, and export again.") from None
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}"
@@ -183,7 +186,7 @@ class _Store(Destination):
         if not self._is_object_store:
             self._files.create_dir(path)
 
-    def _told(self, error: Exception) -> str:
+    def _without_secrets(self, error: Exception) -> str:
         message = str(error).strip().rstrip(".") or type(error).__name__
         for secret in self._secrets:
             message = message.replace(secret, "***")

@@ -28,7 +28,10 @@ from storage.views import VIEWS
 from tasks.publishing.destinations import Destination
 from venet.progress import Progress
 
-LATEST, SNAPSHOTS, MARKER, OWN_MARKER = "latest", "snapshots", "latest.json", "_snapshot.json"
+LATEST = "latest"
+SNAPSHOTS = "snapshots"
+MARKER = "latest.json"
+OWN_MARKER = "_snapshot.json"
 NAMES = (*TABLES, *(view.name for view in VIEWS if not view.parameter))
 _SNAPSHOT_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{4}")
 
@@ -54,7 +57,7 @@ class Exported(BaseModel):
 def export_snapshot(
     lake: Lake, manifest: Manifest, destination: Destination, keep: int | None, progress: Progress
 ) -> Exported:
-    """After a fault, the marker still names the snapshot before, and exporting again finishes the work."""
+    """Exports a snapshot. After a fault the marker still names the one before, and exporting again finishes it."""
     folder = f"{SNAPSHOTS}/{manifest.snapshot_id}"
     with TemporaryDirectory(prefix="venet-") as temporary, destination.explaining_errors():
         scratch = Path(temporary)
@@ -98,7 +101,7 @@ def _marker(exported: Exported, scratch: Path) -> Path:
 
 
 def _parquet_files(lake: Lake, manifest: Manifest, scratch: Path) -> Iterator[tuple[Path, int]]:
-    """Each with its number of rows. Only one lies on the local disk at a time."""
+    """A file for each table and view, with its number of rows. Only one lies on the local disk at a time."""
     with connect(lake, manifest.snapshot_id) as database:
         set_up_for_work(database, lake.root, scratch)
         database.execute("SET preserve_insertion_order = true")  # some views are in order of importance
@@ -115,7 +118,7 @@ def _parquet_files(lake: Lake, manifest: Manifest, scratch: Path) -> Iterator[tu
 
 
 def _remove_old(destination: Destination, keep: int, current_id: str) -> None:
-    """A folder loses its marker first, so that one which is half removed does not pass for whole."""
+    """Removes older snapshots. Each loses its marker first, so that a half-removed one does not pass for whole."""
     snapshot_ids = sorted(filter(_SNAPSHOT_ID.fullmatch, destination.sizes(SNAPSHOTS)))
     for snapshot_id in snapshot_ids[:-keep]:
         if snapshot_id != current_id:

@@ -4,14 +4,13 @@ import shlex
 from typing import Any
 
 from storage.errors import LakeCallError, LakeError
-from storage.held import held_night, hold_back
 from storage.journal import Journal, Night
 from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows
-from storage.snapshots import damaged_files
-from tasks.publishing.check import Checked
-from tasks.publishing.history import write_nights
+from storage.publication import hold_back
+from storage.snapshots import damaged_files, held_night
+from tasks.publishing.check import Checked, write_nights
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import log
 from venet.errors import RunError
@@ -25,7 +24,8 @@ class HeldBackError(RunError):
 
 def hold(lake: Lake, checked: Checked) -> HeldBackError:
     """Stores the snapshot, and gives the error with which its run is to end."""
-    manifest, flag = checked.draft.manifest, f"--lake {shlex.quote(str(lake.root))}"
+    manifest = checked.draft.manifest
+    flag = f"--lake {shlex.quote(str(lake.root))}"
     hold_back(lake, manifest)
     log.warning(f"Stored snapshot {manifest.snapshot_id} without publishing it.")
     lines = [
@@ -62,6 +62,7 @@ def _as_accepted(lake: Lake, manifest: Manifest) -> Night:
     def own_rows(table: str) -> list[dict[str, Any]]:
         return [row for row in read_rows(lake, manifest.tables[table]) if row["run_id"] == manifest.snapshot_id]
 
-    (night,), accepted = own_rows("nights"), {"outcome": "accepted"}
+    (night,) = own_rows("nights")
+    accepted = {"outcome": "accepted"}
     checks = [check | accepted if check["outcome"] == "held" else check for check in own_rows("checks")]
     return Night(**night | accepted, checks=checks)

@@ -1,12 +1,13 @@
 """Comparing a new snapshot with the current one, source by source, to tell whether the night has made it worse."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import duckdb
 
 from storage.catalog import working_database
-from storage.changes import scan
+from storage.changes import on_snapshot
 from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.marks import REVIEW_SOURCE
@@ -29,7 +30,7 @@ class _Count(NamedTuple):
 
 
 def _rows_of(table: str, condition: str = "true") -> str:
-    return f"SELECT source, count(*) FROM {{{table}}} WHERE {condition} GROUP BY source"
+    return f"SELECT source, count(*) FROM {table} WHERE {condition} GROUP BY source"
 
 
 _WORDS = "sum(length(text) - length(replace(text, ' ', '')) + (text != '')::INTEGER)"
@@ -39,24 +40,22 @@ COUNTS = {
     "links": _Count(_rows_of("links"), tolerated=1),
     "transcripts": _Count(_rows_of("videos", "caption_origin != 'none'"), tolerated=1),
     "words in videos": _Count(
-        f"SELECT source, {_WORDS} FROM {{segments}} JOIN {{videos}} USING (video_id) GROUP BY source", tolerated=1000
+        f"SELECT source, {_WORDS} FROM segments JOIN videos USING (video_id) GROUP BY source", tolerated=1000
     ),
-    "words in exercises": _Count(f"SELECT source, {_WORDS} FROM {{exercises}} GROUP BY source", tolerated=1000),
+    "words in exercises": _Count(f"SELECT source, {_WORDS} FROM exercises GROUP BY source", tolerated=1000),
     "media files": _Count(_rows_of("videos", "media_path IS NOT NULL"), tolerated=10, may_vanish=True),
     "co-views": _Count(_rows_of("coviews"), tolerated=10, may_vanish=True),
     "marks": _Count(_rows_of("marks"), tolerated=10, may_vanish=True),
 }
-STRONG_CLIPS, FAILURES = "exercises with a strong clip", "failures"
+STRONG_CLIPS = "exercises with a strong clip"
+FAILURES = "failures"
 TOLERATED_CLIPS = TOLERATED_FAILURES = 10
 CLIP_SETTINGS = ("encoder", "reranker", "multilingual_reranker", "recipe")
-_TABLES = ("videos", "exercises", "links", "segments", "coviews", "marks", "failures", "best_clips")
-_ITEMS = """SELECT source, count(*) FROM (SELECT source FROM {videos} UNION ALL SELECT source FROM {exercises})
-    GROUP BY source"""
-_STRONG_BEFORE_AND_STILL = f"""
-    SELECT source, count(*), count(*) FILTER (exercise_id IN (
-        SELECT exercise_id FROM {{clips}} WHERE score >= {STRONG_SCORE}
-    )) FROM {{exercises}}
-    WHERE exercise_id IN (SELECT exercise_id FROM {{earlier_clips}} WHERE score >= {STRONG_SCORE}) GROUP BY source"""
+_ITEMS = _rows_of("(SELECT source FROM videos UNION ALL SELECT source FROM exercises)")
+_ANSWERED = f"SELECT exercise_id FROM best_clips WHERE score >= {STRONG_SCORE}"
+_STILL_ANSWERED = f"""
+    SELECT source, count(*), count(*) FILTER (exercise_id IN ({_ANSWERED}))
+    FROM exercises SEMI JOIN answered_before USING (exercise_id) GROUP BY source"""
 
 
 class _Comparison(NamedTuple):
@@ -73,7 +72,10 @@ class _Comparison(NamedTuple):
 
 
 def compare(lake: Lake, before: Manifest, after: Manifest, settings: CheckSettings) -> list[Check]:
-    """Forgetting a source is a loss on purpose, and so is what a model loses that the user has asked for."""
+    """The rows of `checks` for a night.
+
+    Forgetting a source is a loss on purpose, and so is what a model loses that the user has asked for.
+    """
     is_meant = settings.allow_loss or bool(before.sources.keys() - after.sources.keys())
     with working_database(lake) as database:
         comparisons = list(_Snapshots(database, lake, before, after).comparisons(settings))
@@ -112,8 +114,8 @@ class _Snapshots:
 
     def __init__(self, database: duckdb.DuckDBPyConnection, lake: Lake, before: Manifest, after: Manifest) -> None:
         self._database = database
-        self._before = {name: scan(database, lake, name, before.tables.get(name)) for name in _TABLES}
-        self._after = {name: scan(database, lake, name, after.tables.get(name)) for name in _TABLES}
+        self._before = partial(on_snapshot, database, lake, before.tables)
+        self._after = partial(on_snapshot, database, lake, after.tables)
 
     def comparisons(self, settings: CheckSettings) -> Iterator[_Comparison]:
         for measure, count in COUNTS.items():
@@ -126,13 +128,9 @@ class _Snapshots:
         yield from self._failures(settings.max_failure_rise)
 
     def _strong_clips(self, allowed: float) -> Iterator[_Comparison]:
-        """Only an exercise that had one and is still there can have lost it."""
-        query = _STRONG_BEFORE_AND_STILL.format(
-            exercises=self._after["exercises"],
-            clips=self._after["best_clips"],
-            earlier_clips=self._before["best_clips"],
-        )
-        for source, before, after in self._database.execute(query).fetchall():
+        """Compares the exercises that had a strong clip and are still there, since only those can have lost it."""
+        self._database.execute(f"CREATE VIEW answered_before AS {self._before(_ANSWERED)}")
+        for source, before, after in self._database.execute(self._after(_STILL_ANSWERED)).fetchall():
             is_large = before - after > TOLERATED_CLIPS
             yield _Comparison(source, STRONG_CLIPS, before, after, _lost(before, after), allowed, is_large)
 
@@ -147,8 +145,8 @@ class _Snapshots:
 
     def _both(self, query: str) -> dict[str, tuple[int, int]]:
         """For each source that has any, its count before and after."""
-        before = dict(self._database.execute(query.format_map(self._before)).fetchall())
-        after = dict(self._database.execute(query.format_map(self._after)).fetchall())
+        before = dict(self._database.execute(self._before(query)).fetchall())
+        after = dict(self._database.execute(self._after(query)).fetchall())
         counts = {source: (before.get(source, 0), after.get(source, 0)) for source in before | after}
         return {source: both for source, both in counts.items() if any(both)}
 
@@ -158,5 +156,5 @@ def _lost(before: int, after: int) -> float:
 
 
 def _share(failure_count: int, item_count: int) -> float:
-    """A row that cannot be read is no item, so the failures may outnumber the items."""
+    """The share of items that fail. A row that cannot be read is no item, so failures may outnumber the items."""
     return failure_count / max(item_count, failure_count, 1)

@@ -69,7 +69,8 @@ def publish_checked(lake: Lake, checked: Checked) -> RunSummary:
 
 
 def _summary(lake: Lake, checked: Checked) -> RunSummary:
-    draft, manifest = checked.draft, checked.draft.manifest
+    draft = checked.draft
+    manifest = draft.manifest
     changes = read_table(lake, manifest.tables["changes"], ["kind", "change"])
     failures = read_table(lake, manifest.tables["failures"], ["reason"])["reason"]
     figures = read_rows(lake, manifest.tables["metrics"])

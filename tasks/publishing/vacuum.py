@@ -6,6 +6,6 @@ from tasks.training.record import proposed
 
 
 def vacuum_lake(lake: Lake, keep: int, is_dry_run: bool = False) -> Vacuumed:
-    """The caller holds the lock."""
+    """Vacuums the lake, and keeps any model that waits for its first run. The caller holds the lock."""
     waiting = [file for model in proposed(lake).values() for file in (model.path, model.record) if file]
     return vacuum(lake, keep, waiting, is_dry_run)

@@ -27,7 +27,7 @@ def parse_age(text: str) -> timedelta:
 
 
 def latest_failure_count(lake: Lake, manifest: Manifest, latest: Night | None) -> int:
-    """A run that did not publish counts as a failure itself, if it has met no other."""
+    """The failures of the latest run. One that did not publish counts as a failure itself, if it met no other."""
     if latest is None or latest.outcome == "running":
         return row_count(lake, manifest.tables["failures"])
     return latest.failure_count if latest.outcome in ("published", "accepted") else max(latest.failure_count, 1)
@@ -56,8 +56,9 @@ def _unreadable_files(lake: Lake, manifest: Manifest) -> Iterator[str]:
 
 
 def _too_old(lake: Lake, manifest: Manifest, max_age: timedelta) -> Iterator[str]:
-    """A source that keeps its earlier rows night after night grows old in a fresh snapshot."""
-    now, limit = datetime.now(UTC), f"and the limit is {_in_words(max_age)}."
+    """What is past the limit of age: the snapshot, or a source that keeps its earlier rows night after night."""
+    now = datetime.now(UTC)
+    limit = f"and the limit is {_in_words(max_age)}."
     if manifest.published_at and (age := now - manifest.published_at) > max_age:
         yield f"The snapshot is {_in_words(age)} old, {limit}"
         return

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from storage.errors import LakeError
-from storage.held import held_night
 from storage.journal import Journal
 from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, row_count
-from storage.snapshots import read_snapshot, snapshot_ids
+from storage.snapshots import held_night, read_snapshot, snapshot_ids
 from tasks.queries.health import latest_failure_count
 from tasks.training.languages import describe_reading
 from tasks.training.record import proposed
@@ -26,11 +25,16 @@ SNAPSHOT_COLUMNS = ("snapshot_id", "is_current", "published_at", "model", "video
 
 
 def status_rows(lake: Lake) -> Iterator[tuple[str, Any]]:
+    """Each item of the status, with its value."""
     manifest = lake.manifest()
-    yield from (("lake", str(lake.root)), ("snapshot", manifest.snapshot_id))
-    yield from (("published_at", _when(manifest.published_at)), ("age_hours", _age_hours(manifest.published_at)))
-    yield from (("model", manifest.model and manifest.model.name), ("code_version", manifest.code_version))
-    yield from (("format_version", manifest.format_version), ("kept_snapshots", len(snapshot_ids(lake))))
+    yield "lake", str(lake.root)
+    yield "snapshot", manifest.snapshot_id
+    yield "published_at", _when(manifest.published_at)
+    yield "age_hours", _age_hours(manifest.published_at)
+    yield "model", manifest.model and manifest.model.name
+    yield "code_version", manifest.code_version
+    yield "format_version", manifest.format_version
+    yield "kept_snapshots", len(snapshot_ids(lake))
     yield from describe_reading(manifest).items()
     yield from _latest_run(lake, manifest)
     if writer := lake.writer():
@@ -45,10 +49,12 @@ def status_rows(lake: Lake) -> Iterator[tuple[str, Any]]:
         yield from ((f"failures in {stage}", n) for stage, n in Counter(row["stage"] for row in failures).most_common())
     sizes = {folder: _bytes_in(lake.root / folder) for folder in FOLDERS}
     yield from ((f"{folder}_bytes", size) for folder, size in sizes.items())
-    yield from (("disk_use_bytes", sum(sizes.values())), ("disk_free_bytes", shutil.disk_usage(lake.root).free))
+    yield "disk_use_bytes", sum(sizes.values())
+    yield "disk_free_bytes", shutil.disk_usage(lake.root).free
 
 
 def snapshot_rows(lake: Lake) -> Iterator[tuple[Any, ...]]:
+    """A row of `SNAPSHOT_COLUMNS` for each kept snapshot."""
     current = lake.manifest().snapshot_id
     for snapshot_id in snapshot_ids(lake):
         try:
@@ -63,7 +69,8 @@ def snapshot_rows(lake: Lake) -> Iterator[tuple[Any, ...]]:
 
 def _latest_run(lake: Lake, manifest: Manifest) -> Iterator[tuple[str, Any]]:
     if latest := Journal(lake).latest():
-        yield from (("last_run", latest.run_id), ("last_run_started_at", _when(latest.started_at)))
+        yield "last_run", latest.run_id
+        yield "last_run_started_at", _when(latest.started_at)
         yield "last_run_outcome", latest.outcome
         if latest.reason:
             yield "last_run_reason", latest.reason

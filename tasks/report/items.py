@@ -1,64 +1,76 @@
-"""What the pages of videos and exercises show."""
+"""What the pages of videos and exercises show, and where those pages lie."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlencode
 
 import duckdb
+from more_itertools import map_reduce
 
+from storage.views import with_steps
 from venet.exercises.spoken import spoken
-from venet.text.values import clock
 
-HEATMAP_ROWS, QUESTIONS_PER_SKILL = 10, 2
-MOMENTS_SHOWN, RELATED_SHOWN = 8, 6
+HEATMAP_ROWS = 10
+QUESTIONS_PER_SKILL = 2
+CLIPS_SHOWN = 8
+RELATED_SHOWN = 6
 SNIPPET_CHARACTERS = 110
 ROWS_PER_BATCH = 10_000
 
 Row = dict[str, Any]
 
-# Every pair that a page shows, so a video's page has each exercise whose page leads to it.
-# A skill's questions are near copies, so in a heatmap other skills get their turn before its third.
-_MATCHES = f"""
-    WITH best AS (
-        SELECT video_id, exercise_id, rank_for_video,
-            row_number() OVER (PARTITION BY video_id, skill_id ORDER BY rank_for_video) AS place_in_skill
-        FROM video_similarity JOIN exercises USING (exercise_id) WHERE rank_for_video <= 25
-    ), heatmaps AS (
-        SELECT video_id, exercise_id FROM best QUALIFY {HEATMAP_ROWS} >= row_number() OVER (
-            PARTITION BY video_id ORDER BY place_in_skill > {QUESTIONS_PER_SKILL}, rank_for_video
-        )
-    ), shown AS (
-        SELECT video_id, exercise_id, bool_or(is_in_heatmap) AS is_in_heatmap FROM (
-            SELECT *, true AS is_in_heatmap FROM heatmaps
-            UNION ALL SELECT video_id, exercise_id, false FROM clips WHERE rank <= {MOMENTS_SHOWN}
-            UNION ALL SELECT video_id, exercise_id, false FROM reviews
-        ) GROUP BY ALL
-    ), cells AS (
-        SELECT video_id, exercise_id, list(score ORDER BY segment_index) AS scores
-        FROM segment_similarity SEMI JOIN shown USING (video_id, exercise_id) GROUP BY ALL
+_MATCHES = with_steps(f"""
+WITH
+best AS (
+    SELECT video_id, exercise_id, rank_for_video,
+        row_number() OVER (PARTITION BY video_id, skill_id ORDER BY rank_for_video) AS rank_in_skill
+    FROM video_similarity JOIN exercises USING (exercise_id)
+    WHERE rank_for_video <= 25
+),
+heatmaps AS (
+    -- A skill's questions are near copies, so other skills get their turn before its third.
+    SELECT video_id, exercise_id FROM best
+    QUALIFY {HEATMAP_ROWS} >= row_number() OVER (
+        PARTITION BY video_id ORDER BY rank_in_skill > {QUESTIONS_PER_SKILL}, rank_for_video
     )
-    SELECT video_id, exercise_id, is_in_heatmap, rank_for_video, clips.rank, scores, is_strong, has_estimated_times,
-        coalesce(clips.start_seconds, found.start_seconds) AS start_seconds,
-        coalesce(clips.end_seconds, found.end_seconds) AS end_seconds,
-        coalesce(clips.score, found.score) AS score, coalesce(clips.text, found.text) AS text, clips.url,
-        reviews.verdict, reviewer, scope, EXISTS (
-            FROM links WHERE links.video_id = shown.video_id AND links.skill_id = exercises.skill_id
-            AND coalesce(links.exercise_id = shown.exercise_id, true)
-        ) AS is_linked
-    FROM shown JOIN exercises USING (exercise_id) LEFT JOIN cells USING (video_id, exercise_id)
-    LEFT JOIN clips USING (video_id, exercise_id) LEFT JOIN best_clips AS found USING (video_id, exercise_id)
-    LEFT JOIN video_similarity USING (video_id, exercise_id) LEFT JOIN reviews USING (video_id, exercise_id)
-    ORDER BY reviews.verdict IS DISTINCT FROM 'right', reviews.verdict IS NOT NULL, rank_for_video,
-        exercise_id, video_id
-"""
-VIDEOS = """
+),
+shown AS (
+    -- Every pair that a page shows, so a video's page has each exercise whose page leads to it.
+    SELECT video_id, exercise_id, bool_or(is_in_heatmap) AS is_in_heatmap FROM (
+        SELECT *, true AS is_in_heatmap FROM heatmaps
+        UNION ALL SELECT video_id, exercise_id, false FROM clips WHERE rank <= {CLIPS_SHOWN}
+        UNION ALL SELECT video_id, exercise_id, false FROM reviews
+    ) GROUP BY ALL
+),
+cells AS (
+    SELECT video_id, exercise_id, list(score ORDER BY segment_index) AS scores
+    FROM segment_similarity SEMI JOIN shown USING (video_id, exercise_id) GROUP BY ALL
+)
+SELECT video_id, exercise_id, is_in_heatmap, rank_for_video, clips.rank, scores, is_strong, has_estimated_times,
+    coalesce(clips.start_seconds, found.start_seconds) AS start_seconds,
+    coalesce(clips.end_seconds, found.end_seconds) AS end_seconds,
+    coalesce(clips.score, found.score) AS score, coalesce(clips.text, found.text) AS text, clips.url,
+    reviews.verdict, reviewer, scope, coalesce(linked_pairs.is_linked, false) AS is_linked
+FROM shown
+LEFT JOIN cells USING (video_id, exercise_id)
+LEFT JOIN clips USING (video_id, exercise_id)
+LEFT JOIN best_clips AS found USING (video_id, exercise_id)
+LEFT JOIN video_similarity USING (video_id, exercise_id)
+LEFT JOIN reviews USING (video_id, exercise_id)
+LEFT JOIN linked_pairs USING (video_id, exercise_id)
+ORDER BY reviews.verdict IS DISTINCT FROM 'right', reviews.verdict IS NOT NULL, rank_for_video, exercise_id, video_id
+""")
+_VIDEOS = """
     SELECT video_id, title, description, duration_seconds, caption_origin, has_estimated_times, media_path, source,
         license, attribution, video_urls.url, topic_ids
     FROM videos JOIN video_urls USING (video_id) ORDER BY title = '', lower(title), video_id
 """
-SEGMENTS = """
+_SEGMENTS = """
     SELECT moments.*, board_text FROM moments JOIN segments USING (video_id, segment_index)
     ORDER BY video_id, segment_index
 """
@@ -75,46 +87,40 @@ class Items:
     """A snapshot's videos and exercises, with their matches."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
-        segments = _grouped(rows(database, SEGMENTS), "video_id")
-        self.videos = {row["video_id"]: _video(row, segments[row["video_id"]]) for row in rows(database, VIDEOS)}
+        segments = _grouped(rows(database, _SEGMENTS), "video_id")
+        self.videos = {row["video_id"]: _video(row, segments[row["video_id"]]) for row in rows(database, _VIDEOS)}
         self.exercises = {
             row["exercise_id"]: row | {"name": row["title"] or row["skill_id"]} for row in rows(database, _EXERCISES)
         }
         self._skill_sizes = Counter(exercise["skill_id"] for exercise in self.exercises.values())
         matches = [self._match(row) for row in rows(database, _MATCHES)]
-        self._of_video = _grouped(iter(matches), "video_id")
-        self._of_exercise = _grouped(iter(matches), "exercise_id")
+        self._of_video = _grouped(matches, "video_id")
+        self._of_exercise = _grouped(matches, "exercise_id")
         self._related = _grouped(rows(database, _RELATED), "video_id")
 
-    def around(self, video: Row) -> Row:
-        """`matches` has the rows of the heatmap, and those that an address can ask for."""
-        matches = self._of_video[video["video_id"]]
-        heatmap = [match for match in matches if match["is_in_heatmap"] or match["verdict"] == "right"][:HEATMAP_ROWS]
-        return {
-            "heatmap": heatmap,
-            "matches": matches,
-            "related": [self.videos[row["related_video_id"]] for row in self._related[video["video_id"]]],
-        }
+    def matches_of(self, video: Row) -> list[Row]:
+        """The rows of its heatmap, and the other matches that an address can ask for."""
+        return self._of_video[video["video_id"]]
 
-    def moments_for(self, exercise: Row) -> list[Row]:
+    def heatmap_of(self, video: Row) -> list[Row]:
+        shown = [match for match in self.matches_of(video) if match["is_in_heatmap"] or match["verdict"] == "right"]
+        return shown[:HEATMAP_ROWS]
+
+    def related_to(self, video: Row) -> list[Row]:
+        return [self.videos[row["related_video_id"]] for row in self._related[video["video_id"]]]
+
+    def clips_for(self, exercise: Row) -> list[Row]:
         """Its best clips, in the order of the view `clips`."""
         ranked = (match for match in self._of_exercise[exercise["exercise_id"]] if match["rank"])
-        shown = (match for match in ranked if match["rank"] <= MOMENTS_SHOWN or match["verdict"])
+        shown = (match for match in ranked if match["rank"] <= CLIPS_SHOWN or match["verdict"])
         return sorted(shown, key=lambda match: match["rank"])
 
-    def _refused_for(self, exercise: Row) -> list[Row]:
+    def wrong_clips_for(self, exercise: Row) -> list[Row]:
         return [match for match in self._of_exercise[exercise["exercise_id"]] if match["verdict"] == "wrong"]
 
-    def titles(self) -> Iterator[tuple[str, str, str, str]]:
-        """For the search box: the kind, the id, the title and a line about it."""
-        for video_id, video in self.videos.items():
-            length = clock(video["duration_seconds"]) if video["duration_seconds"] else ""
-            yield "videos", video_id, video["name"], length
-        for exercise_id, exercise in self.exercises.items():
-            yield "exercises", exercise_id, exercise["name"], snippet(exercise["text"])
-
     def _match(self, row: Row) -> Row:
-        video, exercise = self.videos[row["video_id"]], self.exercises[row["exercise_id"]]
+        video = self.videos[row["video_id"]]
+        exercise = self.exercises[row["exercise_id"]]
         middle = ((row["start_seconds"] or 0) + (row["end_seconds"] or 0)) / 2
         segment = next(each for each in reversed(video["segments"]) if each["start_seconds"] <= middle)
         return row | {
@@ -127,11 +133,16 @@ class Items:
         }
 
 
-def _grouped(found: Iterator[Row], column: str) -> dict[str, list[Row]]:
-    groups = defaultdict(list)
-    for row in found:
-        groups[row[column]].append(row)
-    return groups
+def page_of(kind: str, item_id: str) -> str:
+    """The path of an item's page. An id may hold anything, and two may differ only in case, so it has a hash."""
+    readable = re.sub(r"[^a-z0-9]+", "-", item_id.lower())[:40].strip("-")
+    return f"{kind}/{readable}-{hashlib.sha256(item_id.encode()).hexdigest()[:10]}.html"
+
+
+def video_page_at(video_id: str, exercise_id: str | None, seconds: float | None) -> str:
+    """The address of a video's page with that exercise selected, at that time."""
+    asked = {name: value for name, value in (("exercise", exercise_id), ("t", seconds)) if value is not None}
+    return f"{page_of('videos', video_id)}#{urlencode(asked, quote_via=quote)}"
 
 
 def snippet(question: str) -> str:
@@ -139,9 +150,15 @@ def snippet(question: str) -> str:
 
 
 def _video(row: Row, segments: list[Row]) -> Row:
-    source, file = Path(row["source"]), None
+    source = Path(row["source"])
+    file = None
     if row["media_path"] and source.is_absolute():
         is_the_source = source.name == row["media_path"] and source.is_file()
         file = source if is_the_source else source / row["media_path"]
     name = row["title"] or row["description"][:SNIPPET_CHARACTERS] or row["video_id"]
     return row | {"name": name, "segments": segments, "file": file}
+
+
+def _grouped(found: Iterable[Row], column: str) -> dict[str, list[Row]]:
+    """A value that no row has gives an empty list."""
+    return defaultdict(list, map_reduce(found, itemgetter(column)))

@@ -5,9 +5,11 @@ from typing import Any
 
 import duckdb
 
+from storage.catalog import count_rows
 from tasks.report.items import Row, rows
 
-FAILURES_SHOWN, TOPICS_SHOWN = 100, 200
+FAILURES_SHOWN = 100
+TOPICS_SHOWN = 200
 MAX_TOPIC_DEPTH = 20
 COUNTED = ("videos", "segments", "exercises", "skills", "links", "failures")
 FINDINGS = {
@@ -54,9 +56,7 @@ LAST_WORKING_RUN = """
 
 
 def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
-    def count(name: str) -> int:
-        return database.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0]
-
+    """The values for overview.html."""
     plots: dict[str, list[Row]] = defaultdict(list)
     facts: list[Row] = []
     for row in rows(database, "FROM metrics ORDER BY metric, value DESC"):
@@ -65,8 +65,8 @@ def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
     tenths = dict(database.execute(BEST_SCORES).fetchall())
     topics = list(rows(database, COVERAGE))
     return {
-        "counts": {name: count(name) for name in COUNTED},
-        "findings": [(count(name), name, meaning) for name, meaning in FINDINGS.items()],
+        "counts": {name: count_rows(database, name) for name in COUNTED},
+        "findings": [(count_rows(database, name), name, meaning) for name, meaning in FINDINGS.items()],
         "topics": _as_tree(topics),
         "topic_count": len(topics),
         "failures": list(rows(database, f"FROM failures LIMIT {FAILURES_SHOWN}")),
@@ -79,7 +79,8 @@ def overview(database: duckdb.DuckDBPyConnection) -> dict[str, Any]:
 
 def _as_tree(topics: list[Row]) -> list[Row]:
     """Parents before their children, and as many levels as fit."""
-    children, known = defaultdict(list), {topic["topic_id"] for topic in topics}
+    known = {topic["topic_id"] for topic in topics}
+    children = defaultdict(list)
     for topic in topics:
         parent = topic["parent_id"] if topic["parent_id"] in known else ""
         children[parent if topic["topic_id"] else None].append(topic)

@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from storage.journal import Journal, Night
 from storage.lake import Lake
 from storage.manifest import Manifest
-from tasks.report.gaps import find_gaps, gaps_below, gaps_csv
-from tasks.report.items import Items, Row
-from tasks.report.last_run import last_run
+from tasks.report.items import Items, Row, page_of, video_page_at
 from tasks.report.overview import overview
 from tasks.report.questions import Questions
-from tasks.report.templates import TEMPLATES, page_of, web_address
-from tasks.report.topics import Topics
+from tasks.report.topics import Topics, find_gaps, gaps_below, gaps_csv
 from tasks.report.word_index import index_script
+from venet.text.values import clock
 from venet.video.container import is_media
 
+ASSETS = Path(__file__).parent / "assets"
 _MARKED_FIELDS = (
     *("video_id", "exercise_id", "skill_id", "skill_size", "start_seconds", "end_seconds", "has_estimated_times"),
     *("verdict", "reviewer", "scope"),
@@ -32,20 +33,40 @@ _YOUTUBE_ID = re.compile(
 )
 
 
+def web_address(url: str | None) -> str:
+    return url if url and re.match(r"https?://", url, re.IGNORECASE) else ""
+
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals.update(page_of=page_of, video_page_at=video_page_at)
+TEMPLATES.filters.update(clock=clock, number="{:,}".format, web_address=web_address)
+TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+
+
 class Pages:
-    """It reads all that it needs at the start, and then holds no connection."""
+    """A snapshot's pages, each as text. It reads all that it needs at the start, and then holds no connection."""
 
     def __init__(self, lake: Lake, manifest: Manifest, database: duckdb.DuckDBPyConnection, is_served: bool) -> None:
-        self.manifest, self.items, self.topics = manifest, Items(database), Topics(database)
+        self.manifest = manifest
+        self.items = Items(database)
+        self.topics = Topics(database)
         self.questions = Questions()
-        self.index_script = index_script(database, self.items, page_of)
-        self._lake, self._overview = lake, overview(database)
+        self.index_script = index_script(database, self.items)
+        self._lake = lake
+        self._overview = overview(database)
         self._gaps = find_gaps(database, self.items, self.topics)
         course = hashlib.sha256(str(lake.root).encode()).hexdigest()[:12]
         self._shared = {"course": course, "manifest": manifest, "is_served": is_served, "marked": marked_fields}
 
     def overview(self) -> str:
-        night = last_run(self._lake, self.manifest.snapshot_id)
+        night = self._last_run()
         return self.render("overview.html", "", night=night, gaps=gaps_below(self._gaps, self.topics), **self._overview)
 
     def gaps(self) -> str:
@@ -55,14 +76,13 @@ class Pages:
         return gaps_csv(self._gaps)
 
     def video(self, video: Row, media: str | None) -> str:
-        """`media` is the path of its file in the site."""
-        around = self.items.around(video)
+        """A video's page. `media` is the path of its file in the site."""
         data = {
             "player": player_sources(video, media),
-            "matches": [self.match_data(match) for match in around["matches"]],
-            "rows": [match["exercise_id"] for match in around["heatmap"]],
+            "matches": [self.match_data(match) for match in self.items.matches_of(video)],
+            "rows": [match["exercise_id"] for match in self.items.heatmap_of(video)],
         }
-        return self.render("video.html", "../", video=video, data=data, related=around["related"])
+        return self.render("video.html", "../", video=video, data=data, related=self.items.related_to(video))
 
     def exercise(self, exercise: Row) -> str:
         return self.render(
@@ -71,8 +91,8 @@ class Pages:
             exercise=exercise,
             question=Markup(self.questions.html(exercise)),
             hints=Markup(self.questions.hints(exercise)),
-            moments=self.items.moments_for(exercise),
-            refused=self.items._refused_for(exercise),
+            clips=self.items.clips_for(exercise),
+            wrong_clips=self.items.wrong_clips_for(exercise),
         )
 
     def match_data(self, match: Row) -> Row:
@@ -88,8 +108,15 @@ class Pages:
         }
 
     def render(self, template: str, root: str, **values: Any) -> str:
-        """`root` leads from the page's folder to the site's."""
+        """Fills a template. `root` leads from the page's folder to the site's."""
         return TEMPLATES.get_template(template).render(root=root, **self._shared, **values)
+
+    def _last_run(self) -> Night | None:
+        """The latest run. One that writes a report is still running, but has published."""
+        night = Journal(self._lake).latest()
+        if night and night.outcome == "running" and night.run_id == self.manifest.snapshot_id:
+            return night.model_copy(update={"outcome": "published"})
+        return night
 
 
 def marked_fields(match: Row) -> Row:
@@ -109,7 +136,7 @@ def player_sources(video: Row, media: str | None) -> Row:
 
 
 def media_file(video: Row) -> Path | None:
-    """A course's table can name any path as a video's file, so only a recording is handed out."""
+    """The video's local file, if that is a recording. A course's table can name any path as one."""
     file = video["file"]
     with suppress(OSError):
         return file if file and file.is_file() and is_media(file) else None

@@ -43,7 +43,7 @@ class Questions:
         self._made: dict[str, str] = {}
 
     def html(self, exercise: Row) -> str:
-        """An exercise that was stored by an earlier release has only its text."""
+        """The question, from its markup or, if it has none, from its text."""
         if (key := exercise["exercise_id"]) not in self._made:
             markup = exercise["markup"]
             self._made[key] = self._safe(markup, exercise) if markup else to_html(exercise["text"])
@@ -70,7 +70,7 @@ class Questions:
         return _PART.sub(shown, clean.replace("<img>", '<img alt="">'))
 
     def _picture(self, address: str, description: str, source: Path) -> str:
-        """One on the web is a placeholder, which assets/pictures.js fills where that is allowed."""
+        """A picture's HTML. One on the web is a placeholder, which assets/pictures.js fills where that is allowed."""
         if own := _in_address(address) or _in_course(address, source):
             content, suffix = own
             name = f"pictures/{hashlib.sha256(content).hexdigest()[:20]}{suffix}"

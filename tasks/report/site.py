@@ -11,8 +11,8 @@ from storage.damage import explaining_damage
 from storage.lake import Lake
 from storage.query import connect
 from tasks.report import REPORT_MARKER
-from tasks.report.pages import Pages, media_file
-from tasks.report.templates import HERE, page_of
+from tasks.report.items import page_of
+from tasks.report.pages import ASSETS, Pages, media_file
 from venet.errors import CallError
 from venet.progress import Progress
 
@@ -22,8 +22,9 @@ PARTS = ("assets", *_FOLDERS, "gaps.csv", "gaps.html", "index.html")
 
 
 def write_report(lake: Lake, folder: Path, progress: Progress) -> Path:
-    """Returns the front page."""
-    manifest, folder = lake.manifest(), folder.expanduser().resolve()
+    """Writes the current snapshot's site, and returns its front page."""
+    manifest = lake.manifest()
+    folder = folder.expanduser().resolve()
     _claim(folder, lake)
     with connect(lake, manifest.snapshot_id) as database, explaining_damage(lake, manifest):
         pages = Pages(lake, manifest, database, is_served=False)
@@ -41,7 +42,7 @@ def _build(lake: Lake, pages: Pages, built: Path, progress: Progress) -> None:
     def write(name: str, text: str) -> None:
         (built / name).write_bytes(text.encode())
 
-    shutil.copytree(HERE / "assets", built / "assets")
+    shutil.copytree(ASSETS, built / "assets")
     for name in _FOLDERS:
         (built / name).mkdir()
     videos, exercises = pages.items.videos, pages.items.exercises
@@ -71,14 +72,14 @@ def _claim(folder: Path, lake: Lake) -> None:
 
 
 def _bring_keyframe(lake: Lake, keyframe: str | None, built: Path) -> None:
-    """A copy, so that the site outlasts a vacuum. One that is lost shows as an empty frame."""
+    """Copies a keyframe, so that the site outlasts a vacuum. One that is lost shows as an empty frame."""
     if keyframe and not (built / keyframe).exists():
         with suppress(FileNotFoundError):
             shutil.copyfile(lake.root / keyframe, built / keyframe)
 
 
 def _link_media(file: Path | None, built: Path) -> str | None:
-    """A course's videos are too large to copy every night."""
+    """Links a recording into the site, and returns its path there. Videos are too large to copy every night."""
     if not file:
         return None
     name = f"media/{hashlib.sha256(bytes(file)).hexdigest()[:20]}{re.sub(r'[^.a-z0-9]', '', file.suffix.lower())}"

@@ -1,43 +1,50 @@
-"""The index behind the search box of a report that has no server. assets/search.js reads it."""
+"""The index behind the search box of a report that has no server. assets/ranking.js reads it."""
 
 import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import duckdb
 import regex
 from more_itertools import longest_common_prefix
 
-from tasks.report.items import Items
+from tasks.report.items import Items, page_of, snippet
 from venet.exercises.spoken import spoken
 from venet.text.analyser import analyser_for
 from venet.text.languages import ENGLISH
+from venet.text.values import clock
 
-# search.js splits a query by the same rule. In a script without spaces, each character is a word.
+# ranking.js splits a query by the same rule. In a script without spaces, each character is a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\p{{Nd}}+", regex.VERSION1)
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
-def index_script(database: duckdb.DuckDBPyConnection, items: Items, page_of: Callable[[str, str], str]) -> str:
+def index_script(database: duckdb.DuckDBPyConnection, items: Items) -> str:
     readings = database.execute("SELECT kind || 's', item_id, language FROM readings").fetchall()
     languages = {(kind, item_id): language for kind, item_id, language in readings}
-    index, entries = _Index(), []
-    for number, (kind, item_id, title, detail) in enumerate(items.titles()):
-        if kind == "videos":
-            body = items.videos[item_id]["description"]
-        else:
-            question = items.exercises[item_id]["text"]
-            body = f"{question} {spoken(question)}"
+    index = _Index()
+    entries = []
+    for number, (kind, item_id, title, detail, body) in enumerate(_searchable(items)):
         length = index.add(number, title, body, languages.get((kind, item_id), ENGLISH))
         entries.append([title, page_of(kind, item_id), detail, item_id, length])
     return f"const INDEX = {json.dumps({'entries': entries, 'families': index.families()}, separators=(',', ':'))};\n"
 
 
+def _searchable(items: Items) -> Iterator[tuple[str, str, str, str, str]]:
+    """Each item's kind, id and title, the line that is shown under that, and the rest of its words."""
+    for video_id, video in items.videos.items():
+        length = clock(video["duration_seconds"]) if video["duration_seconds"] else ""
+        yield "videos", video_id, video["name"], length, video["description"]
+    for exercise_id, exercise in items.exercises.items():
+        question = exercise["text"]
+        yield "exercises", exercise_id, exercise["name"], snippet(question), f"{question} {spoken(question)}"
+
+
 class _Index:
-    """Words that share a stem are a family, and each family knows the entries that it occurs in."""
+    """The entries that each family of words occurs in. Words that share a stem are a family."""
 
     def __init__(self) -> None:
         self._stems: dict[tuple[str, str], str] = {}
@@ -46,7 +53,7 @@ class _Index:
         self._in_bodies: dict[str, list[int]] = defaultdict(list)
 
     def add(self, entry: int, title: str, body: str, language: str) -> int:
-        """Returns how many families the entry has."""
+        """Indexes an entry, and returns how many families it has."""
         in_title, in_body = self._stems_in(title, language), self._stems_in(body, language)
         for stem in in_title:
             self._in_titles[stem].append(entry)
@@ -55,7 +62,7 @@ class _Index:
         return len(in_title | in_body)
 
     def families(self) -> list[tuple[str, list[str], list[int], list[int]]]:
-        """A browser has no stemmer. It knows a new form of a word by the root that all known forms start with."""
+        """Each family's root, words and entries. A browser has no stemmer, and knows a new form by that root."""
         return [
             (_root(stem, *words), sorted(words), self._in_titles[stem], self._in_bodies[stem])
             for stem, words in sorted(self._words.items())

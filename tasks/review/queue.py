@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -16,7 +16,7 @@ LEASE_SECONDS = 600
 """For so long, a match that one browser shows is kept from the others."""
 
 
-class Request(BaseModel):
+class TurnRequest(BaseModel):
     """A browser's call for its next match."""
 
     browser: str = Field(max_length=100)
@@ -37,23 +37,15 @@ class Turn(NamedTuple):
 
 
 class Queue:
-    """It has one match for each question that is not settled: the clip that a learner would be shown."""
+    """The matches to review: for each question that is not settled, the clip that a learner would be shown."""
 
     def __init__(self) -> None:
         self._leases: dict[str, tuple[Pair, float]] = {}
         self._choosing = threading.Lock()
 
-    def next_turn(self, pages: Pages, verdicts: Mapping[Pair, MarkRow], request: Request) -> Turn:
+    def next_turn(self, pages: Pages, reviews: Mapping[Pair, MarkRow], request: TurnRequest) -> Turn:
         exercises = [each for each in pages.items.exercises.values() if _is_asked_for(each, pages, request)]
-        answered = {exercise_id for (_, exercise_id), mark in verdicts.items() if mark["verdict"] == "right"}
-        reviewed = {exercise_id for _, exercise_id in verdicts}
-        waiting = []
-        for exercise in exercises:
-            clips = (clip for clip in pages.items.moments_for(exercise) if _pair(clip) not in verdicts)
-            first, exercise_id = next(clips, None), exercise["exercise_id"]
-            # Once a question has a wrong clip, only a strong one is worth more of a reviewer's time.
-            if first and exercise_id not in answered and (first["is_strong"] or exercise_id not in reviewed):
-                waiting.append(first)
+        waiting = list(_waiting_matches(pages, exercises, reviews))
         offered = [match for match in waiting if _pair(match) not in request.skipped]
         with self._choosing:
             taken = self._taken_by_others(request.browser)
@@ -83,7 +75,19 @@ def queue_choices(pages: Pages) -> Row:
     return {"topics": topics, "skills": skills}
 
 
-def _is_asked_for(exercise: Row, pages: Pages, request: Request) -> bool:
+def _waiting_matches(pages: Pages, exercises: list[Row], reviews: Mapping[Pair, MarkRow]) -> Iterator[Row]:
+    """The first unmarked clip of each question that has no right one yet."""
+    answered = {exercise_id for (_, exercise_id), mark in reviews.items() if mark["verdict"] == "right"}
+    reviewed = {exercise_id for _, exercise_id in reviews}
+    for exercise in exercises:
+        exercise_id = exercise["exercise_id"]
+        first = next((clip for clip in pages.items.clips_for(exercise) if _pair(clip) not in reviews), None)
+        # Once a question has a wrong clip, only a strong one is worth more of a reviewer's time.
+        if first and exercise_id not in answered and (first["is_strong"] or exercise_id not in reviewed):
+            yield first
+
+
+def _is_asked_for(exercise: Row, pages: Pages, request: TurnRequest) -> bool:
     is_in_skill = request.skill_id in (None, exercise["skill_id"])
     return is_in_skill and (not request.topic_id or request.topic_id in pages.topics.around(exercise["exercise_id"]))
 

@@ -1,21 +1,41 @@
-"""Running the server on the loopback address."""
+"""Running the server on the loopback address. It has no login, so only its own pages may use it."""
 
 import socket
 from collections.abc import Callable
 
 import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from storage.errors import LakeError
 from storage.lake import Lake
-from tasks.review.app import build_app
-from venet.errors import CallError
+from tasks.report.pages import ASSETS
+from tasks.review.queue import Queue
+from tasks.review.routes import routes
+from tasks.review.snapshot import LakeFollower
+from venet.errors import CallError, VenetError
 
 HOST = "127.0.0.1"
 SECONDS_TO_STOP = 2
 """A browser that is playing a video never ends its request."""
+OWN_HOSTS = ("127.0.0.1", "localhost")
+"""With any port, so that an SSH tunnel works. Any other name may be a stranger's, pointed at this machine."""
+MOST_BODY_BYTES = 2_000_000
+_REPLY_HEADERS = {
+    "Cache-Control": "no-cache",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
 
 
 def serve_reviews(lake: Lake, port: int, device: str, announce: Callable[[str], None]) -> None:
-    """Until Ctrl-C. `announce` gets the address."""
+    """Serves until Ctrl-C. `announce` gets the address."""
     app = build_app(lake, device)
     try:
         listener = socket.create_server((HOST, port))
@@ -28,3 +48,56 @@ def serve_reviews(lake: Lake, port: int, device: str, announce: Callable[[str], 
             app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=SECONDS_TO_STOP
         )
         uvicorn.Server(config).run([listener])
+
+
+def build_app(lake: Lake, device: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.lake = lake
+    app.state.follower = LakeFollower(lake, device)
+    app.state.queue = Queue()
+    app.include_router(routes)
+    app.mount("/assets", StaticFiles(directory=ASSETS))
+    app.add_middleware(_Guard)
+    for kind in (VenetError, LakeError, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+        return JSONResponse({"detail": "; ".join(faults)}, 422)
+    return JSONResponse({"detail": str(error)}, 422 if isinstance(error, CallError) else 503)
+
+
+class _Guard:
+    """Middleware that refuses other hosts and origins, and bodies that are too large."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_REPLY_HEADERS)
+            await send(message)
+
+        refusal = _refusal(scope["method"], Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send_with_headers)
+
+
+def _refusal(method: str, headers: Headers) -> PlainTextResponse | None:
+    host = headers.get("host", "")
+    name, _, port = host.partition(":")
+    if name.lower() not in OWN_HOSTS or (port and not port.isdecimal()):
+        return PlainTextResponse("venet review answers only at 127.0.0.1 and localhost.", 403)
+    is_followed_link = method == "GET" and headers.get("sec-fetch-dest") == "document"
+    is_from_elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_followed_link
+    if is_from_elsewhere or headers.get("origin", f"http://{host}") != f"http://{host}":
+        return PlainTextResponse("venet review answers only its own pages.", 403)
+    if method == "POST":
+        if not headers.get("content-type", "").startswith("application/json"):
+            return PlainTextResponse("Send JSON, with the content type application/json.", 415)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
+            return PlainTextResponse(f"Send at most {MOST_BODY_BYTES:,} bytes, with a Content-Length.", 413)
+    return None

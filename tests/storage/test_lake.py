@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from storage import publication
 from storage.cache import cache_key
+from storage.catalog import sql_text
 from storage.errors import LakeCallError, LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest
@@ -28,8 +29,11 @@ SKILL = {"skill_id": "s", "title": "", "exercise_count": 1}
 
 
 def publish(lake, snapshot_id="one", **rows):
-    tables = {name: write_rows(lake, table, rows.get(name, [])) for name, table in TABLES.items()}
-    publication.publish(lake, Manifest(snapshot_id=snapshot_id, tables=tables))
+    earlier = lake.manifest_or_empty().tables or {name: write_rows(lake, table, []) for name, table in TABLES.items()}
+    tables = earlier | {name: write_rows(lake, TABLES[name], own) for name, own in rows.items()}
+    manifest = Manifest(snapshot_id=snapshot_id, tables=tables)
+    publication.check_tables(lake, manifest)
+    publication.make_current(lake, manifest)
 
 
 def marked(mark):
@@ -40,11 +44,21 @@ def marked(mark):
 MARKS = "SELECT title, model FROM skills, metrics"
 
 
-@pytest.fixture
-def lake(tmp_path):
-    lake = Lake(tmp_path / "it's a=b [1]")
+def new_lake(folder):
+    lake = Lake(folder / "it's a=b [1]")
     publish(lake, **marked("old"))
     return lake
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """For tests that only read."""
+    return new_lake(tmp_path_factory.mktemp("original"))
+
+
+@pytest.fixture
+def lake(original, tmp_path):
+    return Lake(shutil.copytree(original.root, tmp_path / original.root.name))
 
 
 def test_the_catalog_holds_only_views_with_every_declared_column_and_comment(lake):
@@ -55,7 +69,9 @@ def test_the_catalog_holds_only_views_with_every_declared_column_and_comment(lak
     assert query(lake.root, "FROM duckdb_views() WHERE NOT internal AND comment IS NULL") == []
 
 
-def test_a_moved_lake_reads_its_own_files(lake, tmp_path):
+@pytest.mark.slow
+def test_a_moved_lake_reads_its_own_files(tmp_path):
+    lake = new_lake(tmp_path)
     moved = Path(shutil.move(lake.root, tmp_path / "elsewhere"))
     assert query(moved, MARKS) == query(Path("elsewhere"), MARKS) == [("old", "old")]
     with duckdb.connect() as database:
@@ -63,7 +79,9 @@ def test_a_moved_lake_reads_its_own_files(lake, tmp_path):
         assert database.execute(MARKS).fetchall() == [("old", "old")]
 
 
-def test_a_copy_does_not_depend_on_the_original(lake, tmp_path):
+@pytest.mark.slow
+def test_a_copy_does_not_depend_on_the_original(tmp_path):
+    lake = new_lake(tmp_path)
     copy = Lake(shutil.copytree(lake.root, tmp_path / "copy"))
     shutil.rmtree(lake.root / "tables")
     assert query(copy.root, MARKS) == [("old", "old")]
@@ -71,13 +89,14 @@ def test_a_copy_does_not_depend_on_the_original(lake, tmp_path):
     assert query(copy.root, MARKS) == [("new", "new")]
 
 
-def test_the_catalog_can_be_attached(lake):
+def test_the_catalog_can_be_attached(original):
     with duckdb.connect() as database:
-        database.execute(f"ATTACH '{str(lake.catalog_path).replace(chr(39), chr(39) * 2)}' AS course (READ_ONLY)")
+        database.execute(f"ATTACH {sql_text(str(original.catalog_path))} AS course (READ_ONLY)")
         assert database.execute("SELECT title FROM course.skills").fetchall() == [("old",)]
         assert database.execute("USE course; FROM exercises_for('v'), doubted_links").fetchall() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("renames_done", range(4))
 def test_a_crash_during_publication_leaves_one_whole_snapshot(lake, monkeypatch, renames_done):
     move, moves = publication.move_durably, iter(range(9))
@@ -96,6 +115,7 @@ def test_a_crash_during_publication_leaves_one_whole_snapshot(lake, monkeypatch,
     assert query(lake.root, MARKS) == [("new", "new")]
 
 
+@pytest.mark.slow
 def test_an_open_reader_keeps_its_snapshot(lake):
     with duckdb.connect(lake.catalog_path, read_only=True) as reader:
         publish(lake, "two", **marked("new"))
@@ -130,6 +150,7 @@ def test_a_newer_or_damaged_manifest_is_refused(lake):
         lake.manifest()
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused_or_waits(lake):
     script = "import sys; from storage.lake import Lake; Lake(sys.argv[1]).locked(int(sys.argv[2]), print).__enter__()"
     command = [sys.executable, "-u", "-c", script, lake.root]
@@ -157,8 +178,8 @@ def test_a_second_writer_is_refused_or_waits(lake):
         "CREATE TABLE t AS PIVOT skills ON title",
     ],
 )
-def test_queries_cannot_write(lake, statement):
-    with pytest.raises(LakeCallError), run_query(lake, statement) as (_, rows):
+def test_queries_cannot_write(original, statement):
+    with pytest.raises(LakeCallError), run_query(original, statement) as (_, rows):
         list(rows)
     assert not Path("out").exists()
 
@@ -167,11 +188,12 @@ def test_queries_cannot_write(lake, statement):
     "statement",
     ["DESCRIBE skills", "SHOW TABLES", "SELECT 'copy' AS copyright", "EXPLAIN FROM skills", "PIVOT skills ON title"],
 )
-def test_every_kind_of_reading_query_runs(lake, statement):
-    with run_query(lake, statement) as (_, rows):
+def test_every_kind_of_reading_query_runs(original, statement):
+    with run_query(original, statement) as (_, rows):
         assert list(rows)
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(), max_size=5))
 def test_rows_come_back_as_written_and_the_same_rows_give_the_same_file(tmp_path_factory, titles):
     lake = Lake(tmp_path_factory.getbasetemp() / "round-trip")

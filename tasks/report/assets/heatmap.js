@@ -27,7 +27,7 @@ function makeHeatmap(table, onChoice) {
   }
 
   function showVerdicts() {
-    for (const [row, match] of matchOf) if (match) row.dataset.verdict = markStore.standing(match)?.verdict ?? "";
+    for (const [row, match] of matchOf) if (match) row.dataset.verdict = markStore.reviewOf(match)?.verdict ?? "";
   }
 
   // Only sideways, so that a playing video does not move the page under a reader.

@@ -1,4 +1,5 @@
 // Where marks go: to the server at once or, in a static report, to the browser until they are saved as a file.
+// No script works out which verdict is in force. A store's `reviewOf` gives what the server or the report has said.
 const randomId = () => crypto.getRandomValues(new Uint32Array(1))[0].toString(36);
 if (!memory.get("venet-browser")) memory.set("venet-browser", `browser-${randomId()}`);
 const BROWSER = memory.get("venet-browser");
@@ -18,16 +19,18 @@ function approvedTimes({ start_seconds, end_seconds, has_estimated_times }) {
   return end_seconds > start_seconds && !has_estimated_times ? { start_seconds, end_seconds } : {};
 }
 
+const publishedReview = (match) => match.verdict && match;
 const announceMarks = () => dispatchEvent(new Event("marks"));
 
 function serverStore() {
   const pairKey = ({ video_id, exercise_id }) => JSON.stringify([video_id, exercise_id]);
-  let [verdicts, filter] = [null, null];
+  let reviews = null;
+  let filter = null;
 
   async function load() {
     if (!filter) return;
     const found = await callServer(`/api/verdicts?${new URLSearchParams(filter)}`);
-    verdicts = new Map(found.map((each) => [pairKey(each), each]));
+    reviews = new Map(found.map((each) => [pairKey(each), each]));
     announceMarks();
   }
 
@@ -39,7 +42,7 @@ function serverStore() {
       filter = pairs;
       attempt(load);
     },
-    standing: (match) => (verdicts ? verdicts.get(pairKey(match)) : match.verdict && match),
+    reviewOf: (match) => (reviews ? reviews.get(pairKey(match)) : publishedReview(match)),
     async save(mark) {
       await callServer("/api/marks", mark);
       await load();
@@ -59,6 +62,15 @@ function browserStore() {
     announceMarks();
   }
 
+  // The last that was done here on the match's skill and on its question, the later one last.
+  function lastMarksOn(match) {
+    const byTime = (first, second) => first.reviewed_at.localeCompare(second.reviewed_at);
+    const onVideo = marks().filter((mark) => mark.video_id === match.video_id).sort(byTime);
+    const onSkill = onVideo.findLast((mark) => mark.skill_id === match.skill_id);
+    const onQuestion = onVideo.findLast((mark) => mark.exercise_id === match.exercise_id);
+    return onVideo.filter((mark) => mark === onSkill || mark === onQuestion);
+  }
+
   // The file is named for its reviewer, so that it replaces nobody else's.
   button.addEventListener("click", () => {
     const lines = marks().map((mark) => `${JSON.stringify(mark)}\n`);
@@ -72,19 +84,13 @@ function browserStore() {
 
   return {
     follow() {},
-    standing(match) {
-      const isOnIt = (mark) => (mark.exercise_id ? mark.exercise_id === match.exercise_id : mark.skill_id === match.skill_id);
-      const byTime = (first, second) => first.reviewed_at.localeCompare(second.reviewed_at);
-      let standing = match.verdict ? [match] : [];
-      for (const mark of marks().filter((each) => each.video_id === match.video_id && isOnIt(each)).sort(byTime)) {
-        const scope = !mark.exercise_id ? "skill" : "start_seconds" in mark ? "clip" : "question";
-        const clearsAll = mark.verdict === "none" && !mark.reviewer;
-        const isReplaced = (other) =>
-          (other.scope === "skill") === (scope === "skill") && (clearsAll || other.reviewer === mark.reviewer);
-        standing = standing.filter((other) => !isReplaced(other));
-        if (mark.verdict !== "none") standing.push({ ...mark, scope });
-      }
-      return standing.at(-1);
+    // With no server, a reviewer sees the mark made here, else the report's verdict. The next refresh weighs the two.
+    reviewOf(match) {
+      const made = lastMarksOn(match);
+      const mark = made.findLast((each) => each.verdict !== "none");
+      if (mark) return { ...mark, scope: mark.skill_id ? "skill" : "start_seconds" in mark ? "clip" : "question" };
+      const isNew = (each) => new Date(each.reviewed_at) > new Date(document.body.dataset.published);
+      return publishedReview({ ...match, awaitsRefresh: made.some(isNew) });
     },
     async save(mark) {
       const key = JSON.stringify([mark.video_id, mark.exercise_id, mark.skill_id, mark.reviewer]);

@@ -9,35 +9,37 @@ function markButtons(container, player) {
 
   // The clip, with the times that a reviewer has given it since the last refresh.
   function clip() {
-    const standing = markStore.standing(match);
-    if (standing?.scope !== "clip") return match;
-    return { start_seconds: standing.start_seconds, end_seconds: standing.end_seconds };
+    const review = markStore.reviewOf(match);
+    if (review?.scope !== "clip") return match;
+    return { start_seconds: review.start_seconds, end_seconds: review.end_seconds };
   }
 
   function show() {
     if (!match) return;
-    const standing = markStore.standing(match);
+    const review = markStore.reviewOf(match);
     for (const button of container.querySelectorAll("[aria-pressed]")) {
-      button.setAttribute("aria-pressed", button.value === standing?.verdict);
+      button.setAttribute("aria-pressed", button.value === review?.verdict);
     }
-    part(".standing").hidden = !standing;
-    if (!standing) return;
+    part(".review").hidden = !review;
+    if (!review) return;
     const { start_seconds, end_seconds } = clip();
     const scopes = { skill: ", for the whole skill", clip: `, ${clock(start_seconds)}–${clock(end_seconds)}` };
-    const who = isMine(standing) ? " by you" : standing.reviewer ? ` by ${standing.reviewer}` : "";
-    part(".standing span").textContent = `Marked ${standing.verdict}${who}${scopes[standing.scope] ?? ""}.`;
-    part("[value=none]").textContent = isMine(standing) ? "Take back" : "Clear everyone's marks";
+    const who = isMine(review) ? " by you" : review.reviewer ? ` by ${review.reviewer}` : "";
+    const pending = review.awaitsRefresh ? " What you have taken back here counts after the next refresh." : "";
+    part(".review span").textContent = `Marked ${review.verdict}${who}${scopes[review.scope] ?? ""}.${pending}`;
+    part("[value=none]").textContent = isMine(review) ? "Take back" : "Clear everyone's marks";
   }
 
   function takeBack() {
-    const standing = markStore.standing(match);
-    const reviewer = isMine(standing) ? reviewerName() : null;
-    return markStore.save(markOn(match, "none", { isForSkill: standing.scope === "skill", reviewer }));
+    const review = markStore.reviewOf(match);
+    const reviewer = isMine(review) ? reviewerName() : null;
+    return markStore.save(markOn(match, "none", { isForSkill: review.scope === "skill", reviewer }));
   }
 
   function mark(verdict) {
-    const [standing, isForSkill] = [markStore.standing(match), wholeSkill.checked];
-    const isRepeated = standing?.verdict === verdict && isMine(standing) && (standing.scope === "skill") === isForSkill;
+    const review = markStore.reviewOf(match);
+    const isForSkill = wholeSkill.checked;
+    const isRepeated = review?.verdict === verdict && isMine(review) && (review.scope === "skill") === isForSkill;
     if (isRepeated) return takeBack();
     return markStore.save(markOn(match, verdict, { isForSkill, times: verdict === "right" ? approvedTimes(clip()) : {} }));
   }

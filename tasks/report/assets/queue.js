@@ -4,7 +4,9 @@
   const asked = new URLSearchParams(location.search);
   const tab = sessionStorage.getItem("venet-tab") ?? randomId();
   const done = []; // for undo: each pair that was skipped, or marked
-  let [match, player, isBusy] = [null, null, false];
+  let match = null;
+  let player = null;
+  let isBusy = false;
 
   const pairOf = ({ video_id, exercise_id }) => [video_id, exercise_id];
   const times = () => typedTimes(byId("start"), byId("end"), match);
@@ -35,7 +37,7 @@
 
   function show() {
     Object.assign(byId("exercise"), { href: `../${match.page}`, textContent: match.name });
-    Object.assign(byId("video"), { href: `../${match.moment}`, textContent: match.video_name });
+    Object.assign(byId("video"), { href: `../${match.video_page}`, textContent: match.video_name });
     byId("question").innerHTML = match.question;
     showPictures(byId("question"));
     byId("said").textContent = match.said;

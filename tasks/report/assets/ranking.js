@@ -1,4 +1,4 @@
-// Ranks videos and exercises for some words, from the index that tasks/report/_word_index.py writes.
+// Ranks videos and exercises for some words, from the index that tasks/report/word_index.py writes.
 const rankEntries = (() => {
   const TITLE_WEIGHT = 2;
   const LOOSE_WEIGHT = 0.7; // for a word that is only begun, or only shares a root
@@ -42,7 +42,8 @@ const rankEntries = (() => {
   }
 
   return (query) => {
-    const [words, typed] = [wordsOf(query), query.trim().toLowerCase()];
+    const words = wordsOf(query);
+    const typed = query.trim().toLowerCase();
     if (!typed) return entries;
     const totals = new Map();
     let whole = 0;
@@ -58,7 +59,8 @@ const rankEntries = (() => {
     const ranked = [];
     entries.forEach((entry, number) => {
       const { score, covered } = totals.get(number) ?? { score: 0, covered: 0 };
-      const [id, hasWords] = [entry.id.toLowerCase(), covered > 0 && covered >= LEAST_COVERAGE * whole];
+      const id = entry.id.toLowerCase();
+      const hasWords = covered > 0 && covered >= LEAST_COVERAGE * whole;
       if (!hasWords && !id.includes(typed)) return;
       const rank = id === typed ? 3 : titleRank(entry, words.join(" "));
       ranked.push({ entry, rank, covered: Math.round(1000 * covered), score });

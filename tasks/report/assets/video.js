@@ -10,14 +10,15 @@
   const player = makePlayer(byId("player"), data.player, showTime);
   const heatmap = makeHeatmap(document.querySelector(".heatmap"), (match, column, plays) => choose(match, starts[column], { plays }));
   const pointMarksAt = markButtons(side.querySelector(".marks"), player);
-  let [match, column] = [null, null];
+  let match = null;
+  let column = null;
 
   function showTime(seconds) {
     const playing = Math.max(0, starts.findLastIndex((start) => start <= seconds + SEEK_ERROR_SECONDS));
     if (playing === column) return;
     column = playing;
     heatmap.select(match, column);
-    segments.forEach((segment, place) => segment.classList.toggle("current", place === column));
+    segments.forEach((segment, position) => segment.classList.toggle("current", position === column));
     byId("when").textContent = segments[column].querySelector(".time").textContent;
     byId("said").textContent = segments[column].querySelector(".said").textContent || "Nothing is said.";
   }
@@ -40,7 +41,8 @@
   function select(newMatch, askedSeconds, playing) {
     const seconds = starts.find((start) => start >= askedSeconds && start - askedSeconds <= LEAD_SECONDS) ?? askedSeconds;
     const isAnother = newMatch !== match;
-    [match, column] = [newMatch, null];
+    match = newMatch;
+    column = null;
     if (isAnother) showMatch();
     player.goTo(seconds, playing);
     showTime(seconds);
@@ -83,7 +85,7 @@
     byId("more").hidden = false;
   }
 
-  segments.forEach((segment, place) => segment.firstElementChild.addEventListener("click", () => choose(match, starts[place], { plays: true })));
+  segments.forEach((segment, position) => segment.firstElementChild.addEventListener("click", () => choose(match, starts[position], { plays: true })));
   byId("clip").addEventListener("click", () => choose(match, match.start_seconds, { end: match.end_seconds, plays: true }));
   byId("copy").addEventListener("click", async ({ target }) => {
     history.replaceState(null, "", addressAt(Math.ceil(10 * player.time()) / 10));

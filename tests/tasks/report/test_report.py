@@ -8,13 +8,15 @@ import pytest
 from playwright.sync_api import expect
 
 from storage.lake import Lake
-from tasks.report.site import page_of, write_report
+from storage.marks import Mark, MarkLog
+from tasks.report.items import page_of
+from tasks.report.site import write_report
 from tests.support.browser import HOSTILE, LOWEST_CONTRAST, ODD_ID, PHONE, SUBJECTS, is_in_view, watched_page
 from tests.support.courses import query, run_directly, write_files
 from venet.errors import CallError, RunError
 from venet.progress import ignore_progress
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
 
 SELECTED = '.heatmap button[tabindex="0"]'
 
@@ -177,6 +179,29 @@ def test_marks_made_by_keyboard_on_two_pages_reach_the_lake(open_page, site, tmp
         ("lesson", second, "wrong", None, "Anna"),
         ("long", "tides", "right", 100, "Anna"),
     }
+
+
+def test_a_mark_that_is_taken_back_with_no_server_uncovers_the_one_before(open_page):
+    marks = open_page("exercises", "tides").locator(".marks").first
+    whole_skill = marks.get_by_label("of its skill")
+    whole_skill.check()
+    marks.get_by_role("button", name="Wrong").click()
+    whole_skill.uncheck()
+    marks.get_by_role("button", name="Right").first.click()
+    expect(marks).to_contain_text("Marked right by you")
+    marks.get_by_role("button", name="Take back").click()
+    expect(marks).to_contain_text("Marked wrong by you, for the whole skill.")
+    marks.get_by_role("button", name="Take back").click()
+    expect(marks.locator(".review")).to_be_hidden()
+
+
+def test_a_verdict_of_the_report_stays_shown_until_a_refresh_has_weighed_it(open_page, site, tmp_path):
+    lake = shutil.copytree(site.parents[1] / "lake", tmp_path / "lake")
+    MarkLog(Lake(lake)).add(Mark(video_id="long", exercise_id="tides", verdict="right", reviewer="Ben"))
+    run_directly(lake, write_files(tmp_path / "more", {"videos.csv": "video_id\nnew\n"}), report_dir="site")
+    marks = open_page(name=tmp_path / "site" / page_of("exercises", "tides")).locator(".marks").first
+    marks.get_by_role("button", name="Clear everyone's marks").click()
+    expect(marks).to_contain_text("Marked right by Ben. What you have taken back here counts after the next refresh.")
 
 
 def test_text_stays_text_is_legible_and_fits_a_phone(open_page):

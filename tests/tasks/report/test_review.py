@@ -14,13 +14,13 @@ from playwright.sync_api import expect
 
 from storage.lake import Lake
 from tasks.queries.search import Search
-from tasks.report.site import page_of
-from tasks.review.app import build_app
+from tasks.report.items import page_of
+from tasks.review.serving import build_app
 from tests.support.browser import LOWEST_CONTRAST, PHONE, SUBJECTS, YOUTUBE_ID, is_in_view, watched_page
 from tests.support.courses import command, query, run_directly, write_files
 from tests.support.processes import running
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
 
 
 @pytest.fixture

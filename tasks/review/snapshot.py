@@ -1,37 +1,35 @@
-"""What reviewers work on: the pages of one snapshot, and the verdicts as they are at this moment."""
+"""What reviewers work on: the pages of one snapshot, and the verdicts as they are now."""
 
 import threading
 from datetime import UTC, datetime
 from functools import cached_property
 
-from storage.catalog import sql_text
 from storage.damage import explaining_damage
 from storage.lake import Lake
 from storage.marks import REVIEW_SOURCE, Mark, MarkLog
 from storage.query import connect
+from storage.upgrade import EVERY_MARK
 from tasks.ingest.marks import MarkRow, Pair, in_force, mark_row, settle
 from tasks.queries.search import Search
-from tasks.report.items import Row, rows, snippet
+from tasks.report.items import Row, page_of, rows, snippet, video_page_at
 from tasks.report.pages import Pages
-from tasks.report.templates import moment_of, page_of
 from venet.errors import CallError
 
 FOUND_SHOWN = 10
-# A snapshot from before `marks` has only the verdicts.
-_MARKS_OF_SOURCES = f"""
-    FROM marks WHERE source != {sql_text(REVIEW_SOURCE)}
-    UNION ALL BY NAME FROM reviews WHERE NOT EXISTS (FROM marks) ORDER BY mark_index
-"""
 
 
-class Desk:
-    """A mark counts here at once, and in the lake's views after the next refresh."""
+class ServedSnapshot:
+    """One snapshot's pages and search, with the marks made since.
+
+    A mark counts here at once, and in the lake's views after the next refresh.
+    """
 
     def __init__(self, lake: Lake, device: str) -> None:
         manifest = lake.manifest()
         with connect(lake, manifest.snapshot_id) as database, explaining_damage(lake, manifest):
             self.pages = Pages(lake, manifest, database, is_served=True)
-            self._marks_of_sources = list(rows(database, _MARKS_OF_SOURCES))
+            published = rows(database, f"{EVERY_MARK} ORDER BY mark_index")
+            self._marks_of_sources = [mark for mark in published if mark["source"] != REVIEW_SOURCE]
         items = self.pages.items
         self.items_by_page = {
             **{page_of("videos", video_id): video for video_id, video in items.videos.items()},
@@ -40,7 +38,9 @@ class Desk:
         self.keyframes = {each["keyframe_path"] for video in items.videos.values() for each in video["segments"]}
         self._skill_of = {exercise_id: exercise["skill_id"] for exercise_id, exercise in items.exercises.items()}
         self._skill_ids = set(self._skill_of.values())
-        self._lake, self._device, self._log = lake, device, MarkLog(lake)
+        self._lake = lake
+        self._device = device
+        self._log = MarkLog(lake)
         self._searching = threading.Lock()
 
     def save(self, mark: Mark) -> None:
@@ -49,8 +49,8 @@ class Desk:
         reviewer = " ".join((mark.reviewer or "").split()) or None
         self._log.add(Mark(**{**mark.model_dump(), "reviewer": reviewer, "reviewed_at": datetime.now(UTC)}))
 
-    def verdicts(self) -> dict[Pair, MarkRow]:
-        """The file is read each time, since another server may be writing to it too."""
+    def reviews(self) -> dict[Pair, MarkRow]:
+        """The mark in force on each pair. The log is read each time, since another server may be adding to it."""
         saved, _ = self._log.read()
         marks = [*self._marks_of_sources, *map(mark_row, filter(self._knows, saved.values()))]
         return in_force(settle(marks), self._skill_of)
@@ -60,7 +60,8 @@ class Desk:
             clips = self._search.clips(text, FOUND_SHOWN)
             notices = list(self._search.notices)
             exercises = self._search.exercises(text, FOUND_SHOWN) if self.pages.manifest.model else []
-        videos, questions = self.pages.items.videos, self.pages.items.exercises
+        videos = self.pages.items.videos
+        questions = self.pages.items.exercises
         return {
             "notices": notices,
             "clips": [
@@ -68,7 +69,7 @@ class Desk:
                     **clip._asdict(),
                     "title": videos[clip.video_id]["name"],
                     "verdict": clip.verdict,
-                    "page": moment_of(clip.video_id, None, clip.start_seconds),
+                    "page": video_page_at(clip.video_id, None, clip.start_seconds),
                 }
                 for clip in clips
             ],
@@ -91,16 +92,17 @@ class Desk:
         return Search(self._lake.root, self._device, self.pages.manifest.snapshot_id)
 
 
-class CurrentDesk:
-    """Follows the lake, so that a server can be left running through the night's refresh."""
+class LakeFollower:
+    """Gives the lake's current snapshot, so that a server can be left running through the night's refresh."""
 
     def __init__(self, lake: Lake, device: str) -> None:
-        self._lake, self._device = lake, device
+        self._lake = lake
+        self._device = device
         self._loading = threading.Lock()
-        self._desk = Desk(lake, device)
+        self._snapshot = ServedSnapshot(lake, device)
 
-    def __call__(self) -> Desk:
+    def current(self) -> ServedSnapshot:
         with self._loading:
-            if self._lake.manifest().snapshot_id != self._desk.pages.manifest.snapshot_id:
-                self._desk = Desk(self._lake, self._device)
-            return self._desk
+            if self._lake.manifest().snapshot_id != self._snapshot.pages.manifest.snapshot_id:
+                self._snapshot = ServedSnapshot(self._lake, self._device)
+            return self._snapshot

@@ -1,0 +1,149 @@
+-- The rules for reviewers' marks, all of them. A refresh, `venet review` and the views read these steps.
+
+-- 1. Which marks stand. `given_marks` has them as they were read, and `settled_marks` becomes the table marks.
+
+marks_in_order AS (
+    -- A mark with no time counts as the oldest. Of two with the same time, the one that was read later is the newer.
+    SELECT * REPLACE (row_number() OVER (ORDER BY reviewed_at NULLS FIRST, mark_index) - 1 AS mark_index)
+    FROM given_marks
+),
+
+settled_marks AS (
+    -- A reviewer's new mark on a question or a skill replaces that reviewer's earlier one on it. The verdict none
+    -- takes it back and, if it names no reviewer, takes back everyone's.
+    SELECT * REPLACE (
+        CASE
+            WHEN exercise_id IS NULL THEN 'skill'
+            WHEN start_seconds IS NULL THEN 'question'
+            ELSE 'clip'
+        END AS scope,
+        verdict != 'none'
+            AND mark_index = max(mark_index) OVER same_target_and_reviewer
+            AND mark_index > coalesce(
+                max(mark_index) FILTER (verdict = 'none' AND reviewer IS NULL) OVER same_target, -1
+            ) AS is_standing
+    )
+    FROM marks_in_order
+    WINDOW
+        same_target AS (PARTITION BY video_id, exercise_id IS NULL, coalesce(exercise_id, skill_id)),
+        same_target_and_reviewer AS (
+            PARTITION BY video_id, exercise_id IS NULL, coalesce(exercise_id, skill_id), lower(reviewer)
+        )
+),
+
+-- 2. What they say of each pair of a video and a question. `marks_in_force` becomes the table reviews.
+
+marks_on_pairs AS (
+    -- A skill's mark covers the questions that the skill has now.
+    SELECT * FROM marks WHERE is_standing AND exercise_id IS NOT NULL
+    UNION ALL
+    SELECT marks.* REPLACE (exercises.exercise_id AS exercise_id)
+    FROM marks
+    JOIN exercises USING (skill_id)
+    WHERE is_standing AND marks.exercise_id IS NULL
+),
+
+opinions AS (
+    -- Each reviewer's latest mark on a pair, whether it was made on the question or on its skill.
+    SELECT *
+    FROM marks_on_pairs
+    QUALIFY mark_index = max(mark_index) OVER (PARTITION BY video_id, exercise_id, lower(reviewer))
+),
+
+marks_in_force AS (
+    -- The latest opinion holds, whoever gave it.
+    SELECT *
+    FROM opinions
+    QUALIFY mark_index = max(mark_index) OVER (PARTITION BY video_id, exercise_id)
+),
+
+disputed_pairs AS (
+    -- One reviewer calls the pair right, and another wrong.
+    SELECT
+        video_id,
+        exercise_id,
+        list_sort(list(coalesce(reviewer, 'unnamed')) FILTER (verdict = 'right')) AS right_by,
+        list_sort(list(coalesce(reviewer, 'unnamed')) FILTER (verdict = 'wrong')) AS wrong_by
+    FROM opinions
+    GROUP BY video_id, exercise_id
+    HAVING count(DISTINCT verdict) > 1
+),
+
+-- 3. How the verdicts in force choose and order the clips.
+
+candidate_clips AS (
+    -- The model's clips. A pair that is marked right has its reviewed clip instead, which goes before them all.
+    SELECT
+        exercise_id, video_id, segment_index, start_seconds, end_seconds, score, text,
+        rank AS model_rank, false AS has_marked_times
+    FROM best_clips
+    ANTI JOIN reviewed_clips USING (video_id, exercise_id)
+    UNION ALL
+    SELECT
+        exercise_id, video_id, segment_index, start_seconds, end_seconds, score, text,
+        0 AS model_rank, has_marked_times
+    FROM reviewed_clips
+),
+
+judged_clips AS (
+    -- A verdict overrules the score.
+    SELECT
+        clip.*,
+        verdict,
+        coalesce(verdict = 'right', score >= coalesce(getvariable('strong_score')::DOUBLE, {strong_score})) AS is_strong
+    FROM candidate_clips AS clip
+    LEFT JOIN reviews USING (video_id, exercise_id)
+),
+
+clips_with_copies AS (
+    -- A marked video stands for its lesson, so a copy of a wrong one does not take its place.
+    SELECT
+        clip.*,
+        verdict IS NULL AND 1 < row_number() OVER (
+            PARTITION BY exercise_id, coalesce(original_video_id, video_id) ORDER BY verdict IS NULL, model_rank
+        ) AS is_copy
+    FROM judged_clips AS clip
+    LEFT JOIN video_copies USING (video_id)
+),
+
+ranked_clips AS (
+    -- A question's clips: the right ones first, copies last, and the wrong ones not at all.
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY exercise_id ORDER BY verdict IS NULL, is_copy, model_rank, score DESC, video_id
+        )::INTEGER AS rank
+    FROM clips_with_copies
+    WHERE verdict IS DISTINCT FROM 'wrong'
+    QUALIFY rank <= 25 OR verdict = 'right'
+),
+
+-- 4. The same from a video's side.
+
+candidate_questions AS (
+    -- The model's matches, each with its best segment. A pair that is marked right has its reviewed clip instead.
+    SELECT
+        video_id, exercise_id, score, segment_index, start_seconds, end_seconds, verdict,
+        rank_for_video AS model_rank
+    FROM matches
+    ANTI JOIN reviewed_clips USING (video_id, exercise_id)
+    WHERE rank_for_video <= 25 OR verdict = 'right'
+    UNION ALL
+    SELECT
+        video_id, exercise_id, similarity, segment_index, clip.start_seconds, clip.end_seconds, verdict,
+        0 AS model_rank
+    FROM reviewed_clips AS clip
+    LEFT JOIN reviews USING (video_id, exercise_id)
+),
+
+ranked_questions AS (
+    -- A video's questions: the right ones first, and the wrong ones not at all.
+    SELECT
+        *,
+        row_number() OVER (
+            PARTITION BY video_id ORDER BY verdict IS NULL, model_rank, score DESC, exercise_id
+        )::INTEGER AS rank
+    FROM candidate_questions
+    WHERE verdict IS DISTINCT FROM 'wrong'
+    QUALIFY rank <= 25 OR verdict = 'right'
+)
