@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from storage import catalog
-from storage import patching as _patching
-from storage.catalog import tables_sql
+from storage import catalog, patching
+from storage.catalog import sql_text, table_scan
 from storage.errors import LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest
@@ -25,7 +24,7 @@ CAPTIONS = TABLES["captions"]
 
 @pytest.fixture(autouse=True)
 def every_table_counts_as_large(monkeypatch):
-    monkeypatch.setattr(_patching, "LEAST_BYTES", 0)
+    monkeypatch.setattr(patching, "LEAST_BYTES", 0)
     monkeypatch.setattr(catalog, "_ROWS_PER_SLICE", 15)
 
 
@@ -42,6 +41,7 @@ def publish(lake, rows):
     return file
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     st.lists(st.dictionaries(st.integers(0, 50), st.sampled_from([None, "old", "new", "it's"]), max_size=9), max_size=5)
@@ -55,15 +55,14 @@ def test_any_run_of_edits_reads_back_as_it_was_written(nights):
             assert write_rows(lake, CAPTIONS, cues(texts)) == file
             assert row_count(lake, file) == len(texts)
             assert read_rows(lake, file, list(cues(texts)[0])) == cues(texts)
-            with duckdb.connect() as database:
-                no_clips = write_rows(lake, TABLES["best_clips"], [])
-                database.execute(tables_sql(lake.root, {"captions": file, "best_clips": no_clips}))
-                found = database.execute("SELECT text FROM captions ORDER BY video_id, cue_index").fetchall()
+            captions = table_scan(lake.root, file, lambda part: sql_text(str(lake.root / part)))
+            found = duckdb.execute(f"SELECT text FROM {captions} ORDER BY video_id, cue_index").fetchall()
             assert found == [(row["text"],) for row in cues(texts)]
 
 
+@pytest.mark.slow
 def test_a_patch_holds_only_the_changed_rows_until_there_are_too_many(lake, monkeypatch):
-    monkeypatch.setattr(_patching, "MOST_FILES", 3)
+    monkeypatch.setattr(patching, "MOST_FILES", 3)
     lake, texts, stored = Lake(lake), dict.fromkeys(range(40), "old"), []
     for night in range(4):
         texts[night] = "new"
@@ -79,8 +78,10 @@ def test_a_repeated_row_is_kept_for_the_checks_to_find(lake):
     assert row_count(lake, publish(lake, [*rows, rows[0]])) == 41
 
 
-def test_a_lake_in_parts_is_rolled_back_vacuumed_and_mended(tmp_path, lake):
-    course = linked_course(tmp_path / "course")
+@pytest.mark.slow
+def test_a_lake_in_parts_is_rolled_back_vacuumed_and_mended(tmp_path, lake, monkeypatch, without_reranker):
+    monkeypatch.setattr(catalog, "_ROWS_PER_SLICE", 50)
+    course = linked_course(tmp_path / "course", 6)
     run_directly(lake, course)
     before = content(lake)
     write_files(course, {"barax.txt": "Quite another lesson."})

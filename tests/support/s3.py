@@ -48,12 +48,15 @@ class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, target_port):
-        super().__init__(("127.0.0.1", 0), _Passing)
-        self.target_port, self.port, self.cut_at, self.is_cut = target_port, self.server_address[1], None, False
+        super().__init__(("127.0.0.1", 0), _Forwarding)
+        self.target_port = target_port
+        self.port = self.server_address[1]
+        self.cut_at = None
+        self.is_cut = False
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
-class _Passing(socketserver.BaseRequestHandler):
+class _Forwarding(socketserver.BaseRequestHandler):
     def handle(self):
         relay = self.server
         with socket.create_connection(("127.0.0.1", relay.target_port)) as target, suppress(OSError):

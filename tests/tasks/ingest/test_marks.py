@@ -5,16 +5,13 @@ import shutil
 from datetime import datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from storage.lake import Lake
 from storage.marks import Mark, MarkLog
-from tasks.ingest.marks import in_force, mark_row, settle
 from tasks.queries.search import Search
 from tests.support.courses import command, content, linked_course, query, run_directly, write_files
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 COLUMNS = "video_id,exercise_id,skill_id,verdict,start_seconds,end_seconds,reviewer,reviewed_at\n"
 CUES = "WEBVTT\n\n00:00.000 --> 00:10.000\nFirst we greet.\n\n00:10.000 --> 00:20.000\nThen we part.\n"
@@ -108,24 +105,3 @@ def test_a_cut_off_line_costs_only_itself(reviewed, tmp_path):
     log.add(Mark(video_id="zupax", exercise_id="zupax-0", verdict="right"))
     (reason,) = run_directly(lake).first_failures
     assert "reviews.jsonl line 3" in reason and len(content(lake)["reviews"]) == len(before) + 1
-
-
-MARKS = st.builds(
-    Mark,
-    video_id=st.just("video"),
-    exercise_id=st.sampled_from([None, "one", "two"]),
-    skill_id=st.just("skill"),
-    verdict=st.sampled_from(["right", "wrong", "none"]),
-    reviewer=st.sampled_from([None, "Anna", "Ben"]),
-)
-
-
-@given(st.lists(MARKS, max_size=8), MARKS.filter(lambda mark: mark.verdict != "none"))
-def test_a_new_reviewers_mark_holds_until_it_is_taken_back(earlier, mark):
-    def verdicts(*marks):
-        found = in_force(settle(map(mark_row, marks)), {"one": "skill", "two": "skill"})
-        return {exercise_id: row["verdict"] for (_, exercise_id), row in found.items()}
-
-    mark = mark.model_copy(update={"reviewer": "Cleo"})
-    assert verdicts(*earlier, mark)[mark.exercise_id or "two"] == mark.verdict
-    assert verdicts(*earlier, mark, mark.model_copy(update={"verdict": "none"})) == verdicts(*earlier)

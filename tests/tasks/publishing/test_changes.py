@@ -1,15 +1,17 @@
 """Work follows change, and a source does not lose its rows by accident."""
 
-import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from storage import publication
 from storage.lake import Lake
-from storage.tables import TABLES
+from storage.parquet import read_rows
+from storage.tables import RUN_TABLES, TABLES
 from tasks.training.record import propose
 from tests.support.courses import (
     content,
@@ -18,10 +20,15 @@ from tests.support.courses import (
     linked_course,
     query,
     run_directly,
+    small_course,
     write_files,
 )
+from tests.support.lakes import FirstNight
 from tests.support.media import board, held, write_media
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_catalog_trial")]
+
+FIRST_STATE = {(kind, name): f"{name} sum area" for kind in ("video", "exercise") for name in "abc"}
 WORDS = st.lists(st.sampled_from(["sum", "area", "angle", "ratio", "prime", "slope", "root"]), max_size=25).map(
     " ".join
 )
@@ -46,21 +53,53 @@ def write_state(folder, state):
     return write_files(folder, files | {f"{name}.txt": text for name, text in videos.items()})
 
 
-@pytest.mark.parametrize("model", ["tfidf", "embedding", "venet-plus"])
+def stored_rows(lake):
+    """Every table that does not describe a run, straight from its files."""
+    lake = Lake(lake)
+    names = TABLES.keys() - {"metrics", *(table.name for table in RUN_TABLES)}
+    return {name: sorted(read_rows(lake, lake.manifest().tables[name]), key=repr) for name in names}
+
+
+def refresh_without_catalog(lake, course, **settings):
+    """Writing the catalog would be much of the work."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publication, "write_catalog", lambda path, root, views: path.touch())
+        run_directly(lake, course, segment_words=10, **settings)
+
+
+@pytest.fixture(scope="module", params=["tfidf", "embedding", "venet-plus"])
+def start(request, tmp_path_factory, without_catalog_trial):
+    """A model, and its first night."""
+    make_course = partial(write_state, state=FIRST_STATE)
+    refresh = partial(refresh_without_catalog, model=request.param)
+    return request.param, FirstNight(tmp_path_factory.mktemp("first"), make_course, refresh)
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory, without_catalog_trial):
+    return FirstNight(tmp_path_factory.mktemp("small"), small_course, run_directly)
+
+
+@pytest.fixture(scope="module")
+def linked(tmp_path_factory, without_catalog_trial):
+    return FirstNight(tmp_path_factory.mktemp("linked"), partial(linked_course, count=10), run_directly)
+
+
 @settings(max_examples=5)
 @given(st.lists(st.lists(EDITS, min_size=1, max_size=4), min_size=2, max_size=3))
-def test_any_edits_and_refreshes_end_in_the_tables_of_one_fresh_refresh(tmp_path_factory, model, nights):
+def test_any_edits_and_refreshes_end_in_the_tables_of_one_fresh_refresh(tmp_path_factory, start, nights):
+    model, first_night = start
     folder = tmp_path_factory.mktemp("nights")
-    state = {(kind, name): f"{name} sum area" for kind in ("video", "exercise") for name in "abc"}
-    how = {"model": model, "segment_words": 10}
-    for edits in [[], *nights]:
+    course = first_night.copy_to(folder / "nightly")
+    state = dict(FIRST_STATE)
+    for edits in nights:
         state |= {(kind, key): value for kind, key, value in edits}
-        run_directly(folder / "nightly", write_state(folder / "course", state), allow_loss=True, **how)
+        refresh_without_catalog(folder / "nightly", write_state(course, state), model=model, allow_loss=True)
     if model == "venet-plus" and (kept := Lake(folder / "nightly").manifest().model):
         shutil.copytree(folder / "nightly/models", folder / "fresh/models")
         propose(Lake(folder / "fresh"), kept)
-    run_directly(folder / "fresh", folder / "course", **how)
-    assert content(folder / "nightly") == content(folder / "fresh")
+    refresh_without_catalog(folder / "fresh", course, model=model)
+    assert stored_rows(folder / "nightly") == stored_rows(folder / "fresh")
 
 
 @pytest.mark.parametrize("model", ["embedding", "venet-plus"])
@@ -73,9 +112,8 @@ def test_editing_one_transcript_redoes_only_that_video(lake, course, model):
     assert query(lake, "SELECT item_id, change FROM changes WHERE kind = 'video'") == [("circles", "edited")]
 
 
-def test_a_removed_item_leaves_every_table(lake, tmp_path):
-    course = linked_course(tmp_path / "course", 10)
-    run_directly(lake, course)
+def test_a_removed_item_leaves_every_table(lake, linked):
+    course = linked.copy_to(lake)
     assert sum("barosh" in str(rows) for rows in content(lake).values()) >= 9
     for name, kept in (("videos.jsonl", 9), ("exercises.jsonl", 18), ("links.csv", 10)):
         keep_lines(course / name, slice(kept))
@@ -99,21 +137,20 @@ def test_a_setting_redoes_only_the_stages_that_depend_on_it(lake, course):
     assert recorded.code_version.startswith("0.1.0+") and recorded.model.name == "embedding"
 
 
-def test_a_passing_fault_is_retried_at_once_and_a_lasting_one_on_request(lake, course):
+def test_a_transient_fault_is_retried_at_once_and_a_lasting_one_on_request(lake, course):
     transcript = (course / "chance.txt").rename(Path("aside"))
     (course / "circles.txt").write_bytes(bytes(range(32)) * 9)
     run_directly(lake, course)
     assert set(query(lake, "SELECT item_id, is_retryable FROM failures")) == {("chance", True), ("circles", False)}
-    os.replace(transcript, course / "chance.txt")  # noqa: PTH105
+    transcript.replace(course / "chance.txt")
     assert run_directly(lake).failure_count == 1 and last_run_work(lake)["captions"] == 1
     run_directly(lake, retry_failed=True)
     assert last_run_work(lake) == {"captions": 1}
 
 
 @pytest.mark.parametrize(("videos_left", "is_held"), [(8, False), (7, True), (0, True)])
-def test_a_source_that_loses_over_a_fifth_keeps_its_rows_until_that_is_allowed(lake, tmp_path, videos_left, is_held):
-    course = linked_course(tmp_path / "course", 10)
-    run_directly(lake, course)
+def test_a_source_that_loses_over_a_fifth_keeps_its_rows_until_that_is_allowed(lake, linked, videos_left, is_held):
+    course = linked.copy_to(lake)
     keep_lines(course / "videos.jsonl", slice(videos_left))
     summary = run_directly(lake)
     assert summary.changes["videos"].total == (10 if is_held else videos_left)
@@ -123,16 +160,16 @@ def test_a_source_that_loses_over_a_fifth_keeps_its_rows_until_that_is_allowed(l
     assert query(lake, "FROM failures WHERE reason LIKE '%allow-loss%'") == []
 
 
-def test_a_held_source_shows_why_it_shrank(lake, course):
-    run_directly(lake, course)
+def test_a_held_source_shows_why_it_shrank(lake, small):
+    course = small.copy_to(lake)
     (course / "exercises.jsonl").write_bytes(bytes(range(32)) * 9)
     run_directly(lake)
     assert run_directly(lake).failure_count == 2
     assert query(lake, "SELECT item_id FROM failures") == [(str(course),), ("exercises.jsonl",)]
 
 
-def test_a_named_source_that_is_gone_keeps_its_rows_until_that_is_allowed(lake, course):
-    run_directly(lake, course)
+def test_a_named_source_that_is_gone_keeps_its_rows_until_that_is_allowed(lake, small):
+    course = small.copy_to(lake)
     aside = course.rename("aside")
     assert run_directly(lake, course).changes["videos"].total == 3
     assert run_directly(lake, course, allow_loss=True).changes["videos"].total == 0

@@ -12,13 +12,16 @@ import pytest
 
 from storage.lake import Lake
 from storage.snapshots import snapshot_ids
+from tasks.publishing import export
 from tests.support.courses import command, query, run_directly, small_course, write_files
 from tests.support.s3 import Relay, client, s3_server
 from venet.errors import RunError
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
+
 
 @pytest.fixture(scope="module")
-def two_nights(tmp_path_factory, without_reranker):
+def two_nights(tmp_path_factory, without_reranker, without_catalog_trial):
     folder = tmp_path_factory.mktemp("export")
     run_directly(folder / "lake", small_course(folder / "course"))
     run_directly(folder / "lake", write_files(folder / "course", {"videos.csv": "video_id,title\nnew,Circles\n"}))
@@ -54,9 +57,8 @@ def test_a_latest_that_is_a_real_folder_and_a_file_system_of_fsspec(lake, ids, t
     Path("out/latest").mkdir(parents=True)
     for destination in ("out", f"file://{tmp_path}/by%20url", f"local://{tmp_path}/by-fsspec"):
         assert command("export", destination).returncode == 0
-    assert [pq.read_table(f"{name}/latest/videos.parquet").num_rows for name in ("out", "by url", "by-fsspec")] == [
-        4
-    ] * 3
+    for name in ("out", "by url", "by-fsspec"):
+        assert pq.read_table(f"{name}/latest/videos.parquet").num_rows == 4
 
 
 @pytest.mark.parametrize("destination", ["lake/out", "lake/manifest.json", "", "nosuch://a/b", "https://127.0.0.1:1/b"])
@@ -64,7 +66,7 @@ def test_a_wrong_destination_is_a_wrong_call(ids, destination):
     assert command("export", destination).returncode == 2
 
 
-def test_an_export_that_fails_fails_the_night_after_it_has_published(lake, ids, without_reranker):
+def test_an_export_that_fails_fails_the_night_after_it_has_published(lake, ids):
     Path("file").touch()
     with pytest.raises(RunError, match=r"is published, but was not exported.*file/out"):
         run_directly(lake, export_to="file/out")
@@ -74,6 +76,7 @@ def test_an_export_that_fails_fails_the_night_after_it_has_published(lake, ids, 
 
 
 def test_s3_with_a_cut_connection_and_wrong_credentials(lake, ids, monkeypatch):
+    monkeypatch.setattr(export, "NAMES", ("videos", "segments", "links", "clips"))  # the server is slow
     with s3_server("course") as (port, key, secret), Relay(port) as relay:
         for name, value in {"ACCESS_KEY_ID": key, "SECRET_ACCESS_KEY": secret, "REGION": "us-east-1"}.items():
             monkeypatch.setenv(f"AWS_{name}", value)
@@ -89,8 +92,8 @@ def test_s3_with_a_cut_connection_and_wrong_credentials(lake, ids, monkeypatch):
         first = command("export", "s3://course/venet", "--snapshot", ids[0])
         assert first.returncode == 0 and marked_videos() == 3
         assert re.fullmatch(r"(export: \d+ of \d+\n)*", first.stderr)  # progress, and no warning
-        for moment in (b"/segments.parquet", b"/latest/links.parquet"):
-            relay.cut_at = moment
+        for request in (b"/segments.parquet", b"/latest/links.parquet"):
+            relay.cut_at = request
             cut = command("export", "s3://course/venet")
             assert cut.returncode == 1 and "the network" in cut.stderr and marked_videos() == 3
             relay.cut_at, relay.is_cut = None, False

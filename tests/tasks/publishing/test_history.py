@@ -8,7 +8,7 @@ import pytest
 import venet
 from tests.support.courses import LESSONS, query, run_directly, write_files
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
 
 
 def test_changes_add_up_over_nights(lake, course):
@@ -48,7 +48,7 @@ def test_copies_are_found_and_rank_last(lake, tmp_path):
     chooser = random.Random(0)
     words = [f"{first}{second}" for first in ("ka", "lo", "mi", "su", "te", "vo") for second in "bdfgklmnprstvz"]
     lesson, other, third = ([*chooser.choices(words, k=300), "circle", "area", "radius."] for _ in range(3))
-    misheard = [word if place % 15 else "um" for place, word in enumerate(lesson)]
+    misheard = [word if position % 15 else "um" for position, word in enumerate(lesson)]
     said = {
         "z-first": lesson,
         "again": lesson,

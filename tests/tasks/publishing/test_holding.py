@@ -1,15 +1,15 @@
 """A night that is much worse than the last is stored, but not published."""
 
 import json
-import shutil
 
 import pytest
 
 from storage.lake import Lake
 from tests.support.courses import command, content, keep_lines, linked_course, query, run_directly, write_files
+from tests.support.lakes import FirstNight
 from venet.errors import RunError
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
 
 
 def taught_course(folder):
@@ -37,18 +37,15 @@ def add_broken_rows(course):
 
 
 @pytest.fixture(scope="module")
-def first_night(tmp_path_factory, without_reranker):
+def first_night(tmp_path_factory, without_reranker, without_catalog_trial):
     folder = tmp_path_factory.mktemp("holding")
     big = write_files(folder / "big", {"videos.csv": "video_id,title\n" + "".join(f"v{n},Other\n" for n in range(99))})
-    run_directly(folder / "lake", taught_course(folder / "course"), big)
-    return folder
+    return FirstNight(folder, taught_course, lambda lake, course: run_directly(lake, course, big))
 
 
 @pytest.fixture
 def course(first_night, lake):
-    shutil.copytree(first_night / "lake", lake)
-    shutil.rmtree(first_night / "course")
-    return taught_course(first_night / "course")
+    return first_night.copy_to(lake)
 
 
 def status(*flags):
