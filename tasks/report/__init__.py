@@ -1,4 +1,1 @@
-"""The static site of `venet report`."""
-
-REPORT_MARKER = ".venet-report"
-"""A file that tells a report's folder from any other."""
+"""The static site of `venet report`, whose pages `venet review` serves too."""

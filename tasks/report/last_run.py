@@ -7,8 +7,8 @@ from pathlib import Path
 from storage.files import write_atomically
 from storage.journal import Journal
 from storage.lake import Lake
-from tasks.report import REPORT_MARKER
 from tasks.report.pages import TEMPLATES
+from tasks.sources.files import REPORT_MARKER
 
 _LINE = re.compile(r'<p id="last-run".*?</p>', re.DOTALL)
 

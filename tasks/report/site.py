@@ -10,9 +10,9 @@ from pathlib import Path
 from storage.damage import explaining_damage
 from storage.lake import Lake
 from storage.query import connect
-from tasks.report import REPORT_MARKER
 from tasks.report.items import page_of
 from tasks.report.pages import ASSETS, Pages, media_file
+from tasks.sources.files import REPORT_MARKER
 from venet.errors import CallError
 from venet.progress import Progress
 
