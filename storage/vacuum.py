@@ -25,7 +25,7 @@ class Vacuumed(NamedTuple):
     freed_bytes: int
 
 
-def vacuum(lake: Lake, keep: int, also_needed: Collection[str] = (), is_dry_run: bool = False) -> Vacuumed:
+def free_files(lake: Lake, keep: int, also_needed: Collection[str] = (), is_dry_run: bool = False) -> Vacuumed:
     """Frees all but the newest snapshots, the current one, a held night, and any that an analyst has open.
 
     The caller holds the lock.

@@ -16,7 +16,7 @@ from storage.parts import Parts, is_in_parts
 from storage.rollback import roll_back
 from storage.snapshots import damaged_files
 from storage.tables import TABLES
-from storage.vacuum import vacuum
+from storage.vacuum import free_files
 from tests.support.courses import content, linked_course, run_directly, write_files
 
 CAPTIONS = TABLES["captions"]
@@ -92,7 +92,7 @@ def test_a_lake_in_parts_is_rolled_back_vacuumed_and_mended(tmp_path, lake, monk
     roll_back(stored, None)
     assert content(lake) == before
     run_directly(lake, course)
-    vacuum(stored, keep=1)
+    free_files(stored, keep=1)
     assert content(lake) == after and damaged_files(stored, stored.manifest()) == []
 
     (lake / parts.files[0]).write_bytes(b"")

@@ -18,7 +18,7 @@ from storage.query import connect
 from storage.snapshots import damaged_files
 from storage.tables import TABLES
 from storage.upgrade import EVERY_MARK, add_missing_tables
-from storage.vacuum import vacuum
+from storage.vacuum import free_files
 from storage.views import VIEWS
 from tests.support.courses import command, query, run_directly, write_files
 
@@ -89,7 +89,7 @@ def test_a_vacuum_frees_the_cache_that_nothing_reads_any_more(lake):
     for folder in ("scenes", "speech", "board", "vectors"):
         write_entry(lake.cache_path, folder, cache_key(folder), {"result": None})
 
-    assert vacuum(lake, keep=1, is_dry_run=True).removed_files == vacuum(lake, keep=1).removed_files == 3
+    assert free_files(lake, keep=1, is_dry_run=True).removed_files == free_files(lake, keep=1).removed_files == 3
     folders = ["board", "packs", "scenes", "speech", "vectors"]
     assert sorted(folder.name for folder in lake.cache_path.iterdir()) == folders
     files = (file.relative_to(lake.cache_path) for file in lake.cache_path.rglob("*") if file.is_file())
