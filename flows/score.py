@@ -31,6 +31,10 @@ def score_and_relate(run: Run, trained: Draft) -> tuple[Draft, Related]:
     if run.placement.hands_over_models:
         clipped = run.call(score_on_gpu_pool, "score/gpu", trained, run.settings)
         return clipped, _relate(run, trained)  # the pool has left its table in the cache
+    if _is_quiet(run, trained):
+        return _score_and_clip(run, trained), _relate(run, trained)  # both find their work in the cache
+    import venet.recommend.methods  # noqa: F401 - two threads that import scikit-learn at once can deadlock
+
     return run.side_by_side(partial(_score_and_clip, run, trained), partial(_relate, run, trained))
 
 
@@ -54,6 +58,12 @@ def score(
         trained = encode_and_train(run, start)
         clipped, related = score_and_relate(run, trained)
         return check_and_publish(run, clipped, related)
+
+
+def _is_quiet(run: Run, trained: Draft) -> bool:
+    """Whether the tables and the model are still those that are published."""
+    published = run.lake.manifest_or_empty()
+    return trained.manifest.tables == published.tables and trained.manifest.model == published.model
 
 
 def _score_and_clip(run: Run, trained: Draft) -> Draft:

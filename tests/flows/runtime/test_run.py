@@ -1,5 +1,7 @@
 """`relate` runs beside `score`, with a Prefect server and without."""
 
+import subprocess
+import sys
 import time
 from functools import wraps
 from threading import Barrier, Event
@@ -11,11 +13,8 @@ from flows import score as graph
 from tests.support.courses import query, run, run_directly
 from venet.errors import RunError
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.usefixtures("without_reranker"),
-    pytest.mark.parametrize("refresh", [run, run_directly]),
-]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
+with_and_without_server = pytest.mark.parametrize("refresh", [run, run_directly])
 
 
 @pytest.fixture
@@ -35,6 +34,7 @@ def before(monkeypatch):
     return before
 
 
+@with_and_without_server
 def test_relate_and_score_are_at_work_at_the_same_time(refresh, before, lake, course):
     both = Barrier(2, timeout=60)
     before("relate", lambda _: both.wait())
@@ -43,6 +43,7 @@ def test_relate_and_score_are_at_work_at_the_same_time(refresh, before, lake, co
     assert query(lake, "FROM related_videos") and query(lake, "FROM video_similarity")
 
 
+@with_and_without_server
 @pytest.mark.parametrize(("failing", "other"), [("relate", "score_pairs"), ("score_pairs", "relate")])
 def test_when_one_fails_the_other_is_stopped_and_the_run_gives_the_cause(refresh, before, lake, course, failing, other):
     has_begun = Event()
@@ -67,3 +68,29 @@ def test_when_one_fails_the_other_is_stopped_and_the_run_gives_the_cause(refresh
     with pytest.raises(RunError, match="the cause"):
         refresh(lake, course)
     assert was_stopped.is_set() and not (lake / "manifest.json").exists()
+
+
+def test_relate_imports_no_library_in_its_thread(lake, course):
+    """Two threads that import parts of one library at once can deadlock."""
+    command = [sys.executable, "-c", WATCH_IMPORTS, lake, course]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+WATCH_IMPORTS = """
+import sys, threading
+from flows import score
+from flows.refresh import refresh
+
+relating = set()
+imported = set()
+relate = score.relate.fn
+score.relate.fn = lambda *arguments: relating.add(threading.get_ident()) or relate(*arguments)
+
+def watch(event, details):
+    if event == "import" and threading.get_ident() in relating:
+        imported.add(details[0].partition(".")[0])
+
+sys.addaudithook(watch)
+refresh.fn(sys.argv[2], sys.argv[1], "tfidf")
+print(sorted(imported & {"sklearn", "scipy", "numpy", "pyarrow"}))
+"""
