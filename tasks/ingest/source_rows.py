@@ -1,9 +1,9 @@
 """The end of one source's ingest: its new rows, or its earlier ones if the new ones cannot be trusted."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from more_itertools import chunked
@@ -20,7 +20,10 @@ from tasks.runtime.draft import Draft, StageRecord
 from tasks.runtime.failures import Failure, storable
 from tasks.runtime.stage_cache import log
 from tasks.sources.http.context import Crawl
-from tasks.sources.records import Listing
+from tasks.sources.records import KeyMoment, Listing
+from venet.captions.cues import Cue
+from venet.captions.sentences import Sentence
+from venet.segments import Segment
 
 VIDEOS_PER_WRITE = 100
 
@@ -92,26 +95,37 @@ def with_source_rows(draft: Draft, rows: SourceRows) -> Draft:
     return extended
 
 
-def video_tables(videos: Iterable[Video], source: str) -> dict[str, pa.Table]:
+def video_tables(videos: Sequence[Video], source: str) -> dict[str, pa.Table]:
     """The rows of each table that videos fill."""
-    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for video in videos:
-        rows["failures"] += _failure_rows(video.failures, source)
-        if video.is_dropped:
-            continue
-        own = {"video_id": video.record.video_id}
-        rows["videos"].append(_video_row(video, source))
-        for index, cue in enumerate(video.words.cues):
-            rows["captions"].append({**own, "cue_index": index, **cue._asdict()})
-        for index, sentence in enumerate(video.sentences):
-            rows["sentences"].append({**own, "sentence_index": index, **sentence._asdict()})
-        for index, segment in enumerate(video.segments):
-            board_text = video.board_texts.get(segment.keyframe_path or "")
-            rows["segments"].append({**own, "segment_index": index, **segment._asdict(), "board_text": board_text})
-        for index, moment in enumerate(video.record.key_moments):
-            rows["key_moments"].append({**own, "moment_index": index, **moment._asdict()})
-    tables = (VIDEOS, *VIDEO_PARTS, FAILURES)
-    return {table.name: pa.Table.from_pylist(rows[table.name], schema=table.arrow_schema) for table in tables}
+    failures = _failure_rows((failure for video in videos for failure in video.failures), source)
+    kept = [video for video in videos if not video.is_dropped]
+    segments = _part_columns(kept, "segment_index", Segment, attrgetter("segments"))
+    segments["board_text"] = [
+        video.board_texts.get(segment.keyframe_path or "") for video in kept for segment in video.segments
+    ]
+    parts = {
+        "captions": _part_columns(kept, "cue_index", Cue, attrgetter("words.cues")),
+        "sentences": _part_columns(kept, "sentence_index", Sentence, attrgetter("sentences")),
+        "segments": segments,
+        "key_moments": _part_columns(kept, "moment_index", KeyMoment, attrgetter("record.key_moments")),
+    }
+    return {
+        VIDEOS.name: pa.Table.from_pylist([_video_row(video, source) for video in kept], VIDEOS.arrow_schema),
+        **{table.name: pa.Table.from_pydict(parts[table.name], table.arrow_schema) for table in VIDEO_PARTS},
+        FAILURES.name: pa.Table.from_pylist(failures, FAILURES.arrow_schema),
+    }
+
+
+def _part_columns(
+    videos: Sequence[Video], index_column: str, kind: type[NamedTuple], parts_of: Callable[[Video], Sequence[Any]]
+) -> dict[str, list[Any]]:
+    """The columns for one kind of part, such as cues. A catalog has millions, so no row is made for each."""
+    parts = [part for video in videos for part in parts_of(video)]
+    return {
+        "video_id": [video.record.video_id for video in videos for _ in parts_of(video)],
+        index_column: [position for video in videos for position in range(len(parts_of(video)))],
+        **{name: [*map(attrgetter(name), parts)] for name in kind._fields},
+    }
 
 
 def _write_rows(lake: Lake, listing: Listing, videos: Sequence[Video], exercises: Exercises) -> TableFiles:
