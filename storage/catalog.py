@@ -28,8 +28,13 @@ def sql_text(value: str) -> str:
 
 def views_sql(root: Path, files: TableFiles) -> str:
     """The statements that make a whole catalog."""
-    views = [statement for view in VIEWS for statement in _view_statements(view)]
-    return "\n".join([tables_sql(root, files), URL_MACRO, *views]) + "\n"
+    statements = [tables_sql(root, files), ""]
+    for table in TABLES.values():
+        statements += _comments(table.name, table.comment, {column.name: column.comment for column in table.columns})
+    statements += ["", URL_MACRO]
+    for view in VIEWS:
+        statements += _view_statements(view)
+    return "\n".join(statements) + "\n"
 
 
 def tables_sql(root: Path, files: TableFiles) -> str:
@@ -55,23 +60,24 @@ def tables_sql(root: Path, files: TableFiles) -> str:
             query = f"SELECT {columns} FROM {scan}"
         else:
             query = stand_in(table)
-        column_comments = {column.name: column.comment for column in table.columns}
-        statements += _commented_view(name, query, table.comment, column_comments)
+        statements.append(f"\nCREATE OR REPLACE VIEW {name} AS {query};")
     return "\n".join(statements)
 
 
 def _view_statements(view: View) -> list[str]:
     if not view.parameter:
-        return _commented_view(view.name, with_steps(view.query), view.comment, view.columns)
+        return [
+            f"\nCREATE OR REPLACE VIEW {view.name} AS\n{with_steps(view.query)};",
+            *_comments(view.name, view.comment, view.columns),
+        ]
     return [
         f"\nCREATE OR REPLACE MACRO {view.name}({view.parameter}) AS TABLE\n{as_subqueries(view.query)};",
         f"COMMENT ON MACRO TABLE {view.name} IS {sql_text(view.comment)};",
     ]
 
 
-def _commented_view(name: str, query: str, comment: str, column_comments: Mapping[str, str]) -> list[str]:
+def _comments(name: str, comment: str, column_comments: Mapping[str, str]) -> list[str]:
     return [
-        f"\nCREATE OR REPLACE VIEW {name} AS\n{query};",
         f"COMMENT ON VIEW {name} IS {sql_text(comment)};",
         *(f'COMMENT ON COLUMN {name}."{column}" IS {sql_text(text)};' for column, text in column_comments.items()),
     ]
