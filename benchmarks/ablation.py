@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.courses import LabelledCourse, labelled_courses
 from tasks.evaluation.label_files import LabelFiles
 from tasks.runtime.stage_cache import StageCache
-from tasks.training.contents import corpus_of
+from tasks.catalog.labels import corpus_of
 from tasks.training.reading import for_lake
-from tasks.training.word_files import word_matcher
+from tasks.matching.word_index import word_matcher
 from venet.evaluation.protocols import Evaluation
 from venet.evaluation.split import without
 from venet.models.base import ModelSettings

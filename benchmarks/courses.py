@@ -16,11 +16,11 @@ from storage.lake import Lake
 from storage.parquet import read_rows
 from tasks.evaluation.label_files import LabelFiles
 from tasks.scoring.finding import Finding
-from tasks.training.contents import load_contents
+from tasks.catalog.labels import load_contents
 from venet.evaluation.figures import Figure, mean_figure
 from venet.evaluation.metrics import ranking_quality
 from venet.models.texts import as_asked
-from venet.retrieval.word_index import WordMatcher
+from venet.retrieval.bm25 import WordMatcher
 from venet.text.analyser import analyser_for
 
 NO_ANSWER = "spliced-"

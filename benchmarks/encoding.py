@@ -14,7 +14,7 @@ import numpy as np
 
 from storage.lake import Lake
 from tasks.evaluation.label_files import LabelFiles
-from tasks.training.contents import load_contents
+from tasks.catalog.labels import load_contents
 from venet.evaluation.protocols import Evaluation
 from venet.models.base import ENCODER
 from venet.models.content import Labels, TrainingCorpus

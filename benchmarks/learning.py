@@ -16,10 +16,10 @@ import numpy as np
 from benchmarks.courses import LabelledCourse
 from storage.lake import Lake
 from tasks.runtime.stage_cache import StageCache
-from tasks.training.contents import corpus_of
-from tasks.training.word_files import word_matcher
+from tasks.catalog.labels import corpus_of
+from tasks.matching.word_index import word_matcher
 from venet.evaluation.metrics import ranking_quality
-from venet.evaluation.split import Links
+from venet.models.content import Links
 from venet.models.blend import blend
 from venet.models.plus.learning import Learner
 from venet.models.plus.reading import read_exercises, read_videos

@@ -17,8 +17,8 @@ import numpy as np
 from storage.lake import Lake
 from storage.parquet import read_table, rows_with
 from tasks.runtime.stage_cache import StageCache
-from tasks.training.contents import load_contents
-from tasks.training.encoder import Encoder
+from tasks.catalog.labels import load_contents
+from tasks.matching.stored_model import Encoder
 from venet.captions.cues import Cue
 from venet.evaluation.metrics import auc
 from venet.models.content import SegmentContent, VideoContent

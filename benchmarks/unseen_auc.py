@@ -16,8 +16,8 @@ import numpy as np
 from storage.lake import Lake
 from storage.parquet import read_rows
 from tasks.runtime.stage_cache import StageCache
-from tasks.training.contents import load_contents
-from tasks.training.encoder import Encoder
+from tasks.catalog.labels import load_contents
+from tasks.matching.stored_model import Encoder
 from venet.evaluation.metrics import auc
 from venet.progress import ignore_progress
 

@@ -289,6 +289,9 @@ VIDEO_SIMILARITY = Table(
         Column("rank_for_video", INTEGER, "Place of the question among all questions, for this video.", minimum=1),
         Column("rank_for_exercise", INTEGER, "Place of the video among all videos, for this question.", minimum=1),
         Column("best_segment_index", INTEGER, "The segment that fits the question best.", minimum=0),
+        Column(
+            "raw_score", REAL, "The similarity before it is calibrated to score. Ranks follow it.", is_nullable=True
+        ),
     ),
     key=("video_id", "exercise_id"),
     references=(TO_VIDEO, TO_EXERCISE, Reference("segments", ("video_id", "best_segment_index"))),

@@ -41,17 +41,19 @@ def search(
     output_format: FormatOption = Format.table,
 ) -> None:
     """Find the clips that answer a question, best first."""
-    from tasks.queries.search import FoundClip, FoundExercise, Search
+    from tasks.queries.open_lake import OpenLake
+    from tasks.queries.search import FoundClip, FoundExercise
 
     _refuse_unknown_flags(text)
     settings = load_settings(lake=lake)
-    index, query = Search(settings.lake, settings.device), " ".join(text)
-    found = index.exercises(query, top) if exercises else index.clips(query, top)
+    opened = OpenLake(settings.lake, settings.device)
+    query = " ".join(text)
+    found = opened.exercises(query, top) if exercises else opened.search(query, top)
     clip_columns = CLIP_TABLE if output_format == Format.table else FoundClip._fields
     columns = [*(FoundExercise._fields if exercises else clip_columns)]
     if any(isinstance(clip, FoundClip) and clip.verdict for clip in found):
         columns.append("verdict")
-    for notice in index.notices:
+    for notice in opened.notices:
         say(notice)
     print_rows(columns, ([getattr(row, name) for name in columns] for row in found), output_format)
     if not found:
@@ -70,19 +72,18 @@ def match(
 ) -> None:
     """Score any video-exercise pairs, one row a segment, each with its pair's clip."""
     from flows.runtime.progress import showing_progress
-    from tasks.queries.match import read_pairs
-    from tasks.queries.pair_clips import MatchedSegment, matches_with_clips
+    from tasks.queries.match import MatchedSegment, read_pairs
+    from tasks.queries.open_lake import OpenLake
 
     settings = load_settings(lake=lake)
-    store = Lake(settings.lake)
-    manifest, (places, unreadable) = store.manifest(), read_pairs(pairs)
     with showing_progress() as progress:
-        found = matches_with_clips(store, manifest, places, clips, settings.device, progress)
+        opened = OpenLake(settings.lake, settings.device, progress=progress)
+        found = opened.match_known(read_pairs(pairs), clips)
     for notice in found.notices:
         say(notice)
     print_rows(MatchedSegment._fields, found.rows, output_format)
-    if problems := unreadable + found.problems:
-        raise CallError(listing(f"{len(problems):,} pair(s) could not be scored.", problems))
+    if found.problems:
+        raise CallError(listing(f"{len(found.problems):,} pair(s) could not be scored.", found.problems))
 
 
 def recommend(

@@ -2,60 +2,34 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from storage.lake import Lake
-from storage.query import run_query
+from tasks.evaluation.label_files import Asked, LabelFiles
 from tasks.evaluation.models import Result
-from tasks.queries.search import Search
-from tasks.queries.typed_query import MAX_QUERY_CHARACTERS
-from tasks.sources.folder.table_files import named_by_user, read_table_file
-from tasks.training.contents import load_contents
-from tasks.training.word_files import Scripts
-from venet.errors import CallError
-from venet.evaluation.clips import TimeWindows, VideoSpan, clip_figures, mean_by_answer
+from tasks.queries.open_lake import OpenLake
+from venet.evaluation.clips import Bm25Baseline, VideoSpan, clip_figures, mean_by_answer
 from venet.models.texts import as_asked
 from venet.progress import Progress
-from venet.text.values import parse_id, parse_seconds, parse_text
+from venet.retrieval.matcher import SHORTLIST_VIDEOS
 
 OURS, BASELINE = "clips", "bm25"
-TEXT_COLUMNS = ("question", "text", "query")
-TIME_COLUMNS = (("start_seconds", "start", "start_time"), ("end_seconds", "end", "end_time"))
-STORED_CLIPS = """
+_UNREVIEWED_CLIPS = """
     SELECT exercise_id, video_id, start_seconds, end_seconds, score >= (SELECT strong FROM score_levels)
     FROM best_clips WHERE exercise_id IN (SELECT unnest(?::TEXT[])) ORDER BY rank
 """
 
 
-class _Asked(NamedTuple):
-    """One of the lake's exercises, or else a text to search for."""
-
-    exercise_id: str = ""
-    text: str = ""
-
-
 class ClipEvaluator:
-    """A row that cannot be used is left out, and named in `problems`. Nothing is trained."""
+    """Measures the clips of the current snapshot, and BM25 beside them. Nothing is trained."""
 
     def __init__(self, lake: Lake, file: Path, device: str) -> None:
-        self._lake, self._manifest, self._device = lake, lake.manifest(), device
-        self._contents = load_contents(lake, self._manifest.tables)
-        self._places = {video_id: place for place, video_id in enumerate(self._contents.videos)}
-        self.problems: list[str] = []
-        self._answers: dict[_Asked, list[VideoSpan]] = defaultdict(list)
-        with named_by_user(file):
-            for row in read_table_file(file, ["video_id"]):
-                try:
-                    if row.problem:
-                        raise ValueError(row.problem)
-                    asked, span = self._asked(row.fields), self._span(row.fields)
-                    self._answers[asked].append(span)
-                except ValueError as error:
-                    self.problems.append(f"{file.name} {row.place}: {error}.")
-        if not self._answers:
-            raise CallError(" ".join([f"{file} has no row that can be used.", *self.problems[:1]]))
+        self._opened = OpenLake(lake.root, device)
+        files = LabelFiles(self._opened.catalog)
+        self._answers = files.spans(file)
+        self.problems = files.problems
 
     def describe(self) -> str:
         spans = {span for each in self._answers.values() for span in each}
@@ -70,55 +44,29 @@ class ClipEvaluator:
         return Result(name, [*clip_figures(answers, found), strong_share], [])
 
     def _our_clips(self, progress: Progress) -> tuple[list[list[VideoSpan]], list[bool]]:
-        """The published ones for an exercise, and those of a search for a text."""
-        clips: dict[_Asked, list[tuple[Any, ...]]] = defaultdict(list)
+        """The published ones for an exercise, and those of a search for a text. Also whether each first is strong."""
+        clips: dict[Asked, list[tuple[Any, ...]]] = defaultdict(list)
         ids = [asked.exercise_id for asked in self._answers if asked.exercise_id]
-        with run_query(self._lake, STORED_CLIPS, [ids], self._manifest.snapshot_id) as (_, rows):
-            for exercise_id, *clip in rows:
-                clips[_Asked(exercise_id)].append(tuple(clip))
-        if typed := [asked for asked in self._answers if asked.text]:
-            search = Search(self._lake.root, self._device)
-            for done, asked in enumerate(typed, 1):
-                found = search.clips(asked.text, top=25)
-                clips[asked] = [(each.video_id, each.start_seconds, each.end_seconds, each.is_strong) for each in found]
-                progress("searching", done, len(typed))
+        for exercise_id, *clip in self._opened.sql(_UNREVIEWED_CLIPS, [ids]).fetchall():
+            clips[Asked(exercise_id)].append(tuple(clip))
+
+        typed = [asked for asked in self._answers if asked.text]
+        for done_count, asked in enumerate(typed, 1):
+            found = self._opened.search(asked.text, SHORTLIST_VIDEOS)
+            clips[asked] = [(each.video_id, each.start_seconds, each.end_seconds, each.is_strong) for each in found]
+            progress("searching", done_count, len(typed))
+
+        positions = self._opened.catalog.video_positions
         in_order = [clips[asked] for asked in self._answers]
-        spans = [[VideoSpan(self._places[video_id], start, end) for video_id, start, end, _ in own] for own in in_order]
+        spans = [[VideoSpan(positions[video_id], start, end) for video_id, start, end, _ in own] for own in in_order]
         return spans, [any(is_strong for *_, is_strong in own[:1]) for own in in_order]
 
     def _by_bm25(self) -> list[list[VideoSpan]]:
-        scripts = Scripts(self._contents)
-        windows, found = TimeWindows(scripts), []
-        main_language = self._manifest.reading.video_languages[0] if self._manifest.reading else scripts[0].language
-        for asked in self._answers:
-            exercise = self._contents.exercises.get(asked.exercise_id)
-            text, language = (
-                (" ".join(as_asked(exercise)), exercise.language) if exercise else (asked.text, main_language)
-            )
-            found.append(windows.best(windows.bm25(text, language)))
+        catalog = self._opened.catalog
+        baseline = Bm25Baseline(catalog.transcripts.all(), catalog.transcripts.main_language)
+        found = []
+        for exercise_id, text in self._answers:
+            if exercise_id:
+                text = " ".join(as_asked(catalog.exercises[catalog.exercise_positions[exercise_id]]))
+            found.append(baseline.best(text))
         return found
-
-    def _asked(self, fields: dict[str, Any]) -> _Asked:
-        if (given := _first_filled(fields, ("exercise_id",))) is not None:
-            if (exercise_id := parse_id(given)) not in self._contents.exercises:
-                raise ValueError(f"the lake has no exercise {exercise_id!r}. Check the id, or refresh its source")
-            return _Asked(exercise_id)
-        text = parse_text(_first_filled(fields, TEXT_COLUMNS) or "").strip()
-        if not 0 < len(text) <= MAX_QUERY_CHARACTERS:
-            raise ValueError(f"it needs an exercise_id, or a question of at most {MAX_QUERY_CHARACTERS:,} characters")
-        return _Asked(text=text)
-
-    def _span(self, fields: dict[str, Any]) -> VideoSpan:
-        if (video_id := parse_id(fields.get("video_id", ""))) not in self._places:
-            raise ValueError(f"the lake has no video {video_id!r}. Check the id, or refresh its source")
-        start, end = (parse_seconds(_first_filled(fields, names)) for names in TIME_COLUMNS)
-        if start is None or end is None or start >= end:
-            raise ValueError("it needs a start_seconds, and an end_seconds that is later")
-        _, duration = self._contents.segment_times[video_id][-1]
-        if duration and start >= duration:
-            raise ValueError(f"it starts at {start:,g} s, and the video ends at {duration:,g} s. Give times in seconds")
-        return VideoSpan(self._places[video_id], start, end)
-
-
-def _first_filled(fields: dict[str, Any], columns: tuple[str, ...]) -> Any:
-    return next((fields[name] for name in columns if fields.get(name) is not None and str(fields[name]).strip()), None)

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from storage.lake import Lake
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
+from tasks.catalog.catalog import Catalog
+from tasks.catalog.labels import corpus_key, training_corpus
 from tasks.evaluation.label_files import LabelFiles
 from tasks.matching.cached_encoder import with_cached_vectors
+from tasks.matching.word_index import load_word_index
 from tasks.publishing.publish import publish_draft
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache
-from tasks.training.contents import corpus_key, corpus_of, load_contents
 from tasks.training.fitting import model_inputs
 from tasks.training.reading import for_lake
-from tasks.training.word_files import word_matcher
 from venet.errors import CallError
 from venet.evaluation.figures import Figure
 from venet.evaluation.protocols import Evaluation, Miss
@@ -24,8 +26,10 @@ from venet.evaluation.split import held_out_links, without
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.progress import Progress
+from venet.retrieval.bm25 import Bm25Index
+from venet.retrieval.matcher import Matcher
 
-EVALUATE = Stage("evaluate", version=2, result_type=tuple[list[Figure], list[Miss]])
+EVALUATE = Stage("evaluate", version=3, result_type=tuple[list[Figure], list[Miss]])
 HELD_OUT_SHARE = 0.25
 
 
@@ -46,8 +50,9 @@ class Evaluator:
         tables = self._manifest.tables
         self._cache = StageCache(lake)
         self._settings = with_cached_vectors(settings, self._cache)
-        self._contents = load_contents(lake, tables)
-        corpus, files = corpus_of(lake, tables, self._contents), LabelFiles(self._contents)
+        self._catalog = Catalog(lake, tables)
+        corpus = training_corpus(self._catalog, tables)
+        files = LabelFiles(self._catalog)
         labels = corpus.labels
         self._held_out = files.links(links) if links else held_out_links(labels, HELD_OUT_SHARE, settings.seed)
         if not self._held_out:
@@ -71,8 +76,8 @@ class Evaluator:
 
         def compute() -> tuple[list[Figure], list[Miss]]:
             model, _ = model_class(name).fit(self._training, settings, progress)
-            words = word_matcher(self._cache.lake, self._manifest, self._contents) if model._matches_words else None
-            found = Evaluation(model, self._whole, self._held_out, progress, words)
+            matcher = Matcher(self._catalog.transcripts, model, lambda: self._index, progress=progress)
+            found = Evaluation(matcher, self._whole, self._held_out)
             figures = [*found.catalog_figures(), *found.paper_figures(), *found.segment_figures(self._graded)]
             return figures, found.worst_misses()
 
@@ -80,11 +85,17 @@ class Evaluator:
         figures, misses = self._cache.once(EVALUATE, inputs, compute)
         return Result(name, figures, [*map(self._explain, misses)])
 
+    @cached_property
+    def _index(self) -> Bm25Index:
+        index, _ = load_word_index(self._catalog, self._manifest.reading)
+        return index
+
     def _explain(self, miss: Miss) -> str:
-        video_id, video = list(self._contents.videos.items())[miss.video]
-        skill_ids, exercises = list(self._contents.skill_of.values()), self._whole.exercises
+        catalog = self._catalog
+        video_id, video = catalog.video_ids[miss.video], catalog.videos[miss.video]
         linked, first = (
-            exercises[each].title or skill_ids[each] for each in (miss.linked_exercise, miss.first_exercise)
+            catalog.exercises[each].title or catalog.skills.id_of(each)
+            for each in (miss.linked_exercise, miss.first_exercise)
         )
         return f'{video_id} "{video.title}": its skill "{linked}" is at rank {miss.rank:,}, and "{first}" is first'
 

@@ -11,10 +11,10 @@ from storage.journal import Journal
 from storage.lake import Lake
 from storage.parquet import read_rows, read_table, row_count, rows_with
 from storage.publication import make_current
+from tasks.catalog.languages import describe_reading
 from tasks.publishing.check import Checked, check_draft
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import log
-from tasks.training.languages import describe_reading
 from tasks.training.record import settle_proposal
 
 FAILURES_SHOWN = 5

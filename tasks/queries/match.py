@@ -1,100 +1,159 @@
-"""Scoring chosen video-exercise pairs with the current snapshot's model."""
+"""Scoring pairs of a video and an exercise that a user names, each with its clip."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from storage.lake import Lake
-from storage.manifest import Manifest
-from tasks.runtime.stage_cache import StageCache
+import duckdb
+import numpy as np
+from more_itertools import map_reduce
+
+from storage.views import STRONG_SCORE
+from tasks.catalog.catalog import Catalog
+from tasks.matching.snapshot_matcher import SnapshotMatcher
 from tasks.sources.folder.table_files import named_by_user, read_table_file
 from tasks.sources.folder.tables import parse_fields
-from tasks.training.contents import ItemContents, load_contents
-from tasks.training.encoder import Encoder
-from venet.progress import Progress
-from venet.ranking import rounded
 from venet.text.values import parse_id
 
 PAIR_COLUMNS = ("video_id", "exercise_id")
-MATCH_COLUMNS = (*PAIR_COLUMNS, "segment_index", "start_seconds", "end_seconds", "score")
+MOST_NEW_CLIPS = 2000
+"""Each takes the reranker, so that many more would turn seconds into hours."""
+
+_PUBLISHED_CLIPS = """
+    SELECT video_id, exercise_id, start_seconds, end_seconds, score FROM best_clips
+    SEMI JOIN (SELECT unnest(?::TEXT[]) AS video_id, unnest(?::TEXT[]) AS exercise_id) USING (video_id, exercise_id)
+"""
 
 Pair = tuple[str, str]
 
 
-def match_pairs(lake: Lake, file: Path, device: str, progress: Progress) -> tuple[list[tuple[Any, ...]], list[str]]:
-    """One row a segment, in the order of the file, and a message for each line that could not be scored."""
-    manifest = lake.manifest()
-    places, unreadable = read_pairs(file)
-    rows, unknown = score_pairs(lake, manifest, places, device, progress)
-    return rows, unreadable + unknown
+class AskedPairs(NamedTuple):
+    """The pairs that a user has given, and a message for each row that is no pair."""
+
+    places: dict[Pair, str]
+    """Where each was given."""
+    problems: list[str]
 
 
-def score_pairs(
-    lake: Lake, manifest: Manifest, places: Mapping[Pair, str], device: str, progress: Progress
-) -> tuple[list[tuple[Any, ...]], list[str]]:
-    """`places` has each pair with where the user gave it."""
-    video_ids, exercise_ids = {video_id for video_id, _ in places}, {exercise_id for _, exercise_id in places}
-    contents, problems = load_contents(lake, manifest.tables, video_ids, exercise_ids), list[str]()
-    pairs = list(_known_pairs(places, contents, problems))
-    if not pairs or manifest.model is None:
-        return [], problems
+class MatchedSegment(NamedTuple):
+    """A segment's score for an exercise, and their pair's clip. That is empty if it was not looked for."""
 
-    encoder = Encoder(StageCache(lake), manifest.model, device, progress)
-    videos = dict(zip(contents.videos, encoder.videos(list(contents.videos.values())), strict=True))
-    exercises = encoder.exercises(list(contents.exercises.values()))
-    row_of = {exercise_id: row for row, exercise_id in enumerate(contents.exercises)}
-    wanted = defaultdict(list)
-    for video_id, exercise_id in pairs:
-        wanted[video_id].append(exercise_id)
-    segment_scores = {}
-    for video_id, own_ids in wanted.items():
-        own_exercises = exercises[[row_of[exercise_id] for exercise_id in own_ids]]
-        by_exercise = rounded(encoder.model.score_segments(videos[video_id], own_exercises)).T
-        segment_scores.update({(video_id, each): scores for each, scores in zip(own_ids, by_exercise, strict=True)})
-    return [
-        (video_id, exercise_id, index, start, end, float(segment_scores[video_id, exercise_id][index]))
-        for video_id, exercise_id in pairs
-        for index, (start, end) in enumerate(contents.segment_times[video_id])
-    ], problems
+    video_id: str
+    exercise_id: str
+    segment_index: int
+    start_seconds: float
+    end_seconds: float
+    score: float
+    clip_start_seconds: float | None
+    clip_end_seconds: float | None
+    clip_score: float | None
+    is_strong: bool | None
+    has_estimated_times: bool
 
 
-def given_pairs(pairs: Iterable[Any]) -> tuple[dict[Pair, str], list[str]]:
-    """From a program, which may give each as a sequence or as a mapping."""
-    places, problems = dict[Pair, str](), []
-    for number, pair in enumerate(pairs, 1):
-        match pair:
-            case [video_id, exercise_id] | {"video_id": video_id, "exercise_id": exercise_id}:
-                places.setdefault((str(video_id), str(exercise_id)), f"pair {number}")
-            case _:
-                problems.append(
-                    f"pair {number}: {pair!r} is not a video's id and an exercise's. Give a list of such pairs."
-                )
-    return places, problems
+class Matches(NamedTuple):
+    """The rows of the pairs that could be scored, a message for each that could not, and any notices."""
+
+    rows: list[MatchedSegment]
+    problems: list[str]
+    notices: list[str]
 
 
-def read_pairs(file: Path) -> tuple[dict[Pair, str], list[str]]:
-    places: dict[Pair, str] = {}
-    problems = []
+def read_pairs(file: Path) -> AskedPairs:
+    asked = AskedPairs({}, [])
     with named_by_user(file):
         for row in read_table_file(file, PAIR_COLUMNS):
             place = f"{file.name} {row.place}"
             fields, faults = parse_fields(row.fields, dict.fromkeys(PAIR_COLUMNS, parse_id))
             if len(fields) == len(PAIR_COLUMNS) and not row.problem:
-                places.setdefault((fields["video_id"], fields["exercise_id"]), place)
+                asked.places.setdefault((fields["video_id"], fields["exercise_id"]), place)
             else:
-                cause = row.problem or next(
-                    iter(faults.values()), "it needs a video_id and an exercise_id. Fill both in"
+                fault = next(iter(faults.values()), "it needs a video_id and an exercise_id. Fill both in")
+                asked.problems.append(f"{place}: {row.problem or fault}.")
+    return asked
+
+
+def given_pairs(pairs: Iterable[Any]) -> AskedPairs:
+    """From a program, which may give each as a sequence or as a mapping."""
+    asked = AskedPairs({}, [])
+    for number, pair in enumerate(pairs, 1):
+        match pair:
+            case [video_id, exercise_id] | {"video_id": video_id, "exercise_id": exercise_id}:
+                asked.places.setdefault((str(video_id), str(exercise_id)), f"pair {number}")
+            case _:
+                asked.problems.append(
+                    f"pair {number}: {pair!r} is not a video's id and an exercise's. Give a list of such pairs."
                 )
-                problems.append(f"{place}: {cause}.")
-    return places, problems
+    return asked
 
 
-def _known_pairs(places: Mapping[Pair, str], contents: ItemContents, problems: list[str]) -> Iterator[Pair]:
+def match_pairs(
+    matcher: SnapshotMatcher, database: duckdb.DuckDBPyConnection, asked: AskedPairs, finds_clips: bool | None
+) -> Matches:
+    """One row a segment, in the order given. By default, unpublished clips are found only if they are not too many."""
+    catalog = matcher.catalog
+    pairs, unknown = _known_pairs(asked.places, catalog)
+    if not pairs:
+        return Matches([], asked.problems + unknown, [])
+    segment_scores = _segment_scores(matcher, pairs)
+    clips, notices = _clips(matcher, database, pairs, finds_clips)
+    is_estimated = dict(database.execute("SELECT video_id, has_estimated_times FROM videos").fetchall())
+
+    rows = []
+    for pair in pairs:
+        video_id, exercise_id = pair
+        start, end, clip_score = clips.get(pair, (None, None, None))
+        is_strong = None if clip_score is None else clip_score >= STRONG_SCORE
+        segments = catalog.videos[catalog.video_positions[video_id]].segments
+        for index, (segment, score) in enumerate(zip(segments, segment_scores[pair], strict=True)):
+            own = index, segment.start_seconds, segment.end_seconds, score
+            rows.append(
+                MatchedSegment(video_id, exercise_id, *own, start, end, clip_score, is_strong, is_estimated[video_id])
+            )
+    return Matches(rows, asked.problems + unknown, notices)
+
+
+def _known_pairs(places: Mapping[Pair, str], catalog: Catalog) -> tuple[list[Pair], list[str]]:
+    """With a message for each of the others."""
+    pairs, problems = [], []
     for (video_id, exercise_id), place in places.items():
-        if video_id not in contents.videos:
+        if video_id not in catalog.video_positions:
             problems.append(f"{place}: the lake has no video {video_id!r}. Check the id, or refresh its source.")
-        elif exercise_id not in contents.exercises:
+        elif exercise_id not in catalog.exercise_positions:
             problems.append(f"{place}: the lake has no exercise {exercise_id!r}. Check the id, or refresh its source.")
         else:
-            yield video_id, exercise_id
+            pairs.append((video_id, exercise_id))
+    return pairs, problems
+
+
+def _segment_scores(matcher: SnapshotMatcher, pairs: list[Pair]) -> dict[Pair, list[float]]:
+    catalog = matcher.catalog
+    rows = {exercise_id: row for row, exercise_id in enumerate(dict.fromkeys(each for _, each in pairs))}
+    exercises = [catalog.exercises[catalog.exercise_positions[exercise_id]] for exercise_id in rows]
+    questions = matcher.questions(exercises, blends=False)
+    by_video = map_reduce(pairs, lambda pair: catalog.video_positions[pair[0]])
+    matcher.video_encodings(list(by_video))  # in one batch
+
+    found: dict[Pair, list[float]] = {}
+    for video, own in by_video.items():
+        scores = matcher.segment_scores(video, questions[np.array([rows[exercise_id] for _, exercise_id in own])])
+        found.update(zip(own, scores.T.tolist(), strict=True))
+    return found
+
+
+def _clips(
+    matcher: SnapshotMatcher, database: duckdb.DuckDBPyConnection, pairs: list[Pair], finds_clips: bool | None
+) -> tuple[dict[Pair, tuple[float, float, float]], list[str]]:
+    """The start, the end and the score of each, and any notices."""
+    published = database.execute(_PUBLISHED_CLIPS, [*map(list, zip(*pairs, strict=True))]).fetchall()
+    clips = {(video_id, exercise_id): (start, end, score) for video_id, exercise_id, start, end, score in published}
+    missing = [pair for pair in pairs if pair not in clips]
+    if finds_clips is None and len(missing) > MOST_NEW_CLIPS:
+        return clips, [f"{len(missing):,} pairs have no published clip, and were given none. --clips finds them all."]
+    if finds_clips is False or not missing:
+        return clips, []
+    found = matcher.clips_of_pairs([matcher.catalog.pair(*pair) for pair in missing])
+    for pair, (clip, _) in zip(missing, found, strict=True):
+        row = matcher.catalog.describe(clip)
+        clips[pair] = row.start_seconds, row.end_seconds, row.score
+    return clips, matcher.notices

@@ -1,4 +1,4 @@
-"""What `venet.open` returns."""
+"""What `venet.open` returns. The commands and the review server ask their questions through it too."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -7,18 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
-from more_itertools import first
 
+from storage.damage import explaining_damage
 from storage.lake import Lake
 from storage.query import connect, explaining_errors, require_one_reading_statement
-from tasks.queries.match import given_pairs, read_pairs
-from tasks.queries.pair_clips import MatchedSegment, matches_with_clips
+from storage.snapshots import read_snapshot
+from tasks.catalog.catalog import Catalog
+from tasks.matching.snapshot_matcher import SnapshotMatcher
+from tasks.queries.match import AskedPairs, MatchedSegment, Matches, given_pairs, match_pairs, read_pairs
 from tasks.queries.search import FoundClip, FoundExercise, Search
+from tasks.runtime.context import StageContext
+from tasks.runtime.stage_cache import StageCache
 from venet.errors import CallError
 from venet.packages import own_packages
-from venet.progress import ignore_progress
+from venet.progress import Progress, ignore_progress
 
-RELATED = (
+_RELATED = (
     "SELECT video_id, related_video_id, rank, score FROM related_videos WHERE video_id = ? AND rank <= ? ORDER BY rank"
 )
 
@@ -33,14 +37,19 @@ class RelatedVideo(NamedTuple):
 
 
 class OpenLake:
-    """The snapshot that was current when the lake was opened. Open it again to see a later one."""
+    """One snapshot of a lake: by default the one that was current when it was opened."""
 
-    def __init__(self, lake: Path, device: str) -> None:
-        self._lake, self._device = Lake(lake), device
-        self._manifest = self._lake.manifest()
-        self.snapshot_id = self._manifest.snapshot_id
+    def __init__(
+        self, lake: Path, device: str = "auto", snapshot_id: str | None = None, progress: Progress = ignore_progress
+    ) -> None:
+        self._lake = Lake(lake)
+        self.manifest = read_snapshot(self._lake, snapshot_id) if snapshot_id else self._lake.manifest()
+        self.snapshot_id = self.manifest.snapshot_id
+        self.catalog = Catalog(self._lake, self.manifest.tables)
         self.notices: list[str] = []
         """What there is to know about the last search or match, such as that the query was respelled."""
+        self._device = device
+        self._progress = progress
         self._database = connect(self._lake, self.snapshot_id)
 
     def __repr__(self) -> str:
@@ -48,21 +57,29 @@ class OpenLake:
 
     def sql(self, query: str, parameters: Sequence[object] | None = None) -> duckdb.DuckDBPyRelation:
         """One read-only statement, with a `?` for each parameter. The result has `.df()`, `.fetchall()` and so on."""
-        with explaining_errors(self._lake, self._manifest, 'sql("SHOW TABLES") lists the tables.'):
+        with explaining_errors(self._lake, self.manifest, 'sql("SHOW TABLES") lists the tables.'):
             require_one_reading_statement(self._database, query)
             return self._database.sql(query, params=parameters)
 
     @own_packages()
     def search(self, text: str, top: int = 10) -> list[FoundClip]:
-        """The clips that answer a question, best first."""
-        found = self._search.clips(text, top)
+        """The clips that answer a question, best first. An exercise's id gives that exercise's published clips."""
+        self._require_videos()
+        with explaining_damage(self._lake, self.manifest):
+            found = self._search.clips(text, top)
         self.notices = self._search.notices
         return found
 
     @own_packages()
     def exercises(self, text: str, top: int = 10) -> list[FoundExercise]:
         """The exercises that are like a text, best first."""
-        found = self._search.exercises(text, top)
+        if self.manifest.model is None:
+            raise CallError(
+                f"The lake {self._lake.root} has no model to find exercises with, since it lacks videos or exercises. "
+                "Refresh a source that has both."
+            )
+        with explaining_damage(self._lake, self.manifest):
+            found = self._search.exercises(text, top)
         self.notices = self._search.notices
         return found
 
@@ -71,19 +88,40 @@ class OpenLake:
         self, pairs: Iterable[Sequence[str]] | str | PathLike[str], clips: bool | None = None
     ) -> list[MatchedSegment]:
         """Scores pairs of a video's id and an exercise's, or a file of them: one row a segment, as `venet match`."""
-        places, problems = read_pairs(Path(pairs)) if isinstance(pairs, str | PathLike) else given_pairs(pairs)
-        found = matches_with_clips(self._lake, self._manifest, places, clips, self._device, ignore_progress)
-        if problems := problems + found.problems:
-            raise CallError(f"{len(problems):,} pair(s) cannot be scored, such as {first(problems)}")
-        self.notices = found.notices
+        asked = read_pairs(Path(pairs)) if isinstance(pairs, str | PathLike) else given_pairs(pairs)
+        found = self.match_known(asked, clips)
+        if found.problems:
+            raise CallError(f"{len(found.problems):,} pair(s) cannot be scored, such as {found.problems[0]}")
         return found.rows
+
+    def match_known(self, asked: AskedPairs, clips: bool | None) -> Matches:
+        """As `match`, but a pair that cannot be scored is only named."""
+        with explaining_damage(self._lake, self.manifest):
+            found = match_pairs(self.matcher, self._own_database, asked, clips)
+        self.notices = found.notices
+        return found
 
     def related(self, video_id: str, top: int = 30) -> list[RelatedVideo]:
         """The videos to watch after this one, best first. The lake holds up to 30."""
         if not self.sql("SELECT 1 FROM videos WHERE video_id = ?", [video_id]).fetchall():
             raise CallError(f"The lake has no video {video_id!r}. Check the id, or refresh its source.")
-        return [*map(RelatedVideo._make, self.sql(RELATED, [video_id, top]).fetchall())]
+        return [*map(RelatedVideo._make, self.sql(_RELATED, [video_id, top]).fetchall())]
+
+    @cached_property
+    def matcher(self) -> SnapshotMatcher:
+        context = StageContext(self._lake, self._progress)
+        cache = StageCache(self._lake)
+        return SnapshotMatcher(context, self.manifest, self.catalog, self._device, cache, stores_questions=False)
+
+    def _require_videos(self) -> None:
+        if not self.catalog.video_ids:
+            raise CallError(f"The lake {self._lake.root} has no videos to search. Refresh a source that has some.")
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self._lake.root, self._device, self.snapshot_id)
+        return Search(self._own_database, lambda: self.matcher)
+
+    @cached_property
+    def _own_database(self) -> duckdb.DuckDBPyConnection:
+        """A query of ours would end one of the user's that is still being read."""
+        return connect(self._lake, self.snapshot_id)

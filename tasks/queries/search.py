@@ -1,60 +1,42 @@
-"""Finding the clips and the exercises that fit a new question."""
+"""Finding the clips and the exercises that fit a question."""
 
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import numpy as np
-import pyarrow as pa
-from more_itertools import unique_everseen
+from more_itertools import flatten, unique_everseen
 
-from storage.damage import explaining_damage
-from storage.lake import Lake
-from storage.parquet import read_table
-from storage.query import connect
-from storage.snapshots import read_snapshot
-from tasks.queries.asked_exercise import AskedExercises
+from storage.views import STRONG_SCORE
+from tasks.matching.snapshot_matcher import SnapshotMatcher
 from tasks.queries.typed_query import in_videos_words, parse_query
-from tasks.runtime.stage_cache import StageCache
-from tasks.scoring.clips import segment_of
-from tasks.scoring.finding import Finding
-from tasks.scoring.score import TOP
-from tasks.training.contents import ItemContents, load_contents
-from tasks.training.encoder import Encoder
-from venet.errors import CallError
-from venet.models import model_class
-from venet.models.base import Encoding, ModelSettings
-from venet.models.blend import blend
 from venet.models.content import ExerciseContent, SegmentContent, VideoContent
 from venet.models.texts import for_encoder
-from venet.progress import ignore_progress
-from venet.ranking import rounded
-from venet.retrieval.evidence import STRONG_SCORE
-from venet.retrieval.finder import Clip
-from venet.retrieval.inquiry import Question
-from venet.retrieval.questions import stems_asked
-from venet.retrieval.word_index import WordMatcher
-from venet.vectors import blocks
+from venet.retrieval.matcher import SHORTLIST_VIDEOS, Clip, Matcher, Questions
+from venet.retrieval.top_k import top_k
+from venet.retrieval.transcript import Transcripts
 
-_URLS_AT = "SELECT url_at(url, seconds) FROM (SELECT unnest(?::TEXT[]) AS url, unnest(?::DOUBLE[]) AS seconds)"
+_PUBLISHED_CLIPS = """
+    SELECT verdict, video_id, video_title, start_seconds, end_seconds, score, url, segment_index, said, is_strong,
+        has_estimated_times
+    FROM moments_for(?)
+"""
+_MARKED_WRONG = "SELECT video_id FROM reviews WHERE exercise_id = ? AND verdict = 'wrong'"
+_REVIEWED_EXERCISES = """
+    SELECT exercise_id, title, text FROM exercises
+    JOIN (SELECT exercise_id, max(reviewed_at) AS latest FROM reviews GROUP BY ALL) USING (exercise_id)
+    ORDER BY latest NULLS FIRST, exercise_id
+"""
 _VIDEO_DETAILS = """
-    SELECT video_id, title, video_urls.url, has_estimated_times, original_video_id
+    SELECT video_id, title, video_urls.url, has_estimated_times, coalesce(original_video_id, video_id)
     FROM videos JOIN video_urls USING (video_id) LEFT JOIN video_copies USING (video_id)
 """
-
-
-class Moment(NamedTuple):
-    """A clip, without its flags."""
-
-    video_id: str
-    title: str
-    start_seconds: float
-    end_seconds: float
-    score: float
-    url: str | None
-    segment_index: int
-    said: str
+_URLS_AT = "SELECT url_at(url, seconds) FROM (SELECT unnest(?::TEXT[]) AS url, unnest(?::DOUBLE[]) AS seconds)"
+_EXERCISE_DETAILS = "SELECT exercise_id, skill_id, title, text, url FROM exercises WHERE list_contains(?, exercise_id)"
+_CHOICES = re.compile(r"(?:\n+- [^\n]*)+\s*\Z")
 
 
 class FoundClip(NamedTuple):
@@ -102,172 +84,132 @@ class _VideoDetails(NamedTuple):
     title: str
     url: str | None
     has_estimated_times: bool
-    original_video_id: str | None
-
-
-class _VideoScores(NamedTuple):
-    """How well each video fits a query."""
-
-    scores: np.ndarray
-    """0 for a video that has nothing to offer."""
-    closeness: np.ndarray
-    """The same on the scale of a cosine, which the clip finder takes."""
+    lesson: str
+    """The same for all copies of a video."""
 
 
 class Search:
-    """Searches one snapshot: by default the current one. Its first query loads the stored vectors and words."""
+    """Searches one snapshot. The first typed query loads the matcher, with its stored vectors and words."""
 
-    def __init__(self, lake: str | Path = "lake", device: str = "auto", snapshot_id: str | None = None) -> None:
+    def __init__(self, database: duckdb.DuckDBPyConnection, load_matcher: Callable[[], SnapshotMatcher]) -> None:
         self.notices: list[str] = []
         """What a user should know about the last query, such as that it was respelled."""
-        self._lake, self._device = Lake(lake), device
-        self._manifest = read_snapshot(self._lake, snapshot_id) if snapshot_id else self._lake.manifest()
-        self._item_encoder = self._query_model = None
-        if stored := self._manifest.model:
-            self._item_encoder = Encoder(StageCache(self._lake), stored, device, ignore_progress)
-            # This copy has no cache, so a query leaves nothing in the lake.
-            self._query_model = model_class(stored.name).load(
-                self._lake.root / stored.path, ModelSettings(device=device)
-            )
+        self._database = database
+        self._load_matcher = load_matcher
 
-    def clips(self, text: str, top: int = 10) -> list[FoundClip]:
-        """The best clip of each of the best videos, as the view `clips` would have them for this question.
+    def clips(self, text: str, top: int) -> list[FoundClip]:
+        """The best clip of each of the best videos, as the view `clips` would have them for this question."""
+        self.notices = []
+        top = max(top, 0)
+        if exercise_id := self._exercise_named(text):
+            return self._clips_of_exercise(exercise_id, top)
+        return self._found(self._read(text), top)
 
-        If the text is an exercise's id or its wording, the reviewers' verdicts on that exercise hold.
-        """
-        verdicts, question = self._asked.verdicts(text), self._asked.text_of(text)
-        marked = {*verdicts.right, *verdicts.wrong}
-        found = [clip for clip in self._found(question or text, top + len(marked)) if clip.video_id not in marked]
-        marked_lessons = {self._lesson_of(video_id) for video_id in marked}
-        found.sort(key=lambda clip: self._lesson_of(clip.video_id) in marked_lessons)
-        if question:
-            self.notices.append(f"{text.strip()} is an exercise's id, so its question was searched for.")
-        if verdicts.wrong:
-            self.notices.append(f"{len(verdicts.wrong):,} video(s) that are marked wrong for it were left out.")
-        return [*map(_RightClip._make, verdicts.right.values()), *found][: max(top, 0)]
-
-    def _found(self, text: str, top: int) -> list[FoundClip]:
-        query, video_ids = self._read(text), self._finding.scripts.video_ids
-        videos = self._score_videos(query)
-        candidates = _best_positions(videos.scores, max(top, TOP))
-        if not candidates:
-            return []
-        closeness = {video: float(videos.closeness[video]) for video in candidates}
-        copy_count = len(candidates) - len({self._lesson_of(video_ids[video]) for video in candidates})
-        question = Question(query, closeness, videos.closeness.max(), clip_count=max(top, 0) + copy_count)
-        (clips,) = self._finding.clips([question])
-        self.notices += self._finding.notices
-        distinct = list(unique_everseen(clips, key=lambda clip: self._lesson_of(video_ids[clip.video])))
-        copies = [clip for clip in clips if clip not in distinct]
-        return self._with_details([*distinct, *copies][: max(top, 0)])
-
-    def moments(self, text: str, top: int = 10) -> list[Moment]:
-        return [Moment._make(getattr(clip, name) for name in Moment._fields) for clip in self.clips(text, top)]
-
-    def exercises(self, text: str, top: int = 10) -> list[FoundExercise]:
+    def exercises(self, text: str, top: int) -> list[FoundExercise]:
         """The text is scored as a video with that title, in which just that is said."""
-        if self._query_model is None:
-            raise CallError(
-                f"The lake {self._lake.root} has no model to find exercises with, since it lacks videos or exercises. "
-                "Refresh a source that has both."
-            )
-        as_video = self._query_model.encode_videos([_as_video(self._read(text))])
-        (scores,) = rounded(self._query_model.score_videos(as_video, self._encoded_exercises))
-        best = _best_positions(scores, top)
-        rows = self._exercise_details.take(np.array(best, int)).to_pylist()
-        return [FoundExercise(**row, score=float(scores[place])) for row, place in zip(rows, best, strict=True)]
+        self.notices = []
+        as_video = Matcher(Transcripts([_as_video(self._read(text))]), self._load_matcher().model)
+        (best,), (scores,) = top_k(as_video.scores(as_video.every_video, self._every_exercise), top)
+        exercise_ids = [self._load_matcher().catalog.exercise_ids[exercise] for exercise in best[scores > 0]]
+        rows = {row[0]: row for row in self._database.execute(_EXERCISE_DETAILS, [exercise_ids]).fetchall()}
+        found = []
+        for exercise_id, score in zip(exercise_ids, scores.tolist(), strict=False):
+            _, skill_id, title, question, url = rows[exercise_id]
+            found.append(FoundExercise(exercise_id, skill_id, title, question, score, url))
+        return found
 
-    def _lesson_of(self, video_id: str) -> str:
-        """The same for all copies of a video."""
-        return self._video_details[video_id].original_video_id or video_id
+    def _exercise_named(self, text: str) -> str | None:
+        """The exercise with this id, or a reviewed one with this wording. A plain word is searched for as a word."""
+        name = text.strip()
+        is_id = self._database.execute("FROM exercises WHERE exercise_id = ?", [name]).fetchone()
+        if is_id and not name.isalpha():
+            self.notices.append(f"{name} is an exercise's id, so these are its clips.")
+            return name
+        return self._reviewed_by_wording.get(_folded(text))
+
+    def _clips_of_exercise(self, exercise_id: str, top: int) -> list[FoundClip]:
+        """The published ones, which obey the reviewers. Only a longer list takes the matcher."""
+        rows = self._database.execute(_PUBLISHED_CLIPS, [exercise_id]).fetchall()
+        clips = [(_RightClip if verdict else FoundClip)._make(fields) for verdict, *fields in rows]
+        wrong = [video_id for (video_id,) in self._database.execute(_MARKED_WRONG, [exercise_id]).fetchall()]
+        if wrong:
+            self.notices.append(f"{len(wrong):,} video(s) that are marked wrong for it were left out.")
+        settled = {*wrong, *(clip.video_id for clip in clips)}
+        if top > len(clips) and len(settled) < len(self._video_details):
+            catalog = self._load_matcher().catalog
+            further = self._found(catalog.exercises[catalog.exercise_positions[exercise_id]], top + len(wrong))
+            clips += [clip for clip in further if clip.video_id not in settled]
+        return clips[:top]
+
+    def _found(self, query: ExerciseContent, top: int) -> list[FoundClip]:
+        """A video that scores 0 has nothing to offer. Copies of a lesson come last."""
+        matcher = self._load_matcher()
+        (nearest,) = matcher.retrieve([query], max(top, SHORTLIST_VIDEOS))
+        videos = list(nearest.similarities)
+        scores = matcher.calibrate(np.array(list(nearest.similarities.values())))
+        offering = {video for video, score in zip(videos, scores, strict=True) if score > 0}
+        if not offering:
+            return []
+
+        passed_over = len(videos) - len({self._lesson_of(video) for video in offering})
+        (clips,) = matcher.clips([nearest.only(videos[:SHORTLIST_VIDEOS])], top + passed_over)
+        further = matcher.clips([nearest.only([video]) for video in videos[SHORTLIST_VIDEOS:] if video in offering])
+        clips += sorted(flatten(further), key=lambda clip: -clip.score)
+        self.notices += matcher.notices
+
+        clips = [clip for clip in clips if clip.video in offering]
+        distinct = list(unique_everseen(clips, key=lambda clip: self._lesson_of(clip.video)))
+        copies = [clip for clip in clips if clip not in distinct]
+        return self._with_details([*distinct, *copies][:top])
 
     def _read(self, text: str) -> ExerciseContent:
-        query, finding = parse_query(text), self._finding
-        cache = StageCache(self._lake)
-        query, self.notices = in_videos_words(query, finding.vocabulary, finding.reading, self._device, cache)
+        query, notices = in_videos_words(parse_query(text), self._load_matcher())
+        self.notices += notices
         return query
 
-    def _score_videos(self, query: ExerciseContent) -> _VideoScores:
-        """By the lake's model. A lake without exercises has none, and goes by the encoder's cosines and the words."""
-        video_count, model, meanings = len(self._contents.videos), self._query_model, self._finding.meanings
-        words = WordMatcher(self._finding.index, [stems_asked(query)]).videos(0, video_count)
-        if model:
-            by_meaning = model.score_videos(self._encoded_videos, model.encode_exercises([query]))
-            scores = rounded(model._with_words(by_meaning, words)).ravel()
-            return _VideoScores(scores, model._closeness(scores.astype(np.float32)))
-        cosines = self._video_vectors @ meanings.of_questions([query]).T if meanings else np.zeros((video_count, 1))
-        closeness = blend(cosines, words).ravel()
-        return _VideoScores(closeness, closeness)
+    def _lesson_of(self, video: int) -> str:
+        return self._video_details[self._load_matcher().catalog.video_ids[video]].lesson
 
-    def _with_details(self, clips: list[Clip]) -> list[FoundClip]:
-        video_ids = [self._finding.scripts.video_ids[clip.video] for clip in clips]
-        videos = [self._video_details[video_id] for video_id in video_ids]
-        addresses, starts = [video.url for video in videos], [clip.start_seconds for clip in clips]
-        urls = self._database.execute(_URLS_AT, [addresses, starts]).fetchall()
+    def _with_details(self, clips: Sequence[Clip]) -> list[FoundClip]:
+        rows = [self._load_matcher().catalog.describe(clip) for clip in clips]
+        videos = [self._video_details[row.video_id] for row in rows]
+        starts = [row.start_seconds for row in rows]
+        urls = self._database.execute(_URLS_AT, [[video.url for video in videos], starts]).fetchall()
         return [
             FoundClip(
-                video_id=video_id,
+                video_id=row.video_id,
                 title=video.title,
-                start_seconds=clip.start_seconds,
-                end_seconds=clip.end_seconds,
-                score=clip.score,
+                start_seconds=row.start_seconds,
+                end_seconds=row.end_seconds,
+                score=row.score,
                 url=url,
-                segment_index=segment_of(clip, self._contents.segment_times[video_id]),
-                said=clip.text,
-                is_strong=clip.score >= STRONG_SCORE,
+                segment_index=row.segment_index,
+                said=row.text,
+                is_strong=row.score >= STRONG_SCORE,
                 has_estimated_times=video.has_estimated_times,
             )
-            for clip, video_id, video, (url,) in zip(clips, video_ids, videos, urls, strict=True)
+            for row, video, (url,) in zip(rows, videos, urls, strict=True)
         ]
 
     @cached_property
-    def _contents(self) -> ItemContents:
-        contents = load_contents(self._lake, self._manifest.tables, exercise_ids=())
-        if not contents.videos:
-            raise CallError(f"The lake {self._lake.root} has no videos to search. Refresh a source that has some.")
-        return contents
-
-    @cached_property
-    def _finding(self) -> Finding:
-        return Finding(self._lake, self._manifest, self._contents, self._device, caches_questions=False)
-
-    @cached_property
-    def _database(self) -> duckdb.DuckDBPyConnection:
-        return connect(self._lake, self._manifest.snapshot_id)
-
-    @cached_property
-    def _asked(self) -> AskedExercises:
-        with explaining_damage(self._lake, self._manifest):
-            return AskedExercises(self._database)
-
-    @cached_property
-    def _encoded_videos(self) -> list[Encoding]:
-        assert self._item_encoder is not None
-        return self._item_encoder.videos(list(self._contents.videos.values()))
-
-    @cached_property
-    def _video_vectors(self) -> np.ndarray:
-        scripts, meanings = self._finding.scripts, self._finding.meanings
-        assert meanings is not None
-        return np.vstack([meanings.of_videos(scripts[rows]) for rows in blocks(len(scripts))])
-
-    @cached_property
     def _video_details(self) -> dict[str, _VideoDetails]:
-        with explaining_damage(self._lake, self._manifest):
-            rows = self._database.execute(_VIDEO_DETAILS).fetchall()
+        rows = self._database.execute(_VIDEO_DETAILS).fetchall()
         return {video_id: _VideoDetails(*details) for video_id, *details in rows}
 
     @cached_property
-    def _encoded_exercises(self) -> Encoding:
-        assert self._item_encoder is not None
-        exercises = load_contents(self._lake, self._manifest.tables, video_ids=()).exercises
-        return self._item_encoder.exercises(list(exercises.values()))
+    def _reviewed_by_wording(self) -> dict[str, str]:
+        """Where two exercises have the same wording, the one that was reviewed last stands for both."""
+        return {
+            _folded(wording): exercise_id
+            for exercise_id, title, text in self._database.execute(_REVIEWED_EXERCISES).fetchall()
+            for wording in (text, _CHOICES.sub("", text), f"{title} {text}")
+            if _folded(wording)
+        }
 
     @cached_property
-    def _exercise_details(self) -> pa.Table:
-        """In the order of their encodings."""
-        columns = [name for name in FoundExercise._fields if name != "score"]
-        return read_table(self._lake, self._manifest.tables["exercises"], columns).sort_by("exercise_id")
+    def _every_exercise(self) -> Questions:
+        matcher = self._load_matcher()
+        return matcher.questions(matcher.catalog.exercises, blends=False)
 
 
 def _as_video(query: ExerciseContent) -> VideoContent:
@@ -276,7 +218,6 @@ def _as_video(query: ExerciseContent) -> VideoContent:
     return VideoContent([SegmentContent(said)], title=said, language=language)
 
 
-def _best_positions(scores: np.ndarray, count: int) -> list[int]:
-    """Best first, without those that score 0. A tie goes to the lower position."""
-    best = np.argsort(-scores, kind="stable")[: max(count, 0)]
-    return [position for position in best.tolist() if scores[position] > 0]
+def _folded(text: str) -> str:
+    """Letter case, spacing, the marks around TeX and the final stop do not make another question."""
+    return re.sub(r"[\s$]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(".?!")

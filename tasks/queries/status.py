@@ -15,8 +15,8 @@ from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, row_count
 from storage.snapshots import held_night, read_snapshot, snapshot_ids
+from tasks.catalog.languages import describe_reading
 from tasks.queries.health import latest_failure_count
-from tasks.training.languages import describe_reading
 from tasks.training.record import proposed
 
 COUNTED = ("videos", "segments", "exercises", "skills", "links", "video_similarity", "related_videos", "failures")

@@ -3,16 +3,14 @@
 import re
 from itertools import groupby
 
-from storage.manifest import Reading
+from tasks.catalog.languages import is_english
 from tasks.matching.cached_encoder import CachedEncoder
-from tasks.runtime.stage_cache import StageCache
-from tasks.training.languages import is_english
+from tasks.matching.snapshot_matcher import SnapshotMatcher
 from venet.errors import CallError
 from venet.exercises.parsing import parse_text_exercise
 from venet.models.content import ExerciseContent
 from venet.neural.encoder import EncoderError
-from venet.retrieval.questions import translated, with_language
-from venet.retrieval.vocabulary import Vocabulary
+from venet.retrieval.vocabulary import translated, with_language
 from venet.text.languages import NAMES
 
 MAX_QUERY_CHARACTERS = 10_000
@@ -34,10 +32,9 @@ def parse_query(text: str) -> ExerciseContent:
     return ExerciseContent(parsed.text, parsed.tokens)
 
 
-def in_videos_words(
-    query: ExerciseContent, vocabulary: Vocabulary, reading: Reading, device: str, cache: StageCache
-) -> tuple[ExerciseContent, list[str]]:
+def in_videos_words(query: ExerciseContent, matcher: SnapshotMatcher) -> tuple[ExerciseContent, list[str]]:
     """The query, respelled or translated where it needs that, and the notices that tell the user so."""
+    vocabulary, reading = matcher.vocabulary, matcher.reading
     query = with_language(query, vocabulary)
     if query.language == vocabulary.language:
         return query, [f'Searched for "{query.restated.text}".'] if query.restated else []
@@ -45,8 +42,9 @@ def in_videos_words(
     if not reading.translator:
         return query, [f"{foreign} A lake whose model is tfidf cannot translate it, so use the videos' language."]
     is_for_encoder = is_english(*reading.video_languages, *reading.question_languages)
+    translator = CachedEncoder(reading.translator, matcher.networks.device, matcher.cache)
     try:
-        (query,) = translated([query], vocabulary, CachedEncoder(reading.translator, device, cache), is_for_encoder)
+        (query,) = translated([query], vocabulary, translator, is_for_encoder)
     except EncoderError as error:
         return query, [f"{foreign} It was not translated. {error}"]
     return query, [f'{foreign} Its words were taken as "{query.restated.text}".'] if query.restated else []

@@ -10,7 +10,7 @@ from storage.marks import REVIEW_SOURCE, Mark, MarkLog
 from storage.query import connect
 from storage.upgrade import EVERY_MARK
 from tasks.ingest.marks import MarkRow, Pair, in_force, mark_row, settle
-from tasks.queries.search import Search
+from tasks.queries.open_lake import OpenLake
 from tasks.report.items import Row, page_of, rows, snippet, video_page_at
 from tasks.report.pages import Pages
 from venet.errors import CallError
@@ -57,7 +57,7 @@ class ServedSnapshot:
 
     def search(self, text: str) -> Row:
         with self._searching:
-            clips = self._search.clips(text, FOUND_SHOWN)
+            clips = self._search.search(text, FOUND_SHOWN)
             notices = list(self._search.notices)
             exercises = self._search.exercises(text, FOUND_SHOWN) if self.pages.manifest.model else []
         videos = self.pages.items.videos
@@ -88,8 +88,8 @@ class ServedSnapshot:
         return has_target and mark.video_id in self.pages.items.videos
 
     @cached_property
-    def _search(self) -> Search:
-        return Search(self._lake.root, self._device, self.pages.manifest.snapshot_id)
+    def _search(self) -> OpenLake:
+        return OpenLake(self._lake.root, self._device, self.pages.manifest.snapshot_id)
 
 
 class LakeFollower:

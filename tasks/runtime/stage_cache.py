@@ -46,15 +46,17 @@ class Stage(NamedTuple, Generic[Result]):
 class StageCache:
     """A lake's finished work, by key. It also counts what each stage has done and reused. Threads share it."""
 
-    def __init__(self, lake: Lake, retries_faults: bool = False) -> None:
+    def __init__(self, lake: Lake, retries_faults: bool = False, is_read_only: bool = False) -> None:
         self.lake = lake
+        self.is_read_only = is_read_only
+        """If so, `many` stores nothing, so that a search leaves no trace of what was asked."""
         self.records: dict[str, StageRecord] = defaultdict(StageRecord)
         self._retries_faults = retries_faults
         self._counting = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the same files, and counts of its own."""
-        return StageCache, (self.lake, self._retries_faults)
+        return StageCache, (self.lake, self._retries_faults, self.is_read_only)
 
     def once(
         self,
@@ -109,8 +111,9 @@ class StageCache:
         missing = [items[own[0]] for own in positions.values()]
         computed = zip(positions, compute(missing) if missing else (), strict=True)
         for some in chunked(computed, saved_together):
-            with suppress(OSError):  # a search may only read its lake, and a run meets the fault again at its tables
-                packs.add({key: _packed(result) for key, result in some})
+            if not self.is_read_only:
+                with suppress(OSError):  # a search may only read its lake, and a run meets the fault at its tables
+                    packs.add({key: _packed(result) for key, result in some})
             yield from ((position, result) for key, result in some for position in positions[key])
 
     def keep_only(self, stage: Stage[Any], all_inputs: Iterable[Sequence[Any]]) -> None:

@@ -5,16 +5,15 @@ from functools import partial
 from itertools import accumulate
 
 from storage.manifest import Manifest
-from storage.parquet import read_rows, row_count
+from storage.parquet import row_count
+from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.cached_encoder import with_cached_vectors
 from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache, log
-from tasks.training.contents import load_contents
 from tasks.training.reading import for_lake, read_texts
 from tasks.training.record import TrainingRecord
 from tasks.training.settings import EncodeSettings
-from tasks.training.stored_texts import content_files
 from venet.models import DEFAULT_MODEL, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
@@ -43,23 +42,28 @@ def _encode_new_items(
     context: StageContext, cache: StageCache, manifest: Manifest, name: str, settings: ModelSettings
 ) -> None:
     """An item is new if the current model was trained without it."""
-    lake, tables, current = context.lake, manifest.tables, manifest.model
-    record = TrainingRecord.read(lake, current.record) if current and current.name == name else None
-    known_videos, known_skills = (set(record.video_ids), set(record.skill_ids)) if record else (set(), set())
-    video_ids = {row["video_id"] for row in read_rows(lake, tables["videos"], ["video_id"])} - known_videos
-    questions = read_rows(lake, tables["exercises"], ["exercise_id", "skill_id"])
-    exercise_ids = {row["exercise_id"] for row in questions if row["skill_id"] not in known_skills}
-    new = load_contents(lake, tables, video_ids if record else None, exercise_ids)
+    catalog, current = Catalog.for_run(context.lake, manifest.tables), manifest.model
+    record = TrainingRecord.read(context.lake, current.record) if current and current.name == name else None
+    known_videos = set(record.video_ids if record else ())
+    known_skills = set(record.skill_ids if record else ())
+    videos = [
+        video for video_id, video in zip(catalog.video_ids, catalog.videos, strict=True) if video_id not in known_videos
+    ]
+    exercises = [
+        exercise
+        for position, exercise in enumerate(catalog.exercises)
+        if catalog.skills.id_of(position) not in known_skills
+    ]
     cache.note_device(VECTORS.name, context.workers.device(settings.device))
 
     for side, items, size, job in (
-        ("videos", list(new.videos.values()), VIDEOS_PER_JOB, _encode_videos),
-        ("exercises", list(new.exercises.values()), EXERCISES_PER_JOB, _encode_exercises),
+        ("videos", videos, VIDEOS_PER_JOB, _encode_videos),
+        ("exercises", exercises, EXERCISES_PER_JOB, _encode_exercises),
     ):
         jobs = context.workers.in_blocks(f"read {side}", partial(job, name, settings), items, size)
         for done_count in accumulate(jobs):
             context.progress(f"encoding {side}", done_count, len(items))
-    log.info(f"Encoded {len(new.videos):,} new videos and {len(new.exercises):,} new exercises.")
+    log.info(f"Encoded {len(videos):,} new videos and {len(exercises):,} new exercises.")
 
 
 def _encode_videos(name: str, settings: ModelSettings, videos: Sequence[VideoContent]) -> int:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from storage.cache import cache_key
 from storage.manifest import StoredModel, TableFiles
+from tasks.catalog.catalog import Catalog, content_files
+from tasks.catalog.labels import training_corpus
 from tasks.matching.cached_encoder import with_cached_vectors
 from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.runtime.workers import Workers
-from tasks.training.contents import load_corpus
 from tasks.training.record import CourseLinks, ModelInputs, TrainingRecord
-from tasks.training.stored_texts import content_files
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.models.content import TrainingCorpus
@@ -59,9 +59,13 @@ class Fitter:
         key = [*inputs, used, sorted(held_out) if kind.learns_from_links else []]
 
         def compute() -> _Fitted:
-            corpus = load_corpus(lake, self._tables, held_out) if kind.learns_from_corpus else TrainingCorpus([], [])
+            corpus = (
+                training_corpus(Catalog.for_run(lake, self._tables), self._tables, held_out)
+                if kind.learns_from_corpus
+                else TrainingCorpus([], [])
+            )
             self._cache.note_device(
-                TRAIN.name, device_in_use(self._settings.device if kind._trains_on_device else "cpu")
+                TRAIN.name, device_in_use(self._settings.device if kind.trains_on_device else "cpu")
             )
             model, figures = kind.fit(
                 corpus, replace(self._settings, resume_file=lake.cache_path / "epochs" / cache_key(key)), self._progress

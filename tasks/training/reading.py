@@ -8,27 +8,25 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from storage.lake import Lake
-from storage.manifest import Manifest, Reading, TableFiles
+from storage.manifest import Manifest, Reading
 from storage.parquet import read_rows, row_count, write_rows
 from storage.tables import READINGS
+from tasks.catalog.catalog import TEXT_TABLES, Catalog
+from tasks.catalog.languages import is_english, notable_languages
 from tasks.matching.cached_encoder import CachedEncoder
+from tasks.matching.word_index import write_word_index
 from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache, log
-from tasks.training.contents import ItemContents, load_contents
-from tasks.training.languages import is_english, notable_languages
 from tasks.training.settings import EncodeSettings
-from tasks.training.stored_texts import TEXT_TABLES, reading_rows
-from tasks.training.word_files import index_words
 from venet.models import PAPER_MODELS
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, VideoContent
 from venet.neural.encoder import EncoderError, TextEncoder
 from venet.neural.pretrained import ENCODER
 from venet.progress import Progress
-from venet.retrieval.questions import translated, with_language
-from venet.retrieval.vocabulary import Vocabulary
+from venet.retrieval.transcript import Transcripts
+from venet.retrieval.vocabulary import Vocabulary, translated, with_language
 from venet.text.languages import ENGLISH, NAMES, declared_language, detect_language
 
 SAMPLED_SEGMENTS, SAMPLED_VIDEOS = 3, 200
@@ -46,7 +44,7 @@ class _Found(BaseModel):
     notices: list[str]
 
 
-READ = Stage("read", version=6, result_type=_Found)
+READ = Stage("read", version=7, result_type=_Found)
 
 
 def read_texts(context: StageContext, draft: Draft, settings: EncodeSettings) -> Draft:
@@ -103,25 +101,27 @@ def _read_once(
 
     def read() -> _Found:
         progress("indexing words", 0, 1)
-        contents = _with_video_languages(lake, texts, load_contents(lake, texts))
-        vocabulary, index, counted_index = index_words(lake, contents, None if settings.retrain else manifest.reading)
-        exercises = [with_language(exercise, vocabulary) for exercise in contents.exercises.values()]
-        video_languages = notable_languages(video.language for video in contents.videos.values())
+        catalog = Catalog(lake, texts)
+        transcripts = Transcripts(_with_video_languages(catalog))
+        earlier = None if settings.retrain else manifest.reading
+        vocabulary, index, counted_index = write_word_index(lake, transcripts, catalog.exercises, earlier)
+        exercises = [with_language(exercise, vocabulary) for exercise in catalog.exercises]
+        video_languages = notable_languages(video.language for video in transcripts.videos)
         question_languages = notable_languages(exercise.language for exercise in exercises)
         is_all_english = is_english(*video_languages, *question_languages)
         if translator:
             encoder = CachedEncoder(translator, settings.device, cache)
             exercises = _translated(exercises, vocabulary, encoder, is_all_english)
-        rows = reading_rows(contents.videos, zip(contents.exercises, exercises, strict=True))
+        catalog = catalog.with_readings(transcripts, exercises)
         progress("indexing words", 1, 1)
         return _Found(
             index=index,
             counted_index=counted_index,
-            readings=write_rows(lake, READINGS, rows),
+            readings=catalog.tables[READINGS.name],
             video_languages=video_languages,
             question_languages=question_languages,
             has_translated=any(each.restated and each.language != vocabulary.language for each in exercises),
-            notices=_notices(contents, exercises, vocabulary.language, is_all_english),
+            notices=_notices(catalog.videos, exercises, vocabulary.language, is_all_english),
         )
 
     def may_serve(found: _Found) -> bool:
@@ -131,16 +131,17 @@ def _read_once(
     return cache.once(READ, [texts, translator], read, may_serve)
 
 
-def _with_video_languages(lake: Lake, tables: TableFiles, contents: ItemContents) -> ItemContents:
+def _with_video_languages(catalog: Catalog) -> list[VideoContent]:
     """The text decides, since a declared language is often that of the speech. It settles a text that is too short."""
-    samples = {video_id: _sample(video) for video_id, video in contents.videos.items()}
-    some = list(samples.values())[:: 1 + len(samples) // SAMPLED_VIDEOS]
+    samples = [_sample(video) for video in catalog.videos]
+    some = samples[:: 1 + len(samples) // SAMPLED_VIDEOS]
     usual = notable_languages(detect_language(sample, ENGLISH) for sample in some)[0]
-    videos = dict(contents.videos)
-    for row in read_rows(lake, tables["videos"], ["video_id", "language"]):
-        language = detect_language(samples[row["video_id"]], declared_language(row["language"]) or usual)
-        videos[row["video_id"]] = replace(videos[row["video_id"]], language=language)
-    return replace(contents, videos=videos)
+    rows = read_rows(catalog.lake, catalog.tables["videos"], ["video_id", "language"])
+    declared = {row["video_id"]: declared_language(row["language"]) for row in rows}
+    return [
+        replace(video, language=detect_language(sample, declared[video_id] or usual))
+        for video_id, video, sample in zip(catalog.video_ids, catalog.videos, samples, strict=True)
+    ]
 
 
 def _sample(video: VideoContent) -> str:
@@ -160,7 +161,7 @@ def _translated(
 
 
 def _notices(
-    contents: ItemContents, exercises: Sequence[ExerciseContent], main: str, is_all_english: bool
+    videos: Sequence[VideoContent], exercises: Sequence[ExerciseContent], main: str, is_all_english: bool
 ) -> list[str]:
     def counted(languages: list[str]) -> str:
         return ", ".join(f"{count:,} in {NAMES[language]}" for language, count in Counter(languages).most_common())
@@ -174,7 +175,7 @@ def _notices(
             f"Some questions are not in {NAMES[main]} and were not translated, so they may match badly: "
             f"{counted(left)}. Translating needs multilingual_encoder, and another model than tfidf."
         )
-    if is_all_english and (others := [each.language for each in contents.videos.values() if each.language != ENGLISH]):
+    if is_all_english and (others := [each.language for each in videos if each.language != ENGLISH]):
         notices.append(
             f"A few videos are not in English, and may match badly: {counted(others)}. The table readings names them. "
             "To serve them too, set encoder to a multilingual one."

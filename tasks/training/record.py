@@ -38,13 +38,18 @@ class CourseLinks:
         return {video_id for video_id, _, _ in self.links}
 
     def validation_videos(self, trained_on: Collection[str]) -> list[str]:
-        """A tenth of the linked videos. Their order is that of a hash, so the same ones serve night after night.
+        """A tenth of the linked videos.
 
         A video with a reviewer's mark is never held out, since the mark would then teach nothing.
         """
         unseen = self.linked_video_ids.difference(trained_on, (video_id for video_id, _, _ in self.marks))
         count = min(MAX_VALIDATION_VIDEOS, int(VALIDATION_SHARE * len(self.linked_video_ids)))
-        return sorted(unseen, key=lambda video_id: hashlib.sha256(video_id.encode()).digest())[:count]
+        return in_lasting_order(unseen)[:count]
+
+
+def in_lasting_order(video_ids: Collection[str]) -> list[str]:
+    """By a hash, so that the same videos come first night after night."""
+    return sorted(video_ids, key=lambda video_id: hashlib.sha256(video_id.encode()).digest())
 
 
 class ModelInputs(NamedTuple):

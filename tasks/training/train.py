@@ -12,11 +12,10 @@ from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.training.fitting import TRAIN, Fitter, model_inputs
-from tasks.training.made_up_pairs import LEAST_PAIRS, MadeUpPairs
+from tasks.training.gate import LEAST_SENTENCE_PAIRS, Gate
 from tasks.training.reading import for_lake
 from tasks.training.record import CourseLinks, TrainingRecord, proposed
 from tasks.training.settings import TrainSettings
-from tasks.training.validation import Validation
 from venet.errors import RunError, VenetError
 from venet.models import DEFAULT_MODEL, model_class
 from venet.models.base import ModelSettings
@@ -108,6 +107,7 @@ class _Chooser:
             policy,
         )
         self._links = CourseLinks(context.lake, manifest.tables)
+        self._gate = Gate(context, manifest, settings.device, self.cache)
         self._current_record = self._usable_record(manifest.model)
         self._current = manifest.model if self._current_record else None
         self._is_same_kind = self._current is not None and self._current.name == name
@@ -181,9 +181,7 @@ class _Chooser:
         video_ids = self._links.validation_videos({*record.trained_on, *current_trained_on})
         if not video_ids or not (self._current or self._learns_from_links):
             return None
-        validation = Validation(self.cache, self._manifest.tables, self._links, video_ids)
-        _, progress, workers = self._context
-        ndcg = partial(validation.ndcg, device=self._settings.device, progress=progress, workers=workers)
+        ndcg = partial(self._gate.ndcg_on_links, course=self._links, video_ids=video_ids)
         old, items = self._of_current(ndcg), "linked video(s) that neither has trained on"
         return _Comparison("validation_ndcg10", items, len(video_ids), ndcg(candidate), old)
 
@@ -191,9 +189,9 @@ class _Chooser:
         """These say less than links do, so only a loss of two standard errors counts."""
         if self._current is None:
             return None
-        pairs = MadeUpPairs(self._context, self.cache, self._manifest.tables, self._links)
-        gains = partial(pairs.gains, device=self._settings.device)
-        if len(pairs.questions) < LEAST_PAIRS or (old := self._of_current(gains)) is None:
+        pairs = self._gate.sentence_pairs()
+        gains = partial(self._gate.ndcgs_on_sentences, pairs=pairs)
+        if len(pairs) < LEAST_SENTENCE_PAIRS or (old := self._of_current(gains)) is None:
             return None
         new, items = gains(candidate), "video(s), each asked for by a sentence that was taken out of it"
         noise = 2 * float((new - old).std() / len(new) ** 0.5)

@@ -6,7 +6,8 @@ import pytest
 from flows.score import score
 from flows.train import train
 from storage.lake import Lake
-from tasks.training.contents import load_corpus
+from tasks.catalog.catalog import Catalog
+from tasks.catalog.labels import training_corpus
 from tests.support.courses import last_run_work, query, run_directly, write_files
 from tests.support.media import board, held, silence, speech, write_media
 from tests.support.processes import decoding_here
@@ -154,7 +155,7 @@ def test_a_skill_lies_in_the_topics_of_its_videos(lake, course):
         for name, topic in (("chance", "a"), ("circles", "a"), ("fractions", "b"))
     ]
     run_directly(lake, write_files(course, {"videos.jsonl": rows}))
-    labels = load_corpus(Lake(lake), Lake(lake).manifest().tables).labels
+    labels = training_corpus(Catalog(Lake(lake), Lake(lake).manifest().tables), Lake(lake).manifest().tables).labels
     assert labels.similar == {0: [0], 1: [1], 2: [2]}
     assert [labels.video_groups[0].isdisjoint(groups) for groups in labels.exercise_groups] == [False, False, True]
 

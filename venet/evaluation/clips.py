@@ -4,16 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import bm25s
 import numpy as np
+import Stemmer
 
 from venet.evaluation.figures import Figure, bootstrap
 from venet.evaluation.metrics import DISCOUNTS, TOP
-from venet.retrieval.script import Script
-from venet.retrieval.word_index import Weights, checksums
-from venet.text.analyser import analyser_for
+from venet.retrieval.top_k import top_k
+from venet.retrieval.transcript import Transcript
+from venet.text.languages import NAMES
 
 WINDOW_SECONDS, STEP_SECONDS = 30, 10
 RANKED_VIDEOS = 25
+_TOKEN = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}"
+"""That of bm25s, except that each character of Chinese or Japanese is a token."""
 METRICS = ("question_to_video_ndcg10", "first_clip_right", "clip_right_given_video", "clip_iou_given_video")
 
 
@@ -62,40 +66,50 @@ def _qualities(answers: Sequence[VideoSpan], clips: Sequence[VideoSpan]) -> tupl
     return gain / DISCOUNTS[: len(videos)].sum(), is_right and given == clips[0], is_right, overlap
 
 
-class TimeWindows:
-    """The baseline's passages: 30 seconds each, one every 10. A line is in those that hold its middle."""
+class Bm25Baseline:
+    """Plain BM25 on windows of 30 seconds, one every 10. It is all from bm25s, so it shares no fault with our own."""
 
-    def __init__(self, scripts: Sequence[Script]) -> None:
-        self.spans: list[VideoSpan] = []
-        self.texts: list[str] = []
-        stems, firsts = [], []
-        for video, script in enumerate(scripts):
-            firsts.append(len(self.spans))
-            duration = max(line.end_seconds for line in script.lines)
-            for start, lines in _lines_by_window(script).items():
-                self.spans.append(VideoSpan(video, start, min(start + WINDOW_SECONDS, duration)))
-                self.texts.append(" ".join(script.lines[line].text for line in lines))
-                stems.append(checksums(stem for line in lines for stem in script.stems[line]))
-        self.firsts = np.array(firsts)
-        self._terms = np.unique(np.concatenate(stems))
-        self._weights = Weights.of(stems, self._terms).matrix
+    def __init__(self, transcripts: Sequence[Transcript], language: str) -> None:
+        self._spans: list[VideoSpan] = []
+        texts, firsts = [], []
+        for video, transcript in enumerate(transcripts):
+            firsts.append(len(self._spans))
+            duration = max(line.end_seconds for line in transcript.lines)
+            for start, lines in _lines_by_window(transcript).items():
+                self._spans.append(VideoSpan(video, start, min(start + WINDOW_SECONDS, duration)))
+                texts.append(" ".join(lines))
+        self._firsts = np.array(firsts)
 
-    def bm25(self, text: str, language: str) -> np.ndarray:
-        """A score for each window."""
-        rows = np.flatnonzero(np.isin(self._terms, checksums(analyser_for(language).stems(text))))
-        return np.asarray(self._weights[rows].sum(axis=0))[0]
+        name = NAMES[language].lower()
+        self._stemmer = Stemmer.Stemmer(name) if name in Stemmer.algorithms() else None
+        self._stop_words = list(getattr(bm25s.stopwords, f"STOPWORDS_{name.upper()}", ()))
+        self._index = bm25s.BM25()
+        self._index.index([tokens or [""] for tokens in self._tokens(texts)], show_progress=False)
 
-    def best(self, scores: np.ndarray) -> list[VideoSpan]:
+    def best(self, question: str) -> list[VideoSpan]:
         """The best window of each of the best videos."""
-        ends = [*self.firsts[1:], len(scores)]
-        videos = np.argsort(-np.maximum.reduceat(scores, self.firsts), kind="stable")[:RANKED_VIDEOS]
-        return [self.spans[self.firsts[video] + scores[self.firsts[video] : ends[video]].argmax()] for video in videos]
+        (tokens,) = self._tokens([question])
+        scores = self._index.get_scores(tokens) if tokens else np.zeros(len(self._spans))
+        by_video = np.split(scores, self._firsts[1:])
+        (videos,), _ = top_k(np.array([[own.max() for own in by_video]]), RANKED_VIDEOS)
+        return [self._spans[self._firsts[video] + by_video[video].argmax()] for video in videos]
+
+    def _tokens(self, texts: list[str]) -> list[list[str]]:
+        return bm25s.tokenize(
+            texts,
+            token_pattern=_TOKEN,
+            stopwords=self._stop_words,
+            stemmer=self._stemmer,
+            return_ids=False,
+            show_progress=False,
+        )
 
 
-def _lines_by_window(script: Script) -> dict[int, list[int]]:
+def _lines_by_window(transcript: Transcript) -> dict[int, list[str]]:
+    """By the second at which each window starts. A line is in those that hold its middle."""
     windows = defaultdict(list)
-    for place, line in enumerate(script.lines):
+    for line in transcript.lines:
         last_start = int((line.start_seconds + line.end_seconds) / 2 // STEP_SECONDS) * STEP_SECONDS
         for start in range(max(0, last_start - WINDOW_SECONDS + STEP_SECONDS), last_start + 1, STEP_SECONDS):
-            windows[start].append(place)
+            windows[start].append(line.text)
     return windows

@@ -5,18 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from more_itertools import sliced
 
 from venet.evaluation.figures import Figure, bootstrap, mean_figure
 from venet.evaluation.metrics import auc, ndcg, ranking_quality
-from venet.evaluation.split import Links
-from venet.models.base import Encoding, Model
-from venet.models.content import TrainingCorpus
-from venet.progress import Progress
-from venet.retrieval.word_index import WordMatcher
-from venet.vectors import averaging, stacked
+from venet.models.content import Links, TrainingCorpus
+from venet.retrieval.matcher import Matcher
+from venet.vectors import averaging
 
-ITEMS_PER_BATCH = 128
 MAX_VIDEO_QUERIES, MAX_SKILL_QUERIES, MAX_QUESTIONS_PER_SKILL = 1000, 300, 20
 CANDIDATES_PER_KIND, DRAWS = 5, 10
 SIMILAR_GRADE = 2
@@ -42,28 +37,18 @@ class Miss(NamedTuple):
 
 
 class Evaluation:
-    """Measures a model on held-out links, which `corpus` has too. It must not have been trained on those."""
+    """Measures a matcher's model on held-out links, which `corpus` has too. It must not have been trained on those."""
 
-    def __init__(
-        self,
-        model: Model,
-        corpus: TrainingCorpus,
-        held_out: Links,
-        progress: Progress,
-        words: WordMatcher | None = None,
-    ) -> None:
-        self._words = words
-        self._model, self._labels, self._random = model, corpus.labels, np.random.default_rng(0)
-        self._videos: list[Encoding] = []
-        for videos in sliced(corpus.videos, ITEMS_PER_BATCH):
-            progress("encoding videos", len(self._videos), len(corpus.videos))
-            self._videos += model.encode_videos(videos)
-        progress("encoding videos", len(corpus.videos), len(corpus.videos))
-        self._exercises = stacked([model.encode_exercises(some) for some in sliced(corpus.exercises, ITEMS_PER_BATCH)])
+    def __init__(self, matcher: Matcher, corpus: TrainingCorpus, held_out: Links) -> None:
+        self._matcher = matcher
+        self._labels = corpus.labels
+        self._random = np.random.default_rng(0)
+        self._questions = matcher.questions(corpus.exercises)
+        matcher.video_encodings(matcher.every_video.tolist())
         skills = [corpus.labels.skill(exercise) for exercise in range(len(corpus.exercises))]
         _, self._skills = np.unique(skills, return_inverse=True)
         self._queries = self._some(sorted(held_out), MAX_VIDEO_QUERIES)
-        self._scores = self._score(self._queries, np.arange(len(self._skills)))
+        self._scores = matcher.scores(np.array(self._queries), self._questions)
         self._skill_scores = self._scores @ averaging(self._skills)
 
     def catalog_figures(self) -> Iterator[Figure]:
@@ -99,7 +84,7 @@ class Evaluation:
         aucs, gains = [], []
         for video, exercises, listed in graded:
             grades = np.array(listed)
-            columns = self._model.score_segments(self._videos[video], self._exercises[exercises]).T
+            columns = self._matcher.segment_scores(video, self._questions[np.array(exercises)]).T
             is_similar = grades >= SIMILAR_GRADE
             if is_similar.any() and not is_similar.all():
                 aucs.append(np.mean([auc(scores[is_similar], scores[~is_similar]) for scores in columns]))
@@ -130,19 +115,10 @@ class Evaluation:
         asked = np.unique([exercise for video in self._queries for exercise in self._labels.similar[video]])
         skills = self._some(np.unique(self._skills[asked]).tolist(), MAX_SKILL_QUERIES)
         groups = [asked[self._skills[asked] == skill][:MAX_QUESTIONS_PER_SKILL] for skill in skills]
-        columns = iter(self._score(range(len(self._videos)), np.concatenate(groups)).T)
+        columns = iter(self._matcher.scores(self._matcher.every_video, self._questions[np.concatenate(groups)]).T)
         return [
             np.mean([ranking_quality(next(columns), videos_of[each]) for each in group], axis=0) for group in groups
         ]
-
-    def _score(self, videos: Sequence[int], exercises: np.ndarray) -> np.ndarray:
-        chosen, encoded = self._exercises[exercises], [self._videos[video] for video in videos]
-        scores = np.vstack([self._model.score_videos(some, chosen) for some in sliced(encoded, ITEMS_PER_BATCH)])
-        if self._words:
-            for row, video in enumerate(videos):
-                words = self._words.videos(video, video + 1, exercises)
-                scores[row : row + 1] = self._model._with_words(scores[row : row + 1], words)
-        return scores
 
     def _linked_skills(self, video: int) -> list[int]:
         return np.unique(self._skills[self._labels.similar[video]]).tolist()

@@ -6,10 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from venet.models.content import Labels
-
-Links = dict[int, list[int]]
-"""The exercises of each video, by their positions in the corpus."""
+from venet.models.content import Labels, Links
 
 MIN_NEIGHBOURHOODS = 4
 

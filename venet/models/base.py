@@ -1,25 +1,28 @@
-"""The interface that every model offers."""
+"""The interface of a model. The manual's guide "Your own model" describes it for users."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from venet.models.checkpoint import save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
+from venet.neural.devices import exact_products
 from venet.neural.encoder import TextEncoder
 from venet.neural.pretrained import ENCODER
 from venet.progress import Progress, ignore_progress
+from venet.vectors import stacked
 
 Encoding = Any
-"""An array, dense or sparse, that only its own model can read. Encoded exercises are the rows of one."""
+"""An array of floats, dense or sparse, that only its own model can read. Encoded exercises are the rows of one."""
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """What any model may be fitted with. Each uses those that it needs."""
+    """What any model may be fitted or loaded with. Each uses those that it needs."""
 
     encoder: str = ENCODER
     glove_path: Path | None = None
@@ -38,18 +41,12 @@ class ModelSettings:
         return self.open_encoder(name or self.encoder, self.device)
 
 
-class WordMatches(NamedTuple):
-    """How well the words of some exercises match those of some videos, by BM25. 1 is a very good match."""
-
-    in_best_passage: np.ndarray
-    """Shaped (videos, exercises), as is the next."""
-    in_whole_video: np.ndarray
-    stem_counts: np.ndarray
-    """How many distinct stems each exercise has."""
-
-
 class Model(ABC):
-    """Encodes videos and exercises apart, and scores their pairs from the encodings."""
+    """Encodes videos and exercises apart, and compares their encodings.
+
+    A model has to have only the two `encode` methods. As it stands here, it learns nothing, and a similarity is the dot
+    product of two rows.
+    """
 
     version: ClassVar[int] = 1
     """Raised when the code would give other results, so that cached work is done again."""
@@ -58,55 +55,52 @@ class Model(ABC):
     learns_from_corpus: ClassVar[bool] = True
     learns_from_links: ClassVar[bool] = False
     """If so, the fitted model is kept while the course changes, and a new one has to prove itself."""
-    _scores_on_device: ClassVar[bool] = True
-    _trains_on_device: ClassVar[bool] = False
+    scores_on_device: ClassVar[bool] = True
+    trains_on_device: ClassVar[bool] = False
     """What a model does not do on the chosen device, it does on the CPU."""
-    _is_dot_product: ClassVar[bool] = False
-    """If so, a score rises with the dot product of a video's first row and an exercise's row, which are dense."""
-    _matches_words: ClassVar[bool] = False
-    """If so, a lake's scores of videos are those of `_with_words`."""
+    blends_with_bm25: ClassVar[bool] = False
+    """If so, the matcher adds BM25 to the similarities of whole videos, before they are calibrated."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
 
     @classmethod  # noqa: B027
     def prepare(cls, part: TrainingCorpus, settings: ModelSettings) -> None:
         """Do, into the cache, what fitting needs of these items. Parts may run on different machines."""
 
     @classmethod
-    @abstractmethod
     def fit(
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
         """The model, and the figures measured while fitting it."""
+        return cls(settings), {}
 
-    @abstractmethod
     def save(self, path: Path) -> None:
         """Write one checkpoint file."""
+        save_checkpoint(path, {}, {})
 
     @classmethod
-    @abstractmethod
-    def load(cls, path: Path, settings: ModelSettings) -> Self: ...
+    def load(cls, path: Path, settings: ModelSettings) -> Self:
+        return cls(settings)
 
     @abstractmethod
-    def encode_videos(self, videos: Sequence[VideoContent]) -> list[Encoding]: ...
+    def encode_videos(self, videos: Sequence[VideoContent]) -> list[Encoding]:
+        """For each video, a row for all of it, and then a row for each segment."""
 
     @abstractmethod
-    def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding: ...
+    def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding:
+        """A row for each exercise."""
 
-    @abstractmethod
-    def score_videos(self, videos: Sequence[Encoding], exercises: Encoding) -> np.ndarray:
-        """Scores in 0..1, shaped (videos, exercises)."""
+    def similarities(self, rows: Encoding, exercises: Encoding) -> np.ndarray:
+        """On about the scale of a cosine, shaped (rows, exercises). The rows are those of encoded videos."""
+        return exact_products(rows, exercises)
 
-    @abstractmethod
-    def score_rows(self, rows: Encoding, exercises: Encoding) -> np.ndarray:
-        """Scores in 0..1 for rows of encoded videos, each row by itself, shaped (rows, exercises)."""
+    def video_similarities(self, videos: Sequence[Encoding], exercises: Encoding) -> np.ndarray:
+        return self.similarities(stacked([video[:1] for video in videos]), exercises)
 
-    def score_segments(self, video: Encoding, exercises: Encoding) -> np.ndarray:
-        """Shaped (segments, exercises). As a rule, a video's encoding is a row for all of it, then one a segment."""
-        return self.score_rows(video[1:], exercises)
+    def segment_similarities(self, video: Encoding, exercises: Encoding) -> np.ndarray:
+        return self.similarities(video[1:], exercises)
 
-    def _with_words(self, scores: np.ndarray, words: WordMatches) -> np.ndarray:
-        """`scores` are those of `score_videos`. BM25 needs the whole course, which a model is not given."""
-        return scores
-
-    def _closeness(self, scores: np.ndarray) -> np.ndarray:
-        """Scores on a scale like a cosine's, on which the clip finder can compare two videos."""
-        return scores
+    def calibrate(self, similarities: np.ndarray) -> np.ndarray:
+        """Scores from 0 to 1, which rise with the similarities."""
+        return similarities.clip(0, 1)

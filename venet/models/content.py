@@ -1,8 +1,17 @@
 """What a model sees. Content carries no ids, links or topics, so a score cannot depend on them."""
 
+import hashlib
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+from venet.captions.sentences import Sentence
+
+Links = dict[int, list[int]]
+"""The exercises of each video, by their positions in the corpus."""
 
 
 @dataclass(frozen=True)
@@ -12,8 +21,10 @@ class SegmentContent:
     text: str = ""
     keyframe: Path | None = None
     board_text: str = ""
-    sentences: Sequence[str] = ()
+    sentences: Sequence[Sentence] = ()
     """The whole sentences whose middle lies in the segment. Without them, `text` counts as one."""
+    start_seconds: float = 0
+    end_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,19 @@ class VideoContent:
     title: str = ""
     description: str = ""
     language: str = "en"
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same content. A keyframe counts by its name, which is its digest, so a lake can move."""
+        segments = [{**vars(each), "keyframe": each.keyframe and each.keyframe.name} for each in self.segments]
+        return _digest(self.title, self.description, self.language, segments)
+
+    @property
+    def duration_seconds(self) -> float:
+        return self.segments[-1].end_seconds
+
+    def segment_at(self, seconds: float) -> int:
+        return sum(segment.start_seconds <= seconds for segment in self.segments[1:])
 
     @property
     def heading(self) -> str:
@@ -59,19 +83,25 @@ class ExerciseContent:
     language: str = "en"
     restated: Restatement | None = None
 
+    @cached_property
+    def key(self) -> str:
+        """The same for the same content."""
+        restated = self.restated and astuple(self.restated)
+        return _digest(self.title, self.text, self.tokens, self.hints, self.language, restated)
+
 
 @dataclass(frozen=True)
 class Labels:
     """What is known to match, for training only. Videos and exercises are named by their position in the corpus."""
 
-    similar: dict[int, list[int]] = field(default_factory=dict)
+    similar: Links = field(default_factory=dict)
     """The exercises linked to each video that has any."""
     video_groups: Sequence[frozenset[str]] = ()
     exercise_groups: Sequence[frozenset[str]] = ()
     """Skills and topics. A video and an exercise that share none are dissimilar."""
     skills: Sequence[int] = ()
     """A number for each exercise's skill. Without them, each exercise is a skill of its own."""
-    dissimilar: dict[int, list[int]] = field(default_factory=dict)
+    dissimilar: Links = field(default_factory=dict)
     """The exercises that a reviewer has marked as wrong for each video."""
 
     def skill(self, exercise: int) -> int:
@@ -85,3 +115,7 @@ class TrainingCorpus:
     videos: Sequence[VideoContent]
     exercises: Sequence[ExerciseContent]
     labels: Labels = field(default_factory=Labels)
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

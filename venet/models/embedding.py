@@ -10,7 +10,7 @@ from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.neural.devices import DotProducts, exact_products
+from venet.neural.devices import DotProducts
 from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
 from venet.vectors import unit
@@ -22,7 +22,6 @@ class EmbeddingModel(Model):
     version = 2
     fitted_with = ("encoder",)
     learns_from_corpus = False
-    _is_dot_product = True
 
     def __init__(self, encoder: TextEncoder) -> None:
         self._encoder, self._products = encoder, DotProducts(encoder.device)
@@ -53,8 +52,5 @@ class EmbeddingModel(Model):
         bodies = [" ".join(map(without_tex, [each.text, *each.hints])).strip() for each in exercises]
         return unit(titles + self._encoder.vectors(bodies))
 
-    def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return np.clip(self._products(np.stack([video[0] for video in videos]), exercises), 0, 1)
-
-    def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        return np.clip(exact_products(rows, exercises), 0, 1)
+    def video_similarities(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
+        return self._products(np.stack([video[0] for video in videos]), exercises)

@@ -1,16 +1,24 @@
-"""Which texts stand for a video or a question. `venet-plus` and the clip finder share them, and so their vectors."""
+"""Which texts stand for a video or a question. `venet-plus` and the matcher share them, and so their vectors."""
 
 import zlib
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from venet.exercises.spoken import spoken
 from venet.exercises.tokens import without_tex
 from venet.models.content import ExerciseContent, VideoContent
+from venet.neural.encoder import TextEncoder
+from venet.text.analyser import analyser_for
 from venet.text.languages import ENGLISH
 from venet.text.words import split_words
+from venet.vectors import unit
 
 MAX_BOARD_WORDS = 60
+RERANKED_WORDS = 40
+"""Of a question. Its choices come last, and add more cost than sense."""
 LEAST_SENTENCE_WORDS, HELD_OUT_ONE_IN = 8, 4
 MAX_REMEMBERED_TEXTS = 50_000
 
@@ -45,15 +53,35 @@ def for_encoder(exercise: ExerciseContent) -> QuestionTexts:
     return as_asked(exercise)
 
 
+def for_reranker(exercise: ExerciseContent) -> str:
+    """The question's opening. A foreign one goes as it was asked, since a multilingual reranker reads it."""
+    is_respelled = exercise.restated and exercise.restated.language == exercise.language
+    texts = for_matching_words(exercise)[0] if is_respelled else as_asked(exercise)
+    asked = ". ".join(filter(None, (texts.title, texts.text)))
+    return "".join(split_words(asked)[:RERANKED_WORDS]).strip()
+
+
+def stems_asked(exercise: ExerciseContent) -> list[str]:
+    """What BM25 looks for."""
+    texts, language = for_matching_words(exercise)
+    return analyser_for(language).stems(" ".join(texts))
+
+
+def question_vectors(encoder: TextEncoder, exercises: Sequence[ExerciseContent]) -> np.ndarray:
+    vectors = encoder.item_vectors([for_encoder(exercise) for exercise in exercises])
+    return np.stack([unit(title + unit(text + hints)) for title, text, hints in vectors])
+
+
 def lines_by_segment(video: VideoContent) -> list[list[str]]:
     """What the encoder reads of each segment: its sentences or, where nothing is said, its board."""
     has_sentences = any_sentences(video)
     lines = []
     for segment in video.segments:
+        said = [sentence.text for sentence in segment.sentences]
         if segment.text:
-            lines.append(list(segment.sentences) if has_sentences else [segment.text])
+            lines.append(said if has_sentences else [segment.text])
         else:
-            lines.append([*segment.sentences, *filter(None, [board_words(segment.board_text)])])
+            lines.append([*said, *filter(None, [board_words(segment.board_text)])])
     return lines
 
 
@@ -78,4 +106,4 @@ def training_sentences(video: VideoContent) -> list[str]:
 
 def _long_sentences(video: VideoContent) -> list[str]:
     sentences = (sentence for segment in video.segments for sentence in segment.sentences)
-    return [sentence for sentence in sentences if len(split_words(sentence)) >= LEAST_SENTENCE_WORDS]
+    return [sentence.text for sentence in sentences if sentence.word_count >= LEAST_SENTENCE_WORDS]

@@ -25,7 +25,7 @@ class TfidfModel(Model):
     """The cosine of TF-IDF vectors. A video's encoding is one sparse row for all of it, then one row a segment."""
 
     version = 3
-    _scores_on_device = False
+    scores_on_device = False
 
     def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
         self._terms, self._inverse_frequencies = terms, inverse_frequencies
@@ -68,11 +68,8 @@ class TfidfModel(Model):
         bodies = self._vectors(map(_body_tokens, exercises))
         return normalize(titles + bodies)
 
-    def score_videos(self, videos: Sequence[sparse.csr_matrix], exercises: sparse.csr_matrix) -> np.ndarray:
-        return self.score_rows(sparse.vstack([video[0] for video in videos], format="csr"), exercises)
-
-    def score_rows(self, rows: sparse.csr_matrix, exercises: sparse.csr_matrix) -> np.ndarray:
-        return np.clip((rows @ exercises.T).toarray(), 0, 1)
+    def similarities(self, rows: sparse.csr_matrix, exercises: sparse.csr_matrix) -> np.ndarray:
+        return (rows @ exercises.T).toarray()
 
     def _vectors(self, texts: Iterable[list[str]]) -> sparse.csr_matrix:
         texts = list(texts)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venet.errors import CallError
-from venet.ranking import NO_KEY, STEPS, order_keys, steps_and_places, to_steps
+from venet.retrieval.top_k import top_k
 
 PAIRS_PER_BLOCK = 10_000_000
 
@@ -45,11 +45,9 @@ class Recommender(ABC):
         for first in range(0, len(queries), size):
             block = queries[first : first + size]
             related, scores = self.scored(block, candidates, top)
-            is_itself = related == block[:, None]
-            keys = np.where(is_itself, NO_KEY, order_keys(to_steps(scores), related))
-            count = min(top, keys.shape[1])
-            best = np.partition(keys, -count)[:, -count:]
-            best_first = np.sort(best)[:, ::-1]
-            rows, places = np.nonzero(best_first != NO_KEY)
-            steps, chosen = steps_and_places(best_first[rows, places])
-            yield Recommendations(block[rows], chosen, places + 1, steps / STEPS)
+            best, best_scores = top_k(scores, top + 1, related)  # one of them may be the query itself
+            is_other = best != block[:, None]
+            ranks = is_other.cumsum(axis=1)
+            is_kept = is_other & (ranks <= top)
+            rows, _ = np.nonzero(is_kept)
+            yield Recommendations(block[rows], best[is_kept], ranks[is_kept], best_scores[is_kept])

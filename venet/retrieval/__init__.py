@@ -1,1 +1,1 @@
-"""Finding the clip that answers a question: retrieve passages, rerank the best, and cut. docs/clips.md explains it."""
+"""Finding the videos and the clips that answer a question. `matcher.py` is the way in."""

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from venet.retrieval.discourse import boundary_odds
-from venet.retrieval.meaning import meaning_fit
-from venet.retrieval.script import Script, Span, span_sums
+from venet.retrieval.boundaries import boundary_odds
+from venet.retrieval.features import span_cosines
+from venet.retrieval.transcript import Span, Transcript, span_sums
 
 REACH_WORDS = 130
 """How far beyond its passage a clip may start or end."""
@@ -30,34 +30,36 @@ class Cutter:
     Nothing here depends on the rest of the course, so a clip can be kept from night to night.
     """
 
-    def __init__(self, script: Script, vectors: np.ndarray | None) -> None:
-        self._script, self._vectors = script, vectors
-        self._word_counts = np.diff(script.words_before).astype(np.float32)
-        self._odds = boundary_odds(script, vectors)
+    def __init__(self, transcript: Transcript, vectors: np.ndarray | None) -> None:
+        self._transcript, self._vectors = transcript, vectors
+        self._word_counts = transcript.word_counts.astype(np.float32)
+        self._odds = boundary_odds(transcript, vectors)
         self._lines_with: dict[str, list[int]] = {}
-        for place, stems in enumerate(script.stems):
+        for line, stems in enumerate(transcript.stems):
             for stem in stems:
-                self._lines_with.setdefault(stem, []).append(place)
+                self._lines_with.setdefault(stem, []).append(line)
 
     def cut(
-        self, passage: Span, stems: Sequence[str], question: np.ndarray | None, liking: Mapping[Span, float]
+        self, passage: Span, stems: Sequence[str], question: np.ndarray | None, margins: Mapping[Span, float]
     ) -> Span:
-        """The question comes as its stems and its vector. `liking` is the reranker's, for passages that it read."""
-        if not self._script.is_spoken:
+        """The question comes as its stems and its vector. `margins` are the reranker's, for passages that it read."""
+        if not self._transcript.is_spoken:
             return passage
-        spans = _Spans(self._script, passage)
+        spans = _Spans(self._transcript, passage)
         odds = self._prior(spans) + WORDS_WEIGHT * self._word_fit(spans, stems)
         if question is not None and self._vectors is not None:
             vectors, sizes = self._vectors[spans.lines], self._word_counts[spans.lines]
-            odds += MEANING_WEIGHT * meaning_fit(question[None], vectors, sizes, spans.firsts, spans.ends)[0]
-        if liking:
-            odds += RERANKER_WEIGHT * np.max([np.sqrt(spans.overlaps(each)) * liking[each] for each in liking], axis=0)
+            odds += MEANING_WEIGHT * span_cosines(question[None], vectors, sizes, spans.firsts, spans.ends)[0]
+        if margins:
+            odds += RERANKER_WEIGHT * np.max(
+                [np.sqrt(spans.overlaps(each)) * margins[each] for each in margins], axis=0
+            )
         return spans.surest(odds)
 
     def _prior(self, spans: "_Spans") -> np.ndarray:
         """The log odds that a span is one whole explanation, whatever was asked."""
         gaps = self._odds[spans.lines.start : spans.lines.stop + 1]
-        is_aside = self._script.is_aside[spans.lines]
+        is_aside = self._transcript.is_aside[spans.lines]
         crossings = np.logaddexp(0, gaps[:-1] - CROSSING_ODDS)
         edges = gaps[spans.firsts] + gaps[spans.ends]
         crossed = spans.sums(crossings) - crossings[spans.firsts]
@@ -67,7 +69,7 @@ class Cutter:
         return edges - CROSSING_WEIGHT * crossed - penalties - length**2 / 2
 
     def _distinct_stems(self, spans: "_Spans") -> np.ndarray:
-        lines = self._script.stems[spans.lines]
+        lines = self._transcript.stems[spans.lines]
         columns = {stem: column for column, stem in enumerate(set().union(*lines))}
         is_said = np.zeros((len(lines), len(columns)), bool)
         for row, stems in enumerate(lines):
@@ -89,8 +91,8 @@ class Cutter:
 class _Spans:
     """All spans that overlap a passage and stay within reach of it. `firsts` and `ends` count within `lines`."""
 
-    def __init__(self, script: Script, passage: Span) -> None:
-        before = script.words_before
+    def __init__(self, transcript: Transcript, passage: Span) -> None:
+        before = transcript.words_before
         start = int(np.searchsorted(before, before[passage.first] - REACH_WORDS))
         stop = int(np.searchsorted(before, before[passage.end] + REACH_WORDS, side="right")) - 1
         self.lines, self._words_before = slice(start, stop), before
@@ -112,9 +114,9 @@ class _Spans:
         likeliest = np.argsort(-odds, kind="stable")[:LIKELIEST_SPANS]
         firsts, ends = self._first_words[likeliest], self._end_words[likeliest]
         centres = (firsts + ends)[:, None] / 2
-        merits = _overlap(firsts[:, None], ends[:, None], firsts, ends)
-        merits += CENTRE_WEIGHT * ((firsts <= centres) & (centres <= ends))
-        expected = merits @ np.exp(odds[likeliest] - odds.max())
+        gains = _overlap(firsts[:, None], ends[:, None], firsts, ends)
+        gains += CENTRE_WEIGHT * ((firsts <= centres) & (centres <= ends))
+        expected = gains @ np.exp(odds[likeliest] - odds.max())
         # The middle of two good spans may itself start badly, so a span's own odds count too.
         chosen = likeliest[(np.log(expected) + OWN_ODDS_WEIGHT * odds[likeliest]).argmax()]
         return Span(self.lines.start + int(self.firsts[chosen]), self.lines.start + int(self.ends[chosen]))

@@ -4,16 +4,22 @@ import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
+from more_itertools import chunked
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from venet.exercises.tokens import without_tex
+from venet.models.content import ExerciseContent, Restatement
+from venet.models.texts import QuestionTexts, as_asked
 from venet.neural.encoder import TextEncoder
-from venet.retrieval.script import Script
+from venet.retrieval.transcript import Transcript
 from venet.text.analyser import analyser_for
+from venet.text.languages import detect_language
 from venet.vectors import blocks, unit
 
 MAX_WORDS = 50_000
@@ -36,11 +42,11 @@ class Vocabulary:
         self._mended: dict[str, str] = {}
 
     @classmethod
-    def of(cls, scripts: Iterable[Script], language: str) -> Self:
+    def of(cls, transcripts: Iterable[Transcript], language: str) -> Self:
         counts, analyser = Counter[str](), analyser_for(language)
-        for script in scripts:
-            if script.language == language:
-                counts.update(analyser.words(" ".join([script.title, *(line.text for line in script.lines)])))
+        for transcript in transcripts:
+            if transcript.language == language:
+                counts.update(analyser.words(" ".join([transcript.title, *(line.text for line in transcript.lines)])))
         return cls._commonest(language, counts)
 
     def joined(self, later: Self) -> Self:
@@ -128,3 +134,38 @@ def _dictionary(language: str) -> Any:
     from spellchecker import SpellChecker
 
     return SpellChecker(language) if language in SpellChecker.languages() else None
+
+
+FOREIGN_SHARE, FOREIGN_MARGIN = 0.25, 5.0
+"""A few words tell little of their language. So a question is foreign only if this share of them is also unknown."""
+MENDED_MARGIN = 15.0
+"""For a question that respelling would mend. English full of slips reaches 10 for another language."""
+
+
+def with_language(exercise: ExerciseContent, vocabulary: Vocabulary) -> ExerciseContent:
+    """A question in the videos' language is also respelled."""
+    text, language = f"{exercise.title} {without_tex(exercise.text)}".strip(), vocabulary.language
+    if vocabulary.unknown_share(text) >= FOREIGN_SHARE:
+        # A slip may look like another language, and so may a word that two languages almost share.
+        is_mended = vocabulary.unknown_share(vocabulary.respelled(text)) == 0
+        language = detect_language(text, language, MENDED_MARGIN if is_mended else FOREIGN_MARGIN)
+    if language != exercise.language:
+        exercise = replace(exercise, language=language)
+    if language != vocabulary.language:
+        return exercise
+    asked = as_asked(exercise)
+    if (respelled := vocabulary.respelled(asked.text)) == asked.text:
+        return exercise
+    return replace(exercise, restated=Restatement(asked.title, respelled, asked.hints, language, is_for_encoder=True))
+
+
+def translated(
+    exercises: Sequence[ExerciseContent], vocabulary: Vocabulary, translator: TextEncoder, is_for_encoder: bool
+) -> list[ExerciseContent]:
+    """`is_for_encoder` is for a lake whose encoder reads only the videos' language."""
+    texts = [(text, exercise.language) for exercise in exercises for text in as_asked(exercise)]
+    translations = chunked(vocabulary.translated(texts, translator), len(QuestionTexts._fields))
+    return [
+        replace(exercise, restated=Restatement(title, text, hints, vocabulary.language, is_for_encoder))
+        for exercise, (title, text, hints) in zip(exercises, translations, strict=True)
+    ]

@@ -6,9 +6,10 @@ from datetime import datetime
 
 import pytest
 
+import venet
 from storage.lake import Lake
 from storage.marks import Mark, MarkLog
-from tasks.queries.search import Search
+import venet
 from tests.support.courses import command, content, linked_course, query, run_directly, write_files
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
@@ -59,10 +60,10 @@ def test_a_wrong_pair_is_gone_from_every_answer_and_keeps_its_score(reviewed):
     assert query(lake, f"SELECT verdict, rank_for_exercise, score > 0.1 FROM matches WHERE {pair}") == [
         ("wrong", 1, True)
     ]
-    search = Search(lake)
+    search = venet.open(lake)
     for text in ("Measure the barax.", "  measure the BARAX ", "barax-0"):
-        assert "barax" not in [clip.video_id for clip in search.clips(text)]
-    assert search.clips("What is a barax?")[0].video_id == "barax"
+        assert "barax" not in [clip.video_id for clip in search.search(text)]
+    assert search.search("What is a barax?")[0].video_id == "barax"
 
 
 def test_a_right_pair_comes_first_though_it_was_no_stored_match(reviewed):

@@ -8,12 +8,14 @@ from pathlib import Path
 import duckdb
 import pytest
 
+import venet
 from storage.lake import Lake
 from storage.views import URL_MACRO
 from tasks.queries.recommend import Recommending
-from tasks.queries.search import Search
 from tests.support.courses import command, linked_course, query, run_directly, write_files
 from venet.progress import ignore_progress
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -86,9 +88,9 @@ def test_search_finds_the_moment_and_the_exercise_and_encodes_only_the_query(lak
         max_epochs=1,
     )
     before = set(lake.rglob("*"))
-    monkeypatch.setattr("tasks.training.encoder._encode_batch", lambda *_: pytest.fail("an item was encoded"))
-    search = Search(lake)
-    moments, exercises = search.moments(r"what is the root \sqrt{49}"), search.exercises("area of a circle", top=1)
+    monkeypatch.setattr("tasks.matching.stored_model._encode_batch", lambda *_: pytest.fail("an item was encoded"))
+    search = venet.open(lake)
+    moments, exercises = search.search(r"what is the root \sqrt{49}"), search.exercises("area of a circle", top=1)
     assert [each.score for each in moments] == sorted((each.score for each in moments), reverse=True)
     assert set(lake.rglob("*")) == before and len(exercises) == 1 and moments
     if model != "textcnn":  # three links teach it no words

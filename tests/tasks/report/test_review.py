@@ -12,8 +12,9 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
+import venet
 from storage.lake import Lake
-from tasks.queries.search import Search
+import venet
 from tasks.report.items import page_of
 from tasks.review.serving import build_app
 from tests.support.browser import LOWEST_CONTRAST, PHONE, SUBJECTS, YOUTUBE_ID, is_in_view, watched_page
@@ -145,7 +146,7 @@ def test_a_local_clip_is_playing_and_a_mark_that_is_not_saved_says_so(browser, l
 
 
 def test_the_search_box_is_the_engine_of_venet_search_and_a_topic_leads_to_its_queue(browser, lake):
-    clips = Search(lake).clips("how do glaciers form")
+    clips = venet.open(lake).search("how do glaciers form")
     expected = [clip.title for clip in clips]
     outside = []
     with serving(lake) as address, watched_page(browser, outside) as page:

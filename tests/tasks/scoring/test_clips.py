@@ -9,16 +9,18 @@ from pathlib import Path
 
 import pytest
 
+import venet
 from storage.errors import LakeError
 from storage.lake import Lake
-from tasks.queries.search import Search
-from tasks.scoring import finding as _finding
+from storage.views import STRONG_SCORE
+from tasks.matching import snapshot_matcher
 from tests.support.courses import command, content, last_run_work, query, run_directly, write_files
 from tests.support.kitchen import LESSONS, QUESTIONS, UNANSWERED, answer_to, kitchen_course
 from tests.support.media import board, held, write_media
 from venet.errors import CallError
 from venet.neural.reranker import RerankerError
-from venet.retrieval.evidence import STRONG_SCORE
+
+pytestmark = pytest.mark.slow
 
 FIRST_CLIPS = "SELECT exercise_id, (video_id, start_seconds, end_seconds) FROM clips WHERE rank = 1"
 STRONG = "SELECT exercise_id, video_id FROM clips WHERE is_strong"
@@ -34,14 +36,16 @@ def kitchen(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def search(kitchen):
-    return Search(kitchen)
+    return venet.open(kitchen)
 
 
 @pytest.fixture
 def reranked(monkeypatch):
     """The pairs that the reranker reads."""
-    pairs, rerank = [], _finding.rerank
-    monkeypatch.setattr(_finding, "rerank", lambda name, device, some: pairs.extend(some) or rerank(name, device, some))
+    pairs, rerank = [], snapshot_matcher.rerank
+    monkeypatch.setattr(
+        snapshot_matcher, "rerank", lambda name, device, some: pairs.extend(some) or rerank(name, device, some)
+    )
     return pairs
 
 
@@ -93,7 +97,7 @@ def test_search_moments_for_and_match_give_the_published_clips(kitchen, search):
     published = query(kitchen, f"SELECT {columns} FROM clips WHERE exercise_id = 'onion' ORDER BY rank")
     scores = [score for (score,) in query(kitchen, "SELECT score FROM moments_for('onion')")]
     assert query(kitchen, f"SELECT {columns} FROM moments_for('onion')") == published
-    found = search.clips(QUESTIONS["onion"][0])
+    found = search.search(QUESTIONS["onion"][0])
     assert [tuple(getattr(clip, name) for name in columns.split(", ")) for clip in found] == published
     assert [clip.score for clip in found] == pytest.approx(scores, abs=1e-3) and scores == sorted(scores, reverse=True)
 
@@ -125,7 +129,7 @@ def test_match_finds_a_clip_that_is_not_published(lake, tmp_path):
     ],
 )
 def test_search_takes_questions_as_learners_type_them(search, text, question, notice):
-    (clip,) = search.clips(text, top=1)
+    (clip,) = search.search(text, top=1)
     assert (clip.video_id, clip.start_seconds, clip.end_seconds) == answer_to(question)
     assert notice in search.notices[0] if notice else search.notices == []
 
@@ -139,8 +143,8 @@ def test_a_real_word_that_no_video_says_is_not_respelled_and_finds_nothing_stron
 @pytest.mark.parametrize("model", [None, "tfidf"])
 def test_a_lake_without_exercises_is_searched(lake, tmp_path, model):
     run_directly(lake, kitchen_course(tmp_path / "course", questions={}), model=model)
-    before, search = set(lake.rglob("*")), Search(lake)
-    (clip,) = search.clips("how do I sharpen a blunt knife", top=1)
+    before, search = set(lake.rglob("*")), venet.open(lake)
+    (clip,) = search.search("how do I sharpen a blunt knife", top=1)
     assert (clip.video_id, clip.start_seconds, clip.end_seconds) == answer_to("sharpen") and clip.is_strong
     assert set(lake.rglob("*")) == before
     with pytest.raises(CallError, match="no model to find exercises"):
@@ -175,7 +179,7 @@ def test_a_missing_reranker_is_named_and_never_worsens_published_clips(lake, tmp
     def gone(name, device, pairs):
         raise RerankerError("It is gone.")
 
-    monkeypatch.setattr(_finding, "rerank", gone)
+    monkeypatch.setattr(snapshot_matcher, "rerank", gone)
     with pytest.raises(RerankerError):
         run_directly(
             lake, write_files(course, {"exercises.ndjson": [{"exercise_id": "new", "text": "Why?"}]}), model=None
@@ -187,9 +191,9 @@ def test_a_damaged_word_index_is_named_and_made_again(lake, course):
     run_directly(lake, course)
     (lake / Lake(lake).manifest().reading.index).write_bytes(b"")
     with pytest.raises(LakeError, match="word index"):
-        Search(lake).clips("circle")
+        venet.open(lake).search("circle")
     run_directly(lake)
-    assert Search(lake).clips("circle")[0][::9] == ("circles", True)  # its times are estimated
+    assert venet.open(lake).search("circle")[0][::9] == ("circles", True)  # its times are estimated
 
 
 def test_the_board_answers_in_a_silent_video_and_beside_speech(lake, tmp_path):
@@ -210,7 +214,7 @@ def test_a_lake_of_format_1_is_searched_and_gains_clips(lake, course):
     with zipfile.ZipFile(Path(__file__).parents[2] / "fixtures" / "lake-format-1.zip") as archive:
         archive.extractall(lake)
     shutil.rmtree(course)
-    assert Search(lake).clips("what is the area of a circle")[0].video_id == "circles"
+    assert venet.open(lake).search("what is the area of a circle")[0].video_id == "circles"
     assert command("report").returncode == 0
     run_directly(lake, write_files(course, {"videos.csv": "video_id,title\nextra,Baking bread\n"}), model=None)
     assert ("circles-1", "circles") in query(lake, STRONG)

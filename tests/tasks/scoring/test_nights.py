@@ -8,13 +8,14 @@ import shutil
 import numpy as np
 import pytest
 
-from storage import patching as _patching
+from storage import patching
 from storage.lake import Lake
-from tasks.scoring import kept_scores as _kept_scores
-from tasks.scoring import score
-from tasks.training import word_files as _word_files
+from tasks.matching import word_index
+from tasks.scoring import kept_scores, score
 from tests.support.courses import content, query, run_directly, write_files
-from venet.retrieval.finder import ClipFinder
+from venet.retrieval.matcher import Matcher
+
+pytestmark = pytest.mark.slow
 
 WORDS = [a + b + c for a in "bdfgklmnprst" for b in ("a", "e", "i", "o", "u") for c in ("lk", "mp", "nd", "rb")]
 SIMILARITY = ("video_similarity", "skill_similarity", "segment_similarity")
@@ -38,8 +39,8 @@ def write_course(folder, videos, exercises, edited=()):
 
 @pytest.fixture(autouse=True)
 def small_course_counts_as_large(monkeypatch):
-    monkeypatch.setattr(_word_files, "LEAST_ITEMS_TO_KEEP_COUNTS", 0)
-    monkeypatch.setattr(_patching, "LEAST_BYTES", 0)
+    monkeypatch.setattr(word_index, "LEAST_ITEMS_TO_KEEP_COUNTS", 0)
+    monkeypatch.setattr(patching, "LEAST_BYTES", 0)
 
 
 def night(lake, course, caplog, model="tfidf", **settings):
@@ -52,7 +53,7 @@ def night(lake, course, caplog, model="tfidf", **settings):
 
 def full_run(lake, course, tmp_path, caplog, model="tfidf"):
     copy = shutil.copytree(lake, tmp_path / "copy")
-    for stage in ("scores", "score", "clips", "answers"):
+    for stage in ("scores", "score", "clips", "packs/answers", "packs/cuts"):
         shutil.rmtree(copy / "cache" / stage)
     ((videos, exercises),) = query(copy, "SELECT (SELECT count(*) FROM videos), (SELECT count(*) FROM exercises)")
     assert night(copy, course, caplog, model) == videos * exercises
@@ -74,33 +75,17 @@ def test_a_large_course_keeps_only_its_best_pairs(tmp_path, lake, caplog, monkey
     monkeypatch.setattr(score, "TOP", 3)
     course = write_course(tmp_path / "course", range(80), range(120))
     night(tmp_path / "exact", course, caplog)
-    monkeypatch.setattr(_kept_scores, "MOST_PAIRS_KEPT", 0)
-    monkeypatch.setattr(_kept_scores, "SPARE_PLACES", 1)
+    monkeypatch.setattr(kept_scores, "MOST_PAIRS_KEPT", 0)
+    monkeypatch.setattr(kept_scores, "SPARE_RANKS", 1)
     night(lake, course, caplog)
     tops = """SELECT video_id, exercise_id, score, least(rank_for_video, 4), least(rank_for_exercise, 4)
         FROM video_similarity ORDER BY ALL"""
     assert query(lake, tops) == query(tmp_path / "exact", tops)
 
-    for gone in (2, 3, 5):  # some lines run out of spare places
+    for gone in (2, 3, 5):  # some lines run out of spare ranks
         write_course(course, range(gone, 81), range(gone, 122), edited=[30])
         assert night(lake, course, caplog) < 80 * 120 / 2
         assert content(lake) == full_run(lake, course, tmp_path, caplog)
-
-
-def test_candidates_hold_the_best_pairs_of_a_very_large_course(tmp_path, lake, caplog, monkeypatch):
-    monkeypatch.setattr(score, "TOP", 2)
-    monkeypatch.setattr(_kept_scores, "MOST_PAIRS_KEPT", 0)
-    monkeypatch.setattr(_kept_scores, "SPARE_PLACES", 4)
-    course = write_course(tmp_path / "course", range(150), range(150))
-    night(lake, course, caplog, "venet-plus")
-    best = "SELECT video_id, exercise_id, score FROM video_similarity"
-    exact = set(query(lake, best))
-
-    monkeypatch.setattr(_kept_scores, "MOST_PAIRS_SCORED", 0)
-    for stage in ("scores", "score"):
-        shutil.rmtree(lake / "cache" / stage)
-    assert night(lake, course, caplog, "venet-plus") < 150 * 150 / 2
-    assert len(exact.intersection(query(lake, best))) >= 0.98 * len(exact)
 
 
 def test_damaged_kept_scores_are_made_again(tmp_path, lake, caplog):
@@ -132,7 +117,7 @@ def test_words_are_counted_again_after_a_tenth_has_changed_or_on_request(tmp_pat
     course = tmp_path / "course"
     for count in (30, 31):
         night(lake, write_course(course, range(count), range(30)), caplog)
-    assert Lake(lake).manifest().format_version == 2
+    assert Lake(lake).manifest().reading.counted_index
     assert night(lake, write_course(course, range(video_count), range(30)), caplog, **settings) == video_count * 30
     night(tmp_path / "fresh", course, caplog)
     assert content(lake) == content(tmp_path / "fresh")
@@ -141,7 +126,7 @@ def test_words_are_counted_again_after_a_tenth_has_changed_or_on_request(tmp_pat
 def test_clips_are_found_only_for_questions_whose_videos_changed(tmp_path, lake, caplog, monkeypatch):
     course = write_course(tmp_path / "course", range(30), range(30))
     night(lake, course, caplog)
-    asked, find = [], ClipFinder._find_cuts
-    monkeypatch.setattr(ClipFinder, "_find_cuts", lambda *given: asked.extend(given[1]) or find(*given))
+    asked, find = [], Matcher.features
+    monkeypatch.setattr(Matcher, "features", lambda *given: asked.extend(given[1]) or find(*given))
     night(lake, write_course(course, range(30), range(31)), caplog)
     assert len(asked) == 1

@@ -2,11 +2,13 @@
 
 import pytest
 
+import venet
 from flows.runtime.summary import describe
-from tasks.queries.search import Search
 from tests.support.courses import query, run_directly, write_files
 from tests.support.kitchen import QUESTIONS, kitchen_course
 from venet.neural.pretrained import ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER
+
+pytestmark = pytest.mark.slow
 
 FIRST_VIDEOS = "SELECT exercise_id, video_id FROM clips WHERE rank = 1"
 FOREIGN = {
@@ -68,8 +70,8 @@ def test_questions_that_cannot_be_translated_are_named_and_are_not_strong(lake, 
     course = kitchen_course(tmp_path / "course", QUESTIONS_ABROAD)
     assert "were not translated" in run_directly(lake, course).notices[0]
     assert query(lake, "FROM clips WHERE is_strong") == []
-    search = Search(lake)
-    search.clips(FOREIGN["es"]["knives"])
+    search = venet.open(lake)
+    search.search(FOREIGN["es"]["knives"])
     assert "cannot translate" in search.notices[0]
 
     missing = {"encoder": ENCODER, "multilingual_encoder": str(course), "multilingual_reranker": "none"}

@@ -11,7 +11,7 @@ from tests.support.courses import content, keep_lines, last_run_work, linked_cou
 from venet.models.plus.model import PlusModel
 from venet.models.plus.recipe import Recipe
 
-pytestmark = pytest.mark.usefixtures("without_reranker")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 PLUS = {"model": "venet-plus"}
 
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from venet.evaluation.clips import VideoSpan, clip_figures
 from venet.evaluation.figures import mean_figure
 from venet.evaluation.metrics import auc, ndcg, ranking_quality
 from venet.evaluation.split import held_out_links, without
@@ -63,3 +64,14 @@ def test_tied_scores_count_as_the_mean_over_every_order(relevant):
 def test_one_score_for_everything_is_chance_wherever_the_answer_stands():
     first, last = (ranking_quality(np.ones(100), [answer]) for answer in (0, 99))
     assert first == last and first[1] == pytest.approx(0.1)
+
+
+def test_clip_figures_of_a_worked_example():
+    answers = [[VideoSpan(0, 10, 30)], [VideoSpan(1, 0, 10)], [VideoSpan(2, 0, 10)]]
+    found = [[VideoSpan(0, 20, 30)], [VideoSpan(0, 0, 10), VideoSpan(1, 0, 10)], []]
+    values = [figure.value for figure in clip_figures(answers, found)]
+    assert values == pytest.approx([(1 + 1 / np.log2(3)) / 3, 1 / 3, 2 / 3, 0.5], abs=1e-4)
+
+
+def test_auc_of_a_worked_example():
+    assert auc(np.array([0.9, 0.5]), np.array([0.5, 0.1, 0.7])) == (3 + 1.5) / 6

@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.venet.models.test_plus import JARGON, SUBJECTS, fitted, lesson, scores_of
+from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent
 from venet.models.plus import adapter as _adapter
 from venet.models.plus import learning

@@ -39,7 +39,7 @@ def labels_for(kinds, exercise_count):
 
 
 def scores_of(model, videos, exercises):
-    return model.score_videos(model.encode_videos(videos), model.encode_exercises(exercises))
+    return model.calibrate(model.video_similarities(model.encode_videos(videos), model.encode_exercises(exercises)))
 
 
 CORPUS = TrainingCorpus([*map(video, LESSONS.values())], [*map(exercise, QUESTIONS.values())], labels_for([0, 1, 2], 3))
@@ -69,7 +69,8 @@ def test_a_training_that_was_cut_off_goes_on_from_its_last_epoch_to_the_same_mod
 
     with pytest.raises(KeyboardInterrupt):
         kind.fit(CORPUS, settings, cut_off)
-    (saved,) = (tmp_path / "cache").rglob("key")
+    saved = settings.resume_file
+    assert saved.is_file()
     if is_damaged:
         saved.write_bytes(saved.read_bytes()[:-99] + bytes(99))
     resumed = kind.fit(CORPUS, settings, lambda stage, done, total: started.append(done))[0]
@@ -95,7 +96,7 @@ def test_a_saved_model_scores_the_same(model, tmp_path):
 
 def test_empty_content_still_gets_a_score_for_every_segment(model):
     encoded = model.encode_videos([video("", ""), video("")])[0]
-    scores = model.score_segments(encoded, model.encode_exercises([exercise("")]))
+    scores = model.segment_similarities(encoded, model.encode_exercises([exercise("")]))
     assert scores.shape == (2, 1) and np.isfinite(scores).all()
 
 
@@ -111,7 +112,11 @@ def test_tfidf_takes_a_course_without_a_word(tmp_path):
 def test_the_fitting_segment_scores_best(name):
     model = model_class(name).fit(CORPUS, ModelSettings())[0]
     encoded = model.encode_videos([video("", *LESSONS.values())])[0]
-    assert model.score_segments(encoded, model.encode_exercises(CORPUS.exercises)).argmax(axis=0).tolist() == [1, 2, 3]
+    assert model.segment_similarities(encoded, model.encode_exercises(CORPUS.exercises)).argmax(axis=0).tolist() == [
+        1,
+        2,
+        3,
+    ]
 
 
 @pytest.mark.parametrize("name", PAPER_MODELS)
@@ -123,9 +128,9 @@ def test_padding_changes_no_score(tmp_path, name):
     short = VideoContent([SegmentContent("add circle"), SegmentContent("", tmp_path / "a.png")])
     long = video(*["area add circle " * 9] * 7, keyframe=tmp_path / "a.png")
 
-    alone = model.score_segments(model.encode_videos([short])[0], model.encode_exercises([exercise("area")]))
+    alone = model.segment_similarities(model.encode_videos([short])[0], model.encode_exercises([exercise("area")]))
     padded_exercises = model.encode_exercises([exercise("area"), exercise("add circle " * 20)])
-    padded = model.score_segments(model.encode_videos([long, short, long])[1], padded_exercises)
+    padded = model.segment_similarities(model.encode_videos([long, short, long])[1], padded_exercises)
     np.testing.assert_allclose(padded[:, :1], alone, atol=1e-6)
     assert np.abs(padded[:, 0] - padded[:, 1]).min() > 1e-5  # the scores do depend on the input
 

@@ -1,7 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit
 
+from storage.lake import Lake
+from tasks.matching.cached_encoder import CachedEncoder
 from tasks.runtime.stage_cache import StageCache
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.exercises.spoken import spoken
@@ -24,7 +28,7 @@ def fitted(videos, exercises, labels=None, **settings):
 
 
 def scores_of(model, videos, exercises):
-    return model.score_videos(model.encode_videos(videos), model.encode_exercises(exercises))
+    return model.calibrate(model.video_similarities(model.encode_videos(videos), model.encode_exercises(exercises)))
 
 
 def lesson(word, number, title=""):
@@ -61,7 +65,7 @@ def test_links_teach_what_nothing_else_says_even_in_a_sampled_course(tmp_path, m
 def test_the_board_and_the_description_speak_for_a_silent_video():
     model, _ = fitted(LESSON_LIST, QUESTION_LIST)
     boards = VideoContent([SegmentContent(board_text=text) for text in LESSONS.values()])
-    by_segment = model.score_segments(model.encode_videos([boards])[0], model.encode_exercises(QUESTION_LIST))
+    by_segment = model.segment_similarities(model.encode_videos([boards])[0], model.encode_exercises(QUESTION_LIST))
     described = [VideoContent([SegmentContent("Hello.")], "Lesson 4", text) for text in LESSONS.values()]
     assert by_segment.argmax(axis=0).tolist() == [0, 1, 2]
     assert scores_of(model, described, QUESTION_LIST).argmax(axis=1).tolist() == [0, 1, 2]
@@ -79,10 +83,11 @@ def test_a_course_without_a_word_is_scored():
 
 
 def test_a_second_training_encodes_only_what_is_new(tmp_path, monkeypatch):
-    cache, encoded, vectors = StageCache(tmp_path), [], TextEncoder.vectors
-    fitted(LESSON_LIST[:2], QUESTION_LIST, cache=cache)
+    open_encoder = partial(CachedEncoder, cache=StageCache(Lake(tmp_path)))
+    encoded, vectors = [], TextEncoder.vectors
+    fitted(LESSON_LIST[:2], QUESTION_LIST, open_encoder=open_encoder)
     monkeypatch.setattr(TextEncoder, "vectors", lambda self, texts: encoded.extend(texts) or vectors(self, texts))
-    fitted(LESSON_LIST, QUESTION_LIST, cache=cache)
+    fitted(LESSON_LIST, QUESTION_LIST, open_encoder=open_encoder)
     assert set(encoded) == {"", LESSONS["chance"]}
 
 

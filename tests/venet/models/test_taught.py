@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from storage.lake import Lake
+from tasks.matching.cached_encoder import with_cached_vectors
 from tasks.runtime.stage_cache import StageCache
 from tests.support.courses import LESSONS, QUESTIONS
+from venet.captions.sentences import Sentence
 from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
@@ -16,14 +19,19 @@ from venet.models.paper.model import VenetModel
 from venet.models.paper.variants import new_network
 from venet.models.texts import held_out_sentences, training_sentences
 
-VIDEOS = [VideoContent([SegmentContent(text, sentences=[text])], title=name) for name, text in LESSONS.items()]
+
+def said(text):
+    return Sentence(0, 1, text, len(text.split()))
+
+
+VIDEOS = [VideoContent([SegmentContent(text, sentences=[said(text)])], title=name) for name, text in LESSONS.items()]
 EXERCISES = [ExerciseContent(text) for text in QUESTIONS.values()]
 WITHOUT_LINKS = TrainingCorpus(VIDEOS, EXERCISES)
 
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    return ModelSettings(max_epochs=10, cache=StageCache(tmp_path_factory.mktemp("cache")))
+    return with_cached_vectors(ModelSettings(max_epochs=10), StageCache(Lake(tmp_path_factory.mktemp("lake"))))
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +40,7 @@ def model(settings):
 
 
 def scores_of(model, videos=VIDEOS):
-    return model.score_videos(model.encode_videos(videos), model.encode_exercises(EXERCISES))
+    return model.calibrate(model.video_similarities(model.encode_videos(videos), model.encode_exercises(EXERCISES)))
 
 
 def test_a_course_without_links_is_learned_and_the_network_needs_no_teacher_to_score(model, tmp_path, monkeypatch):
@@ -48,7 +56,7 @@ def test_a_course_without_links_is_learned_and_the_network_needs_no_teacher_to_s
 
 def test_each_segment_of_an_unseen_video_matches_its_own_question(model):
     spliced = VideoContent([SegmentContent(text) for text in LESSONS.values() for _ in range(3)])
-    scores = model.score_segments(model.encode_videos([spliced])[0], model.encode_exercises(EXERCISES))
+    scores = model.segment_similarities(model.encode_videos([spliced])[0], model.encode_exercises(EXERCISES))
     assert (scores.argmax(axis=0) // 3).tolist() == [0, 1, 2]
 
 
@@ -59,7 +67,7 @@ def test_a_link_and_a_wrong_mark_move_their_pairs(model, settings):
     assert taught[0, 1] > scores_of(model)[0, 1] and taught[0, 0] < scores_of(model)[0, 0]
 
 
-def test_a_teaching_that_was_cut_off_goes_on_to_the_same_model(model, settings):
+def test_a_teaching_that_was_cut_off_goes_on_to_the_same_model(model, settings, tmp_path):
     def cut_off(stage, done, total):
         if (done, total) == (6, 10):
             raise KeyboardInterrupt
@@ -103,6 +111,6 @@ def test_every_network_reads_phrases_whatever_their_padding(name):
 
 def test_no_sentence_is_both_trained_on_and_held_out():
     sentences = [f"This is sentence number {number} of a rather dull lesson." for number in range(40)]
-    video = VideoContent([SegmentContent(sentences=[*sentences, "Too short."])])
+    video = VideoContent([SegmentContent(sentences=[*map(said, [*sentences, "Too short."])])])
     assert sorted(held_out_sentences(video) + training_sentences(video)) == sorted(sentences)
     assert 0 < len(held_out_sentences(video)) < 20

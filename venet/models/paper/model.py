@@ -46,7 +46,7 @@ class VenetModel(Model):
 
     version = 2
     fitted_with = ("encoder", "glove_path", "max_epochs", "learning_rate", "seed", "recipe")
-    learns_from_links = _trains_on_device = True
+    learns_from_links = trains_on_device = True
     variant: ClassVar[str] = "venet"
 
     def __init__(
@@ -158,16 +158,16 @@ class VenetModel(Model):
         pairs = zip(encoded, batch.segment_counts, strict=True)
         return [rows.expand(segment_count, *rows.shape[1:]).numpy() for rows, segment_count in pairs]
 
-    def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
+    def video_similarities(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         """The mean over a video's segments (section 4.3)."""
         rows = [*map(self._distinct_rows, videos)]
         scores = self._scorer.scores(np.concatenate(rows), exercises)
         return np.stack([each.mean(axis=0) for each in split_rows(scores, [len(each) for each in rows])])
 
-    def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
+    def similarities(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return self._scorer.scores(rows, exercises)
 
-    def score_segments(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
+    def segment_similarities(self, video: np.ndarray, exercises: np.ndarray) -> np.ndarray:
         return np.broadcast_to(self._scorer.scores(self._distinct_rows(video), exercises), (len(video), len(exercises)))
 
     def _distinct_rows(self, video: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from venet.evaluation.split import Links
+from venet.models.content import Links
 from venet.neural.batches import BatchSize
 from venet.neural.torch_devices import choose_device, mixed_precision
 

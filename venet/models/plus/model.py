@@ -7,11 +7,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
 
 from venet.evaluation.metrics import auc
-from venet.models.base import Model, ModelSettings, WordMatches
-from venet.models.blend import blend
+from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.plus.calibration import MIN_VIDEOS, Calibration
@@ -22,11 +20,10 @@ from venet.models.plus.reading import Item, read_exercises, read_videos
 from venet.models.plus.recipe import Recipe
 from venet.models.plus.space import Space
 from venet.models.plus.terms import Terms
-from venet.neural.devices import DotProducts, exact_products
+from venet.neural.devices import DotProducts
 from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
 
-LEAST_CHANCE = 1e-7
 MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
 _SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled", "adapter")
 
@@ -36,8 +33,8 @@ class PlusModel(Model):
 
     version = 3
     fitted_with = ("encoder", "seed")
-    _matches_words = _is_dot_product = True
-    learns_from_links = _trains_on_device = True
+    blends_with_bm25 = True
+    learns_from_links = trains_on_device = True
     recipe: ClassVar[Recipe] = Recipe()
 
     def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
@@ -113,17 +110,11 @@ class PlusModel(Model):
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
         return self._space.place_exercises(read_exercises(self._encoder, exercises, self._space.recipe.speaks_tex))
 
-    def score_videos(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
-        return self._calibration.chances(self._products(_whole_videos(videos), exercises))
+    def video_similarities(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
+        return self._products(_whole_videos(videos), exercises)
 
-    def score_rows(self, rows: np.ndarray, exercises: np.ndarray) -> np.ndarray:
-        return self._calibration.chances(exact_products(rows, exercises))
-
-    def _with_words(self, scores: np.ndarray, words: WordMatches) -> np.ndarray:
-        return self._calibration.chances(blend(self._closeness(scores), words))
-
-    def _closeness(self, scores: np.ndarray) -> np.ndarray:
-        return logit(scores.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) / self._calibration.slope + self._calibration.midpoint
+    def calibrate(self, similarities: np.ndarray) -> np.ndarray:
+        return self._calibration.chances(similarities)
 
 
 def _whole_videos(videos: Sequence[np.ndarray]) -> np.ndarray:

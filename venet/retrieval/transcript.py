@@ -1,23 +1,33 @@
 """A video as lines in order of time, and the overlapping passages that they form."""
 
-import hashlib
-import json
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from venet.captions.sentences import Sentence
 from venet.models.content import VideoContent
 from venet.models.texts import board_words, lines_by_segment
-from venet.retrieval.asides import is_about_the_lesson
 from venet.text.analyser import analyser_for
 from venet.text.words import split_words
 
-PASSAGE_WORDS, STEP_WORDS = 75, 20
+PASSAGE_WORDS = 75
+STEP_WORDS = 20
+"""A new passage starts about this often."""
+
+_ASIDE = re.compile(
+    r"\b(?:(?:this|next|last|previous|following|future|later|earlier|other|few|couple of) "
+    r"(?:videos?|tutorials?|lessons?|lectures?|presentations?|series|movies?|courses?)"
+    r"|^(?:hi|hello|hey|welcome|good (?:morning|afternoon|evening))|welcome (?:back|to)|my name is"
+    r"|thanks? (?:you )?for (?:watching|listening|joining)|stay tuned|see you (?:in|next|soon|later)|subscribe"
+    r"|you(?:'ll| will) learn|(?:you|we)(?:'ve| have)? learned|to recap|hope(?:fully)? (?:you|that|this)"
+    r"|(?:cette|prochaine) vidéo|bonjour|bienvenue|à bientôt|(?:este|próximo|siguiente) v[ií]deo|hola|bienvenid[oa]s?"
+    r"|olá|(?:diesem|nächsten) video|willkommen)\b|(?:本|这个|下一?个)视频|大家好|欢迎|谢谢观看|इस वीडियो|नमस्ते"
+)
+"""For lower case. Ignoring case would take twice as long, and every line of the course is searched."""
 
 
 class Line(NamedTuple):
@@ -40,7 +50,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Script:
+class Transcript:
     """All that a video says and shows. It has at least one line."""
 
     title: str
@@ -48,30 +58,36 @@ class Script:
     lines: list[Line]
 
     @classmethod
-    def of(cls, video: VideoContent, times: Sequence[tuple[float, float]], sentences: Sequence[Sentence]) -> Self:
-        """`times` are those of the segments. A video without a word is one line: its title and description."""
-        duration, waiting, lines = times[-1][1], iter(sentences), []
-        for segment, texts, (start, end) in zip(video.segments, lines_by_segment(video), times, strict=True):
+    def of(cls, video: VideoContent) -> Self:
+        """A video without a word is one line: its title and description."""
+        duration = video.duration_seconds
+        lines = []
+        for segment, texts in zip(video.segments, lines_by_segment(video), strict=True):
             board = board_words(segment.board_text)
-            for said in islice(waiting, len(segment.sentences)):
+            for said in segment.sentences:
                 within_video = min(said.start_seconds, duration), min(said.end_seconds, duration)
                 lines.append(Line(*within_video, said.text, said.word_count, is_spoken=True, board=board))
-            lines += [_written(start, end, text) for text in texts[len(segment.sentences) :]]
+            for text in texts[len(segment.sentences) :]:
+                lines.append(_written(segment.start_seconds, segment.end_seconds, text))
         about = f"{video.title} {video.description}".strip()
         return cls(video.heading, video.language, lines or [_written(0, duration, about)])
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.title, self.language, self.lines]).encode()).hexdigest()
 
     @cached_property
     def is_spoken(self) -> bool:
         return any(line.is_spoken for line in self.lines)
 
+    @property
+    def texts(self) -> list[str]:
+        return [line.text for line in self.lines]
+
     @cached_property
     def words_before(self) -> np.ndarray:
-        """For each line, and for the video's end."""
+        """How many words come before each line, and before the video's end."""
         return np.cumsum([0, *(line.word_count for line in self.lines)])
+
+    @property
+    def word_counts(self) -> np.ndarray:
+        return np.diff(self.words_before)
 
     @cached_property
     def stems(self) -> list[list[str]]:
@@ -79,18 +95,20 @@ class Script:
 
     @cached_property
     def is_aside(self) -> np.ndarray:
-        """For each line, whether it is only about the lesson."""
-        return np.array([is_about_the_lesson(line.text) for line in self.lines])
+        """For each line, whether it is only about the lesson: a greeting, an outline or a sign-off."""
+        return np.array([bool(_ASIDE.search(line.text.lower().replace("’", "'"))) for line in self.lines])
 
     @cached_property
     def passages(self) -> list[Span]:
-        """Each line is in at least one. In a silent video, each board stands alone."""
+        """Overlapping runs of lines, which cover the video. In a silent video, each board stands alone."""
         if not self.is_spoken:
-            return [Span(place, place + 1) for place in range(len(self.lines))]
-        before, passages, first = self.words_before, [], 0
+            return [Span(line, line + 1) for line in range(len(self.lines))]
+        before = self.words_before
         middles = (before[:-1] + before[1:]) / 2
         ends = np.searchsorted(middles, before[:-1] + PASSAGE_WORDS).tolist()
         next_firsts = np.searchsorted(before, before[:-1] + STEP_WORDS).tolist()
+        passages = []
+        first = 0
         while True:
             end = max(ends[first], first + 1)
             passages.append(Span(first, end))
@@ -116,6 +134,27 @@ class Script:
     def seconds(self, span: Span) -> tuple[float, float]:
         lines = self.lines[span.first : span.end]
         return min(line.start_seconds for line in lines), max(line.end_seconds for line in lines)
+
+
+class Transcripts:
+    """The transcripts of some videos, by position. Each is made when it is first needed, since a search needs few."""
+
+    def __init__(self, videos: Sequence[VideoContent]) -> None:
+        self.videos = videos
+        self._made: dict[int, Transcript] = {}
+
+    def __getitem__(self, video: int) -> Transcript:
+        if video not in self._made:
+            self._made[video] = Transcript.of(self.videos[video])
+        return self._made[video]
+
+    @property
+    def main_language(self) -> str:
+        ((language, _),) = Counter(video.language for video in self.videos).most_common(1)
+        return language
+
+    def all(self) -> list[Transcript]:
+        return [self[video] for video in range(len(self.videos))]
 
 
 def span_sums(by_line: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:

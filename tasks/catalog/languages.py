@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from storage.manifest import Manifest, Reading
+from storage.manifest import Manifest
 from venet.text.analyser import describe_analysis
 from venet.text.languages import ENGLISH, NAMES
 
@@ -21,11 +21,6 @@ def notable_languages(languages: Iterable[str]) -> list[str]:
 
 def is_english(*languages: str) -> bool:
     return set(languages) <= {ENGLISH}
-
-
-def reranker_for(reading: Reading, question_language: str) -> str | None:
-    is_all_english = is_english(question_language, *reading.video_languages)
-    return reading.reranker if is_all_english else reading.multilingual_reranker
 
 
 def describe_reading(manifest: Manifest) -> dict[str, str]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from venet.retrieval.script import Script, span_sums
+from venet.retrieval.transcript import Transcript, span_sums
 from venet.text.words import ends_sentence
 from venet.vectors import unit
 
@@ -32,12 +32,12 @@ SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.3, 3.0
 LEAST_SPREAD = 0.1
 
 
-def boundary_odds(script: Script, vectors: np.ndarray | None) -> np.ndarray:
+def boundary_odds(transcript: Transcript, vectors: np.ndarray | None) -> np.ndarray:
     """For the gap before each line and for the video's end, the log odds that one explanation gives way to another."""
-    odds = np.full(len(script.lines) + 1, VIDEO_EDGE_ODDS)
-    if len(script.lines) == 1:
+    odds = np.full(len(transcript.lines) + 1, VIDEO_EDGE_ODDS)
+    if len(transcript.lines) == 1:
         return odds
-    pairs = list(pairwise(script.lines))
+    pairs = list(pairwise(transcript.lines))
     pauses = np.array([after.start_seconds - before.end_seconds for before, after in pairs])
     odds[1:-1] = PAUSE_WEIGHT * _standardised(np.log(SHORTEST_PAUSE_SECONDS + pauses.clip(0, LONGEST_PAUSE_SECONDS)))
     odds[1:-1] += [
@@ -45,7 +45,7 @@ def boundary_odds(script: Script, vectors: np.ndarray | None) -> np.ndarray:
     ]
     odds[1:-1] -= [MID_SENTENCE_WEIGHT * (not ends_sentence(before.text)) for before, _ in pairs]
     if vectors is not None:
-        odds[1:-1] += TURN_WEIGHT * _standardised(_turns(script, vectors))
+        odds[1:-1] += TURN_WEIGHT * _standardised(_turns(transcript, vectors))
     return odds
 
 
@@ -56,13 +56,13 @@ def _wording_odds(text: str) -> float:
     return -CARRYING_ON_WEIGHT if _CARRIES_ON.match(text) else 0.0
 
 
-def _turns(script: Script, vectors: np.ndarray) -> np.ndarray:
+def _turns(transcript: Transcript, vectors: np.ndarray) -> np.ndarray:
     """How unlike the two sides of each gap are, once the video's own subject is taken from both."""
-    before = script.words_before
+    before = transcript.words_before
     weighted = unit(vectors - vectors.mean(axis=0)) * np.sqrt(np.diff(before), dtype=np.float32)[:, None]
-    gaps = np.arange(1, len(script.lines))
+    gaps = np.arange(1, len(transcript.lines))
     firsts = np.searchsorted(before, before[gaps] - TURN_WORDS).clip(max=gaps - 1)
-    ends = np.searchsorted(before, before[gaps] + TURN_WORDS).clip(max=len(script.lines))
+    ends = np.searchsorted(before, before[gaps] + TURN_WORDS).clip(max=len(transcript.lines))
     earlier, later = unit(span_sums(weighted, firsts, gaps)), unit(span_sums(weighted, gaps, ends))
     return -(earlier * later).sum(axis=1)
 

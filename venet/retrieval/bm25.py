@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from venet.models.base import WordMatches
-from venet.models.blend import LONGEST_QUESTION_STEMS
-from venet.retrieval.script import Script
+from venet.models.content import ExerciseContent
+from venet.models.texts import stems_asked
+from venet.retrieval.transcript import Transcript
 from venet.text.analyser import analyser_for
 
 SATURATION, LENGTH_NORMALISATION = 1.2, 0.75
@@ -75,7 +75,7 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class WordIndex:
+class Bm25Index:
     """The BM25 weights of a course, with a row for each term: the checksum of a stem or of a pair of stems."""
 
     terms: np.ndarray
@@ -87,13 +87,13 @@ class WordIndex:
     """Two indexes with the same name give the same score to the same video and question."""
 
     @classmethod
-    def of(cls, scripts: Iterable[Script], counted: Self | None = None) -> Self:
+    def of(cls, transcripts: Iterable[Transcript], counted: Self | None = None) -> Self:
         """With `counted`, the weights follow that index's counts."""
         passages, videos, first_passages = [], [], [0]
-        for script in scripts:
-            said = checksums(chain.from_iterable(script.stems))
-            passages += _passage_terms(script, said)
-            videos.append(_video_terms(script, said))
+        for transcript in transcripts:
+            said = checksums(chain.from_iterable(transcript.stems))
+            passages += _passage_terms(transcript, said)
+            videos.append(_video_terms(transcript, said))
             first_passages.append(len(passages))
         terms = np.unique(np.concatenate([checksums([]), *passages, *videos]))
         rows = counted.rows_of(terms) if counted else np.empty(0)
@@ -137,7 +137,7 @@ class WordIndex:
 
         def weights(name: str, width: int) -> Weights:
             matrix = sparse.csr_matrix(tuple(arrays[f"{name}_{part}"] for part in _MATRIX_PARTS), (len(terms), width))
-            (mean_length,) = arrays.get(f"{name}_mean_length", [np.nan])  # the first indexes lack it
+            (mean_length,) = arrays[f"{name}_mean_length"]
             return Weights(matrix, np.diff(matrix.indptr), width, mean_length)
 
         passage_count, video_count = first_passages[-1], len(first_passages) - 1
@@ -151,11 +151,11 @@ class WordIndex:
         return np.where(self.terms[rows] == checksums, rows, -1)
 
 
-class WordMatcher:
+class Bm25Queries:
     """Some questions against an index. Each score is scaled by its question's own weight, so that all compare."""
 
-    def __init__(self, index: WordIndex, questions: Sequence[Sequence[str]]) -> None:
-        """A question is its stems in order."""
+    def __init__(self, index: Bm25Index, exercises: Sequence[ExerciseContent]) -> None:
+        questions = [stems_asked(exercise) for exercise in exercises]
         self._first_passages = index.first_passages
         self.stem_counts = np.array([len(set(stems)) for stems in questions])
         asked = [checksums(each) for each in questions]
@@ -168,25 +168,22 @@ class WordMatcher:
         self._for_passages = in_passages[:, used].sorted_indices()
         self._for_videos = stems.scaled(index.videos)[:, used].sorted_indices()
 
-    def passages(self, video: int, questions: Sequence[int]) -> np.ndarray:
+    def in_passages(self, video: int, questions: Sequence[int]) -> np.ndarray:
         """Shaped (questions, the video's passages)."""
         own = self._passages[self._first_passages[video] : self._first_passages[video + 1]]
         return (self._for_passages[questions] @ own.T).toarray()
 
-    def videos(self, first: int, end: int, questions: np.ndarray | None = None) -> WordMatches:
-        """For a run of videos, and for all questions or the given ones."""
-        return self.matches(np.arange(first, end), np.arange(len(self.stem_counts)) if questions is None else questions)
-
-    def matches(self, videos: np.ndarray, questions: np.ndarray) -> WordMatches:
+    def in_best_passages(self, videos: np.ndarray, questions: np.ndarray, most_stems: int) -> np.ndarray:
+        """Shaped (videos, questions). A question of more stems than `most_stems` gets zeros."""
         best = np.zeros((len(questions), len(videos)), np.float32)
-        short = np.flatnonzero(self.stem_counts[questions] <= LONGEST_QUESTION_STEMS)
+        short = np.flatnonzero(self.stem_counts[questions] <= most_stems)
         if len(short):
             own_passages, edges = _passages_of(self._first_passages, videos)
             passages = self._passages[own_passages].T.tocsr()
             for rows in np.array_split(short, 1 + len(short) * len(own_passages) // CELLS_PER_BLOCK):
                 by_passage = (self._for_passages[questions[rows]] @ passages).toarray()
                 best[rows] = np.maximum.reduceat(by_passage, edges[:-1], axis=1)
-        return WordMatches(best.T, self.in_whole_videos(videos, questions), self.stem_counts[questions])
+        return best.T
 
     def in_whole_videos(self, videos: np.ndarray, questions: np.ndarray) -> np.ndarray:
         """Shaped (videos, questions)."""
@@ -196,7 +193,7 @@ class WordMatcher:
 class _Asked:
     """The distinct terms of some questions, all in one run."""
 
-    def __init__(self, index: WordIndex, questions: Sequence[np.ndarray]) -> None:
+    def __init__(self, index: Bm25Index, questions: Sequence[np.ndarray]) -> None:
         self._distinct = [np.unique(terms) for terms in questions]
         self._owners = np.repeat(np.arange(len(questions)), [len(terms) for terms in self._distinct])
         self._rows = index.rows_of(np.concatenate(self._distinct))
@@ -223,22 +220,22 @@ def _passages_of(first_passages: np.ndarray, videos: np.ndarray) -> tuple[np.nda
     return np.arange(edges[-1]) + np.repeat(first_passages[videos] - edges[:-1], counts), edges
 
 
-def _passage_terms(script: Script, said: np.ndarray) -> list[np.ndarray]:
-    analyser, pairs = analyser_for(script.language), _pairs(said)
-    stems_before = np.cumsum([0, *map(len, script.stems)]).tolist()
-    boards = {board: checksums(analyser.stems(board)) for board in {line.board for line in script.lines}}
+def _passage_terms(transcript: Transcript, said: np.ndarray) -> list[np.ndarray]:
+    analyser, pairs = analyser_for(transcript.language), _pairs(said)
+    stems_before = np.cumsum([0, *map(len, transcript.stems)]).tolist()
+    boards = {board: checksums(analyser.stems(board)) for board in {line.board for line in transcript.lines}}
     passages = []
-    for span in script.passages:
+    for span in transcript.passages:
         first, end = stems_before[span.first], stems_before[span.end]
-        written = (boards[board] for board in script.boards(span))
+        written = (boards[board] for board in transcript.boards(span))
         passages.append(np.concatenate([said[first:end], pairs[first : max(first, end - 1)], *written]))
     return passages
 
 
-def _video_terms(script: Script, said: np.ndarray) -> np.ndarray:
-    analyser = analyser_for(script.language)
-    boards = analyser.stems(" ".join(dict.fromkeys(line.board for line in script.lines)))
-    return np.concatenate([said, checksums(analyser.stems(script.title) * TITLE_REPEATS + boards)])
+def _video_terms(transcript: Transcript, said: np.ndarray) -> np.ndarray:
+    analyser = analyser_for(transcript.language)
+    boards = analyser.stems(" ".join(dict.fromkeys(line.board for line in transcript.lines)))
+    return np.concatenate([said, checksums(analyser.stems(transcript.title) * TITLE_REPEATS + boards)])
 
 
 def _pairs(stems: np.ndarray) -> np.ndarray:

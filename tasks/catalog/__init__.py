@@ -1,0 +1,1 @@
+"""A snapshot's videos, exercises and labels in memory."""

@@ -1,0 +1,212 @@
+"""The matcher of a snapshot. Scoring, clips, the gate, search and `venet match` all get theirs here."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from storage.manifest import Manifest, Reading
+from tasks.catalog.catalog import Catalog
+from tasks.catalog.languages import is_english
+from tasks.matching.cached_encoder import CachedEncoder
+from tasks.matching.stored_model import CachedModel
+from tasks.matching.word_index import load_word_index
+from tasks.runtime.context import StageContext
+from tasks.runtime.stage_cache import Stage, StageCache
+from venet.models.base import Encoding, Model
+from venet.models.content import ExerciseContent
+from venet.models.untrained import UntrainedModel
+from venet.neural.pretrained import MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER, RERANKER
+from venet.neural.reranker import Pair, RerankerError, rerank
+from venet.retrieval.bm25 import Bm25Index
+from venet.retrieval.matcher import VIDEOS_PER_BLOCK, Answer, Clip, Matcher, Networks, Shortlist
+from venet.retrieval.transcript import Span, Transcripts
+from venet.retrieval.vocabulary import Vocabulary
+from venet.text.languages import ENGLISH
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+LOGITS = Stage("reranker logits", version=1, result_type=float)
+CUTS = Stage("cuts", version=1, result_type=Span)
+ANSWERS = Stage("answers", version=1, result_type=list[Clip])
+"""A question's clips. Each names its video by its position on the shortlist, which outlasts changes of the catalog."""
+PAIRS_PER_JOB = 512
+RESULTS_PER_PACK = 20_000
+
+
+class SnapshotMatcher(Matcher):
+    """A snapshot's matcher, whose costly work is cached in the lake and handed to the run's workers.
+
+    It does without a reranker that cannot be loaded, and says so in `notices`.
+    """
+
+    def __init__(
+        self,
+        context: StageContext,
+        manifest: Manifest,
+        catalog: Catalog,
+        device: str,
+        cache: StageCache,
+        transcripts: Transcripts | None = None,
+        stores_questions: bool = True,
+    ) -> None:
+        """A search does not store what it is asked. With `transcripts`, those stand in for the catalog's videos."""
+        self.catalog = catalog
+        self.reading = manifest.reading or _reading_by_default(manifest)
+        self.cache = cache
+        self.unloadable: dict[str, RerankerError] = {}
+        self._context = context
+        self._question_cache = self.cache if stores_questions else StageCache(context.lake, is_read_only=True)
+
+        name = self.reading.encoder
+        networks = Networks(
+            video_encoder=CachedEncoder(name, device, self.cache) if name else None,
+            question_encoder=CachedEncoder(name, device, self._question_cache) if name else None,
+            reranker_for=self._reranker_for,
+            device=device,
+        )
+        self._stored = manifest.model and CachedModel(context, manifest.model, device, self._question_cache)
+        super().__init__(
+            transcripts or catalog.transcripts,
+            self._stored.load() if self._stored else UntrainedModel(networks.video_encoder, networks.question_encoder),
+            load_index=None if transcripts else lambda: self._words[0],
+            networks=networks,
+            progress=context.progress,
+        )
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._words[1]
+
+    @property
+    def notices(self) -> list[str]:
+        return [
+            f"Clips were chosen without a reranker, so they are less sure. {error}"
+            for error in self.unloadable.values()
+        ]
+
+    def clips(self, shortlists: Sequence[Shortlist], count: int | None = None) -> list[list[Clip]]:
+        while True:
+            known_faults = len(self.unloadable)
+            try:
+                return self._cached_clips(shortlists, count)
+            except RerankerError:
+                assert len(self.unloadable) > known_faults
+
+    def free_other_answers(self, shortlists: Iterable[Shortlist]) -> None:
+        """Each change of a shortlist leaves clips in the cache that no night will ask for again."""
+        self.cache.keep_only(ANSWERS, (self._answer_inputs(None, shortlist) for shortlist in shortlists))
+
+    def encode_videos(self, videos: Sequence[int]) -> list[Encoding]:
+        if not self._stored:
+            return super().encode_videos(videos)
+        return self._stored.videos([self.transcripts.videos[video] for video in videos], self.cache)
+
+    def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding:
+        if not self._stored:
+            return super().encode_exercises(exercises)
+        return self._stored.exercises(exercises, self._question_cache)
+
+    def compare(self, videos: Sequence[Encoding], exercises: Encoding) -> Iterator[np.ndarray]:
+        lake, workers = self._context.lake, self._context.workers
+        if not (self._stored and workers.is_remote):
+            yield from super().compare(videos, exercises)
+            return
+        with lake.scratch() as scratch:
+            job = partial(_compare_block, self._stored.load, workers.shared(exercises, scratch))
+            yield from workers.in_blocks("score videos", job, videos, VIDEOS_PER_BLOCK)
+
+    def rerank(self, reranker: str, pairs: Sequence[Pair]) -> list[float]:
+        return self._cached(
+            LOGITS, pairs, lambda pair: [reranker, pair], partial(self._rerank, reranker), PAIRS_PER_JOB
+        )
+
+    def cut(self, answers: Sequence[Answer]) -> list[Span]:
+        return self._cached(CUTS, answers, self._cut_inputs, super().cut, RESULTS_PER_PACK)
+
+    def _cached_clips(self, shortlists: Sequence[Shortlist], count: int | None) -> list[list[Clip]]:
+        find_clips = super().clips
+
+        def find(missing: list[Shortlist]) -> Iterator[list[Clip]]:
+            for shortlist, clips in zip(missing, find_clips(missing, count), strict=True):
+                videos = shortlist.videos
+                yield [clip._replace(video=videos.index(clip.video)) for clip in clips]
+
+        found = self._cached(ANSWERS, shortlists, partial(self._answer_inputs, count), find, RESULTS_PER_PACK)
+        videos_by_question = (shortlist.videos for shortlist in shortlists)
+        return [
+            [clip._replace(video=videos[clip.video]) for clip in clips]
+            for videos, clips in zip(videos_by_question, found, strict=True)
+        ]
+
+    def _cached(
+        self,
+        stage: Stage[Result],
+        items: Sequence[Item],
+        inputs_of: Callable[[Item], Sequence[Any]],
+        compute: Callable[[list[Item]], Iterable[Result]],
+        saved_together: int,
+    ) -> list[Result]:
+        found = dict(self._question_cache.many(stage, items, inputs_of, compute, saved_together))
+        return [found[position] for position in range(len(items))]
+
+    def _answer_inputs(self, count: int | None, shortlist: Shortlist) -> list[Any]:
+        exercise = shortlist.exercise
+        videos = [(self.transcripts.videos[video].key, shortlist.similarities[video]) for video in shortlist.videos]
+        networks = [self.reading.encoder, self._reranker_for(exercise.language)]
+        return [exercise.key, videos, shortlist.best_similarity, count, networks, self.index.counts_name, CUTS.version]
+
+    def _cut_inputs(self, answer: Answer) -> list[Any]:
+        video = self.transcripts.videos[answer.passage.video]
+        return [
+            answer.exercise.key,
+            video.key,
+            answer.passage.span,
+            [*answer.rerank_margins.items()],
+            self.reading.encoder,
+        ]
+
+    def _rerank(self, reranker: str, pairs: Sequence[Pair]) -> Iterator[float]:
+        job = partial(rerank, reranker, self.networks.device)
+        done_count = 0
+        try:
+            for logits in self._context.workers.in_blocks("rerank", job, pairs, PAIRS_PER_JOB):
+                done_count += len(logits)
+                self.progress("reranking", done_count, len(pairs))
+                yield from logits
+        except RerankerError as error:
+            self.unloadable[reranker] = error
+            raise
+
+    def _reranker_for(self, question_language: str) -> str | None:
+        is_all_english = is_english(question_language, *self.reading.video_languages)
+        name = self.reading.reranker if is_all_english else self.reading.multilingual_reranker
+        return None if name in self.unloadable else name
+
+    @cached_property
+    def _words(self) -> tuple[Bm25Index, Vocabulary]:
+        return load_word_index(self.catalog, self.reading)
+
+
+def _compare_block(
+    load_model: Callable[[], Model], exercises: Callable[[], Encoding], videos: Sequence[Encoding]
+) -> np.ndarray:
+    return load_model().video_similarities(videos, exercises())
+
+
+def _reading_by_default(manifest: Manifest) -> Reading:
+    """For a snapshot whose texts were never read. Encoding its sentences would take as long as a first refresh."""
+    has_networks = manifest.chosen_model != "tfidf"
+    return Reading(
+        made_from=[],
+        index="",
+        video_languages=[ENGLISH],
+        question_languages=[],
+        encoder=None,
+        translator=MULTILINGUAL_ENCODER if has_networks else None,
+        reranker=RERANKER if has_networks else None,
+        multilingual_reranker=MULTILINGUAL_RERANKER if has_networks else None,
+        has_translated=False,
+    )

@@ -1,0 +1,94 @@
+"""The signs that a passage answers a question."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from venet.neural.encoder import TextEncoder
+from venet.retrieval.transcript import Span, Transcript, span_sums
+from venet.vectors import unit
+
+TITLE_WEIGHT = 0.25
+"""Beside 1 for a passage's own meaning. A lesson on what was asked is better than one that only uses it."""
+UNRELATED = (
+    "How do I bake bread without yeast?",
+    "The treaty ended thirty years of war.",
+    "Now tighten the left pedal of the bicycle.",
+    "Which planet has the most moons?",
+    "So we can see that prices rise when supply falls.",
+    "A violin has four strings.",
+)
+"""They show what cosine an encoder gives to texts that have nothing in common. For some encoders that is 0.7."""
+
+
+class Features(NamedTuple):
+    """What is known of one passage for one question. A feature that a lake has no network for is None."""
+
+    bm25: float
+    """Scaled by the weight of the question's own words."""
+    meaning: float | None
+    """The cosine, from 0 for unrelated texts to 1, and a share of that of the video's title."""
+    aside_count: float
+    """How many of its lines are only about the lesson."""
+    similarity_gap: float
+    """How much less similar its video is to the question than the best video."""
+    stem_count: int
+    """How many distinct stems the question has."""
+    rerank_logit: float | None = None
+    is_reranked: bool = False
+    """If not, `rerank_logit` is the lowest that the reranker gave to a better passage."""
+
+
+class Passage(NamedTuple):
+    """A part of a video that may answer a question."""
+
+    video: int
+    span: Span
+    features: Features
+
+
+class VideoVectors(NamedTuple):
+    """The encoder's vectors of one video."""
+
+    title: np.ndarray
+    lines: np.ndarray
+
+
+def video_vectors(encoder: TextEncoder, transcripts: Sequence[Transcript]) -> list[VideoVectors]:
+    """The lines are the texts that `venet-plus` encodes too, so a lake has them cached."""
+    titles = encoder.item_vectors([[each.title] for each in transcripts])
+    lines = encoder.item_vectors([each.texts for each in transcripts])
+    return [VideoVectors(title, own) for (title,), own in zip(titles, lines, strict=True)]
+
+
+def chance_cosine(encoder: TextEncoder) -> float:
+    (vectors,) = encoder.item_vectors([UNRELATED])
+    return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
+
+
+def passage_meanings(questions: np.ndarray, transcript: Transcript, vectors: VideoVectors, chance: float) -> np.ndarray:
+    """The feature `meaning`, shaped (questions, passages)."""
+    firsts, ends = np.array(transcript.passages).T
+    cosines = span_cosines(questions, vectors.lines, transcript.word_counts, firsts, ends)
+    by_passage = (cosines - chance) / (1 - chance)
+    by_title = (questions @ vectors.title - chance) / (1 - chance)
+    return by_passage + TITLE_WEIGHT * by_title.clip(min=0)[:, None]
+
+
+def span_cosines(
+    questions: np.ndarray, lines: np.ndarray, word_counts: np.ndarray, firsts: np.ndarray, ends: np.ndarray
+) -> np.ndarray:
+    """Shaped (questions, spans): the mean of two cosines, that of the span as a whole and that of its best line."""
+    weighted = lines * np.sqrt(word_counts, dtype=np.float32)[:, None]
+    wholes = questions @ unit(span_sums(weighted, firsts, ends)).T
+    # reduceat takes each run from one index to the next, so every other result is a span's.
+    padded = np.pad(questions @ lines.T, [(0, 0), (0, 1)])
+    best_lines = np.maximum.reduceat(padded, np.column_stack([firsts, ends]).ravel(), axis=1)[:, ::2]
+    return (wholes + best_lines) / 2
+
+
+def aside_counts(transcript: Transcript) -> np.ndarray:
+    """The feature `aside_count` of each passage. A video's start and its end each count as one."""
+    firsts, ends = np.array(transcript.passages).T
+    return span_sums(transcript.is_aside, firsts, ends) + (firsts == 0) + (ends == len(transcript.lines))

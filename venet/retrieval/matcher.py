@@ -1,0 +1,367 @@
+"""The one place where a question meets a video, so that one pair has one score everywhere.
+
+    retrieve   the videos that are most similar to a question, by the model and BM25
+    features   the best few passages of each of those videos, with what speaks for them
+    rank       the reranker reads the best passages, and each video's best one is chosen
+    cut        a clip is cut around that passage
+
+A *similarity* is raw, on about the scale of a cosine. A *score* is calibrated to lie from 0 to 1, once, at the end.
+Videos are named by their position. Every step takes many questions, so that each video is read once for all of them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from more_itertools import chunked, flatten, map_reduce, sliced, unique_everseen
+
+from venet.errors import VenetError
+from venet.models.base import Encoding, Model
+from venet.models.content import ExerciseContent
+from venet.models.texts import for_reranker, question_vectors, stems_asked
+from venet.neural.encoder import TextEncoder
+from venet.neural.reranker import Pair, rerank
+from venet.progress import Progress, ignore_progress
+from venet.retrieval import ranker
+from venet.retrieval.bm25 import Bm25Index, Bm25Queries
+from venet.retrieval.cutting import Cutter
+from venet.retrieval.features import (
+    Features,
+    Passage,
+    VideoVectors,
+    aside_counts,
+    chance_cosine,
+    passage_meanings,
+    video_vectors,
+)
+from venet.retrieval.top_k import rounded, top_k
+from venet.retrieval.transcript import Span, Transcripts
+from venet.vectors import blocks, stacked
+
+SHORTLIST_VIDEOS = 25
+VIDEOS_PER_BLOCK = 128
+EXERCISES_PER_BLOCK = 256
+MOST_SIMILARITY = 10.0
+"""A similarity is cut off at this distance from 0, which no cosine comes near."""
+
+
+class NotFiniteError(VenetError):
+    """A model has given scores that are not numbers."""
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Some exercises, in the forms in which they are compared with whole videos."""
+
+    encodings: Encoding
+    bm25: Bm25Queries | None
+    """None for a model that is not blended with BM25."""
+    positions: np.ndarray
+    """Which of the queries of `bm25` they are."""
+
+    def __getitem__(self, chosen: np.ndarray) -> Self:
+        return replace(self, encodings=self.encodings[chosen], positions=self.positions[chosen])
+
+
+class Shortlist(NamedTuple):
+    """A question, with the videos to look in."""
+
+    exercise: ExerciseContent
+    similarities: dict[int, float]
+    best_similarity: float
+    """That of the most similar video of all."""
+
+    @property
+    def videos(self) -> list[int]:
+        return sorted(self.similarities)
+
+    def only(self, videos: Iterable[int]) -> Self:
+        return self._replace(similarities={video: self.similarities[video] for video in videos})
+
+
+class Answer(NamedTuple):
+    """The passage of one video that answers a question best, and what the reranker thought of that video's others."""
+
+    exercise: ExerciseContent
+    passage: Passage
+    rerank_margins: dict[Span, float]
+    """For each passage that the reranker read, how far its logit lies above the lowest for this question."""
+
+
+class Clip(NamedTuple):
+    """The part of one video that answers a question best."""
+
+    video: int
+    span: Span
+    score: float
+
+
+class Networks(NamedTuple):
+    """The pretrained networks that find clips. Without them, clips are found by words alone."""
+
+    video_encoder: TextEncoder | None = None
+    question_encoder: TextEncoder | None = None
+    """The same network. A lake may cache the two sides differently."""
+    reranker_for: Callable[[str], str | None] = lambda language: None
+    """The name of the cross-encoder for a question in some language."""
+    device: str = "cpu"
+
+
+class Matcher:
+    """Scores the videos of one catalog for any question, and finds their clips.
+
+    The costly work is in the methods under "Work in batches", which a lake overrides to cache it and to spread it.
+    """
+
+    def __init__(
+        self,
+        transcripts: Transcripts,
+        model: Model,
+        load_index: Callable[[], Bm25Index] | None = None,
+        networks: Networks | None = None,
+        progress: Progress = ignore_progress,
+    ) -> None:
+        self.transcripts = transcripts
+        self.model = model
+        self.networks = networks or Networks()
+        self.progress = progress
+        self._load_index = load_index or (lambda: Bm25Index.of(transcripts.all()))
+        self._encoded_videos: dict[int, Encoding] = {}
+
+    @cached_property
+    def index(self) -> Bm25Index:
+        return self._load_index()
+
+    @property
+    def every_video(self) -> np.ndarray:
+        return np.arange(len(self.transcripts.videos))
+
+    # Whole videos and segments
+
+    def questions(self, exercises: Sequence[ExerciseContent], blends: bool = True) -> Questions:
+        """Only whole videos are blended with BM25, so a caller that scores just segments can do without the index."""
+        bm25 = Bm25Queries(self.index, exercises) if blends and self.model.blends_with_bm25 else None
+        return Questions(self.encode_exercises(exercises), bm25, np.arange(len(exercises)))
+
+    def similarity_blocks(self, videos: np.ndarray, questions: Questions) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some of the videos at a time, with their similarities, shaped (those videos, questions)."""
+        by_model = self.compare(self.video_encodings(videos.tolist()), questions.encodings)
+        for some, similarities in zip(sliced(videos, VIDEOS_PER_BLOCK), by_model, strict=True):
+            if bm25 := questions.bm25:
+                stem_counts = bm25.stem_counts[questions.positions]
+                by_passage = bm25.in_best_passages(some, questions.positions, ranker.LONGEST_QUESTION_STEMS)
+                by_video = bm25.in_whole_videos(some, questions.positions)
+                similarities = ranker.blend(similarities, by_passage, by_video, stem_counts)
+            yield some, _checked(similarities)
+
+    def similarities(self, videos: np.ndarray, questions: Questions) -> np.ndarray:
+        return np.vstack([block for _, block in self.similarity_blocks(videos, questions)])
+
+    def calibrate(self, similarities: np.ndarray) -> np.ndarray:
+        return rounded(self.model.calibrate(similarities).clip(0, 1))
+
+    def scores(self, videos: np.ndarray, questions: Questions) -> np.ndarray:
+        """The published score of each pair, shaped (videos, questions)."""
+        return self.calibrate(self.similarities(videos, questions))
+
+    def segment_scores(self, video: int, questions: Questions) -> np.ndarray:
+        """Shaped (segments, questions)."""
+        (encoding,) = self.video_encodings([video])
+        return self.calibrate(_checked(self.model.segment_similarities(encoding, questions.encodings)))
+
+    def video_encodings(self, videos: Sequence[int]) -> list[Encoding]:
+        if missing := [video for video in videos if video not in self._encoded_videos]:
+            self._encoded_videos.update(zip(missing, self.encode_videos(missing), strict=True))
+        return [self._encoded_videos[video] for video in videos]
+
+    # Clips
+
+    def clips(self, shortlists: Sequence[Shortlist], count: int | None = None) -> list[list[Clip]]:
+        """For each question, a clip of each video of its shortlist, best first. With `count`, only that many."""
+        passages = self.features(shortlists)
+        answers = [own[:count] for own in self.rank(shortlists, passages)]
+        spans = iter(self.cut(list(flatten(answers))))
+        return [
+            [Clip(each.passage.video, next(spans), ranker.clip_score(each.passage.features)) for each in own]
+            for own in answers
+        ]
+
+    def clips_of_pairs(self, pairs: Sequence[tuple[int, ExerciseContent]]) -> list[tuple[Clip, float]]:
+        """The clip of any video for any question, and that pair's own score.
+
+        Passages are ranked beside the others of their shortlist. A video that is not on it is judged by itself.
+        """
+        exercises = list({exercise.key: exercise for _, exercise in pairs}.values())
+        videos_asked = map_reduce(pairs, lambda pair: pair[1].key, lambda pair: pair[0])
+        shortlists = []
+        for exercise, similarities in zip(exercises, self._similarities_by_question(exercises), strict=True):
+            shortlist = _shortlist(exercise, similarities, SHORTLIST_VIDEOS)
+            outside = set(videos_asked[exercise.key]).difference(shortlist.similarities)
+            if len(outside) < len(set(videos_asked[exercise.key])):
+                shortlists.append(shortlist)
+            shortlists += [
+                shortlist._replace(similarities={video: float(similarities[video])}) for video in sorted(outside)
+            ]
+        found = {
+            (clip.video, shortlist.exercise.key): (
+                clip,
+                float(self.calibrate(np.array(shortlist.similarities[clip.video]))),
+            )
+            for shortlist, clips in zip(shortlists, self.clips(shortlists), strict=True)
+            for clip in clips
+        }
+        return [found[video, exercise.key] for video, exercise in pairs]
+
+    def retrieve(self, exercises: Sequence[ExerciseContent], count: int = SHORTLIST_VIDEOS) -> list[Shortlist]:
+        """For each question, its most similar videos, best first."""
+        by_question = self._similarities_by_question(exercises)
+        return [_shortlist(exercise, own, count) for exercise, own in zip(exercises, by_question, strict=True)]
+
+    def features(self, shortlists: Sequence[Shortlist]) -> list[list[Passage]]:
+        """For each question, the best few passages of each of its videos, best first."""
+        if not shortlists:
+            return []
+        exercises = [shortlist.exercise for shortlist in shortlists]
+        queries = Bm25Queries(self.index, exercises)
+        vectors = self._question_vectors(exercises)
+        askers: dict[int, list[int]] = defaultdict(list)
+        for asker, shortlist in enumerate(shortlists):
+            for video in shortlist.similarities:
+                askers[video].append(asker)
+
+        found: list[list[Passage]] = [[] for _ in shortlists]
+        for video, own_vectors in self._with_vectors(sorted(askers), "finding passages"):
+            transcript = self.transcripts[video]
+            asides = aside_counts(transcript)
+            bm25 = queries.in_passages(video, askers[video])
+            meanings = None
+            if vectors is not None and own_vectors:
+                meanings = passage_meanings(vectors[askers[video]], transcript, own_vectors, self._chance_cosine)
+            best = ranker.best_apart(ranker.own_logit(bm25, meanings, asides), transcript.passages)
+            for row, asker in enumerate(askers[video]):
+                shortlist = shortlists[asker]
+                for passage in best[row]:
+                    features = Features(
+                        bm25=float(bm25[row, passage]),
+                        meaning=None if meanings is None else float(meanings[row, passage]),
+                        aside_count=float(asides[passage]),
+                        similarity_gap=shortlist.best_similarity - shortlist.similarities[video],
+                        stem_count=int(queries.stem_counts[asker]),
+                    )
+                    found[asker].append(Passage(video, transcript.passages[passage], features))
+        return [ranker.best_first(passages) for passages in found]
+
+    def rank(self, shortlists: Sequence[Shortlist], passages: Sequence[list[Passage]]) -> list[list[Answer]]:
+        """For each question, the best passage of each of its videos, best first."""
+        waiting: dict[str, list[Pair]] = defaultdict(list)
+        for shortlist, own in zip(shortlists, passages, strict=True):
+            if reranker := self.networks.reranker_for(shortlist.exercise.language):
+                asked = for_reranker(shortlist.exercise)
+                waiting[reranker] += [(asked, self._text_of(passage)) for passage in _to_rerank(own)]
+        logits = {reranker: iter(self.rerank(reranker, pairs)) for reranker, pairs in waiting.items()}
+
+        answers = []
+        for shortlist, own in zip(shortlists, passages, strict=True):
+            reranker = self.networks.reranker_for(shortlist.exercise.language)
+            own_logits = list(islice(logits[reranker], len(_to_rerank(own)))) if reranker else []
+            answers.append(_best_of_each_video(shortlist.exercise, own, own_logits))
+        return answers
+
+    # Work in batches
+
+    def encode_videos(self, videos: Sequence[int]) -> list[Encoding]:
+        encodings: list[Encoding] = []
+        for some in sliced(videos, VIDEOS_PER_BLOCK):
+            encodings += self.model.encode_videos([self.transcripts.videos[video] for video in some])
+            self.progress("encoding videos", len(encodings), len(videos))
+        return encodings
+
+    def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding:
+        return stacked([self.model.encode_exercises(some) for some in sliced(exercises, EXERCISES_PER_BLOCK)])
+
+    def compare(self, videos: Sequence[Encoding], exercises: Encoding) -> Iterable[np.ndarray]:
+        """The model's own similarities, for `VIDEOS_PER_BLOCK` videos at a time."""
+        return (self.model.video_similarities(some, exercises) for some in sliced(videos, VIDEOS_PER_BLOCK))
+
+    def rerank(self, reranker: str, pairs: Sequence[Pair]) -> list[float]:
+        return rerank(reranker, self.networks.device, pairs)
+
+    def cut(self, answers: Sequence[Answer]) -> list[Span]:
+        """The clip around each passage."""
+        exercises = {answer.exercise.key: answer.exercise for answer in answers}
+        stems = {key: stems_asked(exercise) for key, exercise in exercises.items()}
+        vectors = self._question_vectors(list(exercises.values())) if answers else None
+        vector_of = {} if vectors is None else dict(zip(exercises, vectors, strict=True))
+        by_video = map_reduce(range(len(answers)), lambda position: answers[position].passage.video)
+        spans = {}
+        for video, own_vectors in self._with_vectors(sorted(by_video), "cutting clips"):
+            cutter = Cutter(self.transcripts[video], own_vectors.lines if own_vectors else None)
+            for position in by_video[video]:
+                exercise, passage, margins = answers[position]
+                spans[position] = cutter.cut(passage.span, stems[exercise.key], vector_of.get(exercise.key), margins)
+        return [spans[position] for position in range(len(answers))]
+
+    def _similarities_by_question(self, exercises: Sequence[ExerciseContent]) -> Iterator[np.ndarray]:
+        for some in blocks(len(exercises)):
+            yield from self.similarities(self.every_video, self.questions(exercises[some])).T
+
+    def _question_vectors(self, exercises: Sequence[ExerciseContent]) -> np.ndarray | None:
+        return question_vectors(self.networks.question_encoder, exercises) if self.networks.question_encoder else None
+
+    def _with_vectors(self, videos: Sequence[int], label: str) -> Iterator[tuple[int, VideoVectors | None]]:
+        """Only a block of videos has its vectors in memory at a time."""
+        done_count = 0
+        for some in chunked(videos, VIDEOS_PER_BLOCK):
+            transcripts = [self.transcripts[video] for video in some]
+            vectors = (
+                video_vectors(self.networks.video_encoder, transcripts)
+                if self.networks.video_encoder
+                else [None] * len(some)
+            )
+            yield from zip(some, vectors, strict=True)
+            done_count += len(some)
+            self.progress(label, done_count, len(videos))
+
+    def _text_of(self, passage: Passage) -> str:
+        return self.transcripts[passage.video].passage_text(passage.span)
+
+    @cached_property
+    def _chance_cosine(self) -> float:
+        return chance_cosine(self.networks.question_encoder) if self.networks.question_encoder else 0.0
+
+
+def _checked(similarities: np.ndarray) -> np.ndarray:
+    if not np.isfinite(similarities).all():
+        raise NotFiniteError(
+            "The model gave scores that are not numbers. Train it again with `venet refresh --retrain`."
+        )
+    return rounded(similarities.clip(-MOST_SIMILARITY, MOST_SIMILARITY))
+
+
+def _shortlist(exercise: ExerciseContent, similarities: np.ndarray, count: int) -> Shortlist:
+    (videos,), (best,) = top_k(similarities[None], count)
+    return Shortlist(exercise, dict(zip(videos.tolist(), best.tolist(), strict=True)), float(best[0]))
+
+
+def _to_rerank(passages: list[Passage]) -> list[Passage]:
+    return passages[: ranker.rerank_depth(passages[0].features.stem_count)]
+
+
+def _best_of_each_video(exercise: ExerciseContent, passages: list[Passage], logits: list[float]) -> list[Answer]:
+    """`logits` are the reranker's for the first passages. The others get the lowest of those."""
+    margins: Mapping[int, dict[Span, float]] = defaultdict(dict)
+    if logits:
+        lowest = min(logits)
+        for passage, logit in zip(passages, logits, strict=False):
+            margins[passage.video][passage.span] = round(logit - lowest, 3)
+        padded = [(logit, True) for logit in logits] + [(lowest, False)] * (len(passages) - len(logits))
+        passages = [
+            passage._replace(features=passage.features._replace(rerank_logit=logit, is_reranked=is_reranked))
+            for passage, (logit, is_reranked) in zip(passages, padded, strict=True)
+        ]
+    best = unique_everseen(ranker.best_first(passages), key=lambda passage: passage.video)
+    return [Answer(exercise, passage, margins[passage.video]) for passage in best]
