@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.courses import LabelledCourse, labelled_courses
-from tasks.evaluation.label_files import LabelFiles
-from tasks.runtime.stage_cache import StageCache
 from tasks.catalog.labels import corpus_of
-from tasks.training.reading import for_lake
+from tasks.evaluation.label_files import LabelFiles
 from tasks.matching.word_index import word_matcher
+from tasks.runtime.stage_cache import StageCache
+from tasks.training.reading import for_lake
 from venet.evaluation.protocols import Evaluation
 from venet.evaluation.split import without
 from venet.models.base import ModelSettings

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 from scipy.stats import zscore
+from tasks.scoring.finding import Finding
 
 from storage.lake import Lake
 from storage.parquet import read_rows
-from tasks.evaluation.label_files import LabelFiles
-from tasks.scoring.finding import Finding
 from tasks.catalog.labels import load_contents
+from tasks.evaluation.label_files import LabelFiles
 from venet.evaluation.figures import Figure, mean_figure
 from venet.evaluation.metrics import ranking_quality
 from venet.models.texts import as_asked

@@ -13,8 +13,8 @@ from unittest.mock import patch
 import numpy as np
 
 from storage.lake import Lake
-from tasks.evaluation.label_files import LabelFiles
 from tasks.catalog.labels import load_contents
+from tasks.evaluation.label_files import LabelFiles
 from venet.evaluation.protocols import Evaluation
 from venet.models.base import ENCODER
 from venet.models.content import Labels, TrainingCorpus

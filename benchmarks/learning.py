@@ -12,15 +12,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from venet.models.blend import blend
 
 from benchmarks.courses import LabelledCourse
 from storage.lake import Lake
-from tasks.runtime.stage_cache import StageCache
 from tasks.catalog.labels import corpus_of
 from tasks.matching.word_index import word_matcher
+from tasks.runtime.stage_cache import StageCache
 from venet.evaluation.metrics import ranking_quality
 from venet.models.content import Links
-from venet.models.blend import blend
 from venet.models.plus.learning import Learner
 from venet.models.plus.reading import read_exercises, read_videos
 from venet.models.plus.recipe import Recipe

@@ -16,9 +16,9 @@ import numpy as np
 
 from storage.lake import Lake
 from storage.parquet import read_table, rows_with
-from tasks.runtime.stage_cache import StageCache
 from tasks.catalog.labels import load_contents
 from tasks.matching.stored_model import Encoder
+from tasks.runtime.stage_cache import StageCache
 from venet.captions.cues import Cue
 from venet.evaluation.metrics import auc
 from venet.models.content import SegmentContent, VideoContent

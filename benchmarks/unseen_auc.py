@@ -15,9 +15,9 @@ import numpy as np
 
 from storage.lake import Lake
 from storage.parquet import read_rows
-from tasks.runtime.stage_cache import StageCache
 from tasks.catalog.labels import load_contents
 from tasks.matching.stored_model import Encoder
+from tasks.runtime.stage_cache import StageCache
 from venet.evaluation.metrics import auc
 from venet.progress import ignore_progress
 

@@ -11,7 +11,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 from threading import Event
 from typing import Any, TypeVar
 
@@ -49,8 +48,13 @@ class Placement(Workers):
     def results(self, jobs: Iterable[Job[Result]]) -> Iterator[Result]:
         return self._cluster.results(jobs) if self._cluster else super().results(jobs)
 
-    def shared(self, value: Any, folder: Path) -> Callable[[], Any]:
-        return self._cluster.shared(value, folder) if self._cluster else super().shared(value, folder)
+    @contextmanager
+    def shared(self, value: Any) -> Iterator[Callable[[], Any]]:
+        if not self._cluster:
+            yield lambda: value
+            return
+        with Lake(self._settings.lake).scratch() as folder:
+            yield self._cluster.shared(value, folder)
 
     def device(self, wanted: str) -> str:
         """The device of one worker. They are taken to be alike."""

@@ -110,12 +110,12 @@ class SnapshotMatcher(Matcher):
         return self._stored.exercises(exercises, self._question_cache)
 
     def compare(self, videos: Sequence[Encoding], exercises: Encoding) -> Iterator[np.ndarray]:
-        lake, workers = self._context.lake, self._context.workers
-        if not (self._stored and workers.is_remote):
+        workers = self._context.workers
+        if not self._stored:
             yield from super().compare(videos, exercises)
             return
-        with lake.scratch() as scratch:
-            job = partial(_compare_block, self._stored.load, workers.shared(exercises, scratch))
+        with workers.shared(exercises) as shared_exercises:
+            job = partial(_compare_block, self._stored.load, shared_exercises)
             yield from workers.in_blocks("score videos", job, videos, VIDEOS_PER_BLOCK)
 
     def rerank(self, reranker: str, pairs: Sequence[Pair]) -> list[float]:

@@ -37,7 +37,7 @@ class CachedModel:
         if not lake.is_intact(stored.path):
             raise LakeError(f"The model {lake.root / stored.path} is missing or damaged. Run `venet refresh`.")
         kind = model_class(stored.name)
-        self.load = partial(_load, stored.name, lake.root, stored.path, device, cache.is_read_only)
+        self.load = partial(_load, stored.name, kind.version, lake.root, stored.path, device, cache.is_read_only)
         """It can be sent to a worker, which then loads the model once."""
         self.device = device if kind.scores_on_device else "cpu"
         self._context = context
@@ -83,7 +83,8 @@ class CachedModel:
 
 
 @lru_cache(maxsize=2)  # the gate compares two
-def _load(name: str, lake_root: Path, path: str, device: str, is_read_only: bool) -> Model:
+def _load(name: str, version: int, lake_root: Path, path: str, device: str, is_read_only: bool) -> Model:
+    """`version` is here so that a model whose code has changed is loaded again."""
     cache = StageCache(Lake(lake_root), is_read_only=is_read_only)
     return model_class(name).load(lake_root / path, with_cached_vectors(ModelSettings(device=device), cache))
 

@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from venet.neural.devices import device_in_use
@@ -37,9 +37,10 @@ class Workers:
         """The result of each job, in order."""
         return (job.work() for job in jobs)
 
-    def shared(self, value: Any, folder: Path) -> Callable[[], Any]:
-        """How jobs get a large value that they all need. `folder` lies in the lake, and outlasts those jobs."""
-        return lambda: value
+    @contextmanager
+    def shared(self, value: Any) -> Iterator[Callable[[], Any]]:
+        """How jobs get a large value that they all need, for as long as the block lasts."""
+        yield lambda: value
 
     def device(self, wanted: str) -> str:
         """The device that a job gets when it asks for this one."""

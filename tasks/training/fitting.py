@@ -11,7 +11,6 @@ from tasks.catalog.catalog import Catalog, content_files
 from tasks.catalog.labels import training_corpus
 from tasks.matching.cached_encoder import with_cached_vectors
 from tasks.runtime.stage_cache import Stage, StageCache
-from tasks.runtime.workers import Workers
 from tasks.training.record import CourseLinks, ModelInputs, TrainingRecord
 from venet.models import model_class
 from venet.models.base import ModelSettings
@@ -40,12 +39,12 @@ def model_inputs(name: str, settings: ModelSettings, cache: StageCache) -> Model
 
 
 class Fitter:
-    """Fits in this process, whatever the workers are. `encode` has had them do the part that can be spread."""
+    """Fits a model in this process. The stage `encode` has had the workers do the part that can be spread."""
 
-    def __init__(
-        self, cache: StageCache, tables: TableFiles, settings: ModelSettings, progress: Progress, workers: Workers
-    ) -> None:
-        self._cache, self._tables, self._progress = cache, tables, progress
+    def __init__(self, cache: StageCache, tables: TableFiles, settings: ModelSettings, progress: Progress) -> None:
+        self._cache = cache
+        self._tables = tables
+        self._progress = progress
         self._settings = with_cached_vectors(settings, cache)
 
     def fit(

@@ -1,8 +1,9 @@
-"""What a model was trained on, and from that, whether it is out of date."""
+"""What a model was trained on, and the models that wait for a run."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -20,18 +21,28 @@ Link = tuple[str, str, str]
 """The ids of a video, a skill and, unless it is empty, one exercise. A review has its verdict in place of the skill."""
 
 
+@dataclass(frozen=True)
 class CourseLinks:
-    """The ids and links of a draft. They are far quicker to read than its contents."""
+    """The ids, links and reviews of a draft. They are far quicker to read than its contents."""
 
-    def __init__(self, lake: Lake, tables: TableFiles) -> None:
-        self.video_ids: list[str] = read_table(lake, tables["videos"], ["video_id"])["video_id"].to_pylist()
-        self.skill_ids: list[str] = read_table(lake, tables["skills"], ["skill_id"])["skill_id"].to_pylist()
+    video_ids: list[str]
+    skill_ids: list[str]
+    links: set[Link]
+    marks: set[Link]
+
+    @classmethod
+    def read(cls, lake: Lake, tables: TableFiles) -> Self:
         links = read_rows(lake, tables["links"], ["video_id", "skill_id", "exercise_id"])
-        self.links: set[Link] = {(row["video_id"], row["skill_id"], row["exercise_id"] or "") for row in links}
-        self.marks: set[Link] = {
-            (row["video_id"], row["verdict"], row["exercise_id"]) for row in read_rows(lake, tables["reviews"])
-        }
-        self.labelled_video_ids = {video_id for video_id, _, _ in self.links | self.marks}
+        return cls(
+            video_ids=read_table(lake, tables["videos"], ["video_id"])["video_id"].to_pylist(),
+            skill_ids=read_table(lake, tables["skills"], ["skill_id"])["skill_id"].to_pylist(),
+            links={(row["video_id"], row["skill_id"], row["exercise_id"] or "") for row in links},
+            marks={(row["video_id"], row["verdict"], row["exercise_id"]) for row in read_rows(lake, tables["reviews"])},
+        )
+
+    @property
+    def labelled_video_ids(self) -> set[str]:
+        return {video_id for video_id, _, _ in self.links | self.marks}
 
     @cached_property
     def linked_video_ids(self) -> set[str]:
@@ -78,22 +89,6 @@ class TrainingRecord(BaseModel):
 
     def write(self, lake: Lake) -> str:
         return lake.add_file(self.model_dump_json().encode(), "models", ".json")
-
-    def why_outdated(self, course: CourseLinks, inputs: Sequence[Any], link_share: float) -> str | None:
-        if tuple(inputs) != self.inputs:
-            return "its settings or its code changed"
-        if course.marks != set(self.marks):
-            return "the reviews changed"
-        changed = len(course.links.symmetric_difference(self.links))
-        if changed and changed >= link_share * len(self.links):
-            return f"{changed:,} link(s) were added or removed, against {len(self.links):,} at the last training"
-        for kind, now, then in (
-            ("videos", course.video_ids, self.video_ids),
-            ("skills", course.skill_ids, self.skill_ids),
-        ):
-            if len(set(now).difference(then)) > len(now) / 2:
-                return f"over half of the {kind} are new to it"
-        return None
 
 
 def propose(lake: Lake, model: StoredModel) -> None:

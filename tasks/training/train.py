@@ -1,7 +1,6 @@
 """The stage `train`: deciding which model a snapshot gets, the current one or a new one that is no worse."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -13,25 +12,15 @@ from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.training.fitting import TRAIN, Fitter, model_inputs
 from tasks.training.gate import LEAST_SENTENCE_PAIRS, Gate
+from tasks.training.policy import reason_to_train
 from tasks.training.reading import for_lake
-from tasks.training.record import CourseLinks, TrainingRecord, proposed
+from tasks.training.record import CourseLinks, ModelInputs, TrainingRecord, proposed
 from tasks.training.settings import TrainSettings
 from venet.errors import RunError, VenetError
 from venet.models import DEFAULT_MODEL, model_class
-from venet.models.base import ModelSettings
 
 _Figures = dict[str, float]
 _Measured = TypeVar("_Measured")
-
-
-@dataclass(frozen=True)
-class Policy:
-    """When to train, and whether a new model has to win. The settings of these names explain each field."""
-
-    retrain: bool = False
-    retrain_share: float = 0.1
-    accept_worse: bool = False
-    retry_failed: bool = False
 
 
 class _Choice(NamedTuple):
@@ -54,24 +43,17 @@ class _Comparison(NamedTuple):
     """A loss of less than this does not count."""
 
 
-def choose_model(context: StageContext, encoded: Draft, settings: TrainSettings) -> Draft:
-    policy = Policy(settings.retrain, settings.retrain_share, settings.accept_worse, settings.retry_failed)
-    return _with_model(context, encoded, settings.model, settings.for_models, policy)
-
-
-def _with_model(
-    context: StageContext, draft: Draft, named: str | None, settings: ModelSettings, policy: Policy
-) -> Draft:
-    """With no videos or no exercises there is nothing to compare, and the snapshot has no model."""
+def choose_model(context: StageContext, draft: Draft, settings: TrainSettings) -> Draft:
+    """Gives the draft its model. With no videos or no exercises there is nothing to compare, and it gets none."""
     lake, manifest = context.lake, draft.manifest
-    chosen_model = named or manifest.chosen_model
+    chosen_model = settings.model or manifest.chosen_model
     name = chosen_model or DEFAULT_MODEL
     metrics_file = manifest.tables.get("metrics")
     metrics = read_rows(lake, metrics_file) if metrics_file and lake.is_intact(metrics_file) else []
     of_evaluations = [row for row in metrics if row.get("evaluated_at")]
     of_training = {row["metric"]: row["value"] for row in metrics if not row.get("evaluated_at")}
 
-    chooser = _Chooser(context, manifest, name, for_lake(settings, name, manifest), policy)
+    chooser = _Chooser(context, manifest, name, settings)
     choice = chooser.choose(of_training)
     log.info(_describe(choice.model, manifest.model))
     rows = [{"model": name, "metric": metric, "value": value} for metric, value in choice.figures.items()]
@@ -94,19 +76,15 @@ def _describe(model: StoredModel | None, earlier: StoredModel | None) -> str:
 class _Chooser:
     """Trains a model of the wanted kind if that is due, and compares it with the current one."""
 
-    def __init__(
-        self, context: StageContext, manifest: Manifest, name: str, settings: ModelSettings, policy: Policy
-    ) -> None:
-        self.cache = StageCache(context.lake, policy.retry_failed)
+    def __init__(self, context: StageContext, manifest: Manifest, name: str, settings: TrainSettings) -> None:
+        self.cache = StageCache(context.lake, settings.retry_failed)
         self.notices: list[str] = []
-        self._context, self._manifest, self._name, self._settings, self._policy = (
-            context,
-            manifest,
-            name,
-            settings,
-            policy,
-        )
-        self._links = CourseLinks(context.lake, manifest.tables)
+        self._context = context
+        self._manifest = manifest
+        self._name = name
+        self._settings = settings
+        self._model_settings = for_lake(settings.for_models, name, manifest)
+        self._links = CourseLinks.read(context.lake, manifest.tables)
         self._gate = Gate(context, manifest, settings.device, self.cache)
         self._current_record = self._usable_record(manifest.model)
         self._current = manifest.model if self._current_record else None
@@ -120,41 +98,42 @@ class _Chooser:
         if candidate is None:
             self.cache.count(TRAIN.name, reused=1)
             return _Choice(self._current, current_figures, self._manifest.rejected_record)
-        if candidate == self._current and self._policy.retrain:
+        if candidate == self._current and self._settings.retrain:
             self.notices.append("Training again gave the very same model.")
         if candidate == self._current or (self._is_same_kind and not self._learns_from_links):
             return _Choice(candidate, current_figures)
         return self._compare(candidate, current_figures)
 
     def _candidate(self) -> StoredModel | None:
-        """None when the current model is to stay. `tfidf` stays for as long as the word index keeps its counts."""
-        lake, policy, record = self.cache.lake, self._policy, self._current_record
-        inputs = model_inputs(self._name, self._settings, self.cache)
-        if not policy.retrain:
-            waiting = proposed(lake).get(self._name)
+        """A model that waits for this run, or else a newly fitted one. None when the current model is to stay."""
+        record, is_asked_for = self._current_record, self._settings.retrain
+        inputs = model_inputs(self._name, self._model_settings, self.cache)
+        if not is_asked_for:
+            waiting = proposed(self.cache.lake).get(self._name)
             if (waiting_record := self._usable_record(waiting)) and waiting_record.inputs == inputs:
                 return waiting
-            keeps_counts = self._manifest.reading and self._manifest.reading.counted_index
-            if record and record.inputs == inputs and keeps_counts and not self._learns_from_links:
+            if not (reason := self._reason_to_train(inputs)):
                 return None
-            if record and self._is_same_kind and self._learns_from_links:
-                # A training that lost counts too, or it would be repeated every night.
-                trainings = filter(None, (record, TrainingRecord.read(lake, self._manifest.rejected_record)))
-                reasons = [each.why_outdated(self._links, inputs, policy.retrain_share) for each in trainings]
-                if not all(reasons):
-                    return None
-                self.notices.append(f"{self._name} was trained again, because {reasons[-1]}.")
+            if self._is_same_kind and self._learns_from_links:
+                self.notices.append(f"{self._name} was trained again, because {reason}.")
+
         held_out = self._links.validation_videos(record.trained_on if record else ())
-        to_avoid = self._current.path if self._current and policy.retrain else None
-        fitter = Fitter(
-            self.cache, self._manifest.tables, self._settings, self._context.progress, self._context.workers
-        )
+        to_avoid = self._current.path if self._current and is_asked_for else None
+        fitter = Fitter(self.cache, self._manifest.tables, self._model_settings, self._context.progress)
         return fitter.fit(self._name, self._links, held_out, other_than=to_avoid)
+
+    def _reason_to_train(self, inputs: ModelInputs) -> str | None:
+        rejected = TrainingRecord.read(self.cache.lake, self._manifest.rejected_record)
+        trainings = list(filter(None, (self._current_record, rejected))) if self._current_record else []
+        keeps_word_counts = bool(self._manifest.reading and self._manifest.reading.counted_index)
+        return reason_to_train(
+            inputs, trainings, self._links, self._learns_from_links, keeps_word_counts, self._settings.retrain_share
+        )
 
     def _compare(self, candidate: StoredModel, current_figures: _Figures) -> _Choice:
         record = self._usable_record(candidate)
         assert record is not None
-        found = self._on_links(candidate, record) or self._on_made_up_pairs(candidate)
+        found = self._on_links(candidate, record) or self._on_sentences(candidate)
         if found is None:
             return _Choice(candidate, record.figures)
         measured = {found.metric: found.new, "compared_videos": found.video_count}
@@ -166,7 +145,7 @@ class _Chooser:
         )
         if found.new >= found.old - found.noise:
             self.notices.append(f"{result} The new one is used.")
-        elif self._is_same_kind and not self._policy.accept_worse:
+        elif self._is_same_kind and not self._settings.accept_worse:
             self.notices.append(f"{result} The earlier one stays. --retrain --accept-worse replaces it anyway.")
             both = {found.metric: found.old, f"rejected_{found.metric}": found.new}
             return _Choice(self._current, current_figures | measured | both, rejected_record=candidate.record)
@@ -185,7 +164,7 @@ class _Chooser:
         old, items = self._of_current(ndcg), "linked video(s) that neither has trained on"
         return _Comparison("validation_ndcg10", items, len(video_ids), ndcg(candidate), old)
 
-    def _on_made_up_pairs(self, candidate: StoredModel) -> _Comparison | None:
+    def _on_sentences(self, candidate: StoredModel) -> _Comparison | None:
         """These say less than links do, so only a loss of two standard errors counts."""
         if self._current is None:
             return None

@@ -1,14 +1,14 @@
-"""The interface of a model. The manual's guide "Your own model" describes it for users."""
+"""The interface of a model. docs/guides/own-model.md describes it for users."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from venet.models.checkpoint import save_checkpoint
+from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.neural.devices import exact_products
 from venet.neural.encoder import TextEncoder
@@ -50,7 +50,7 @@ class Model(ABC):
 
     version: ClassVar[int] = 1
     """Raised when the code would give other results, so that cached work is done again."""
-    fitted_with: ClassVar[tuple[str, ...]] = ()
+    fitted_with: ClassVar[tuple[str, ...]] = ("encoder",)
     """The settings that the fitted model depends on."""
     learns_from_corpus: ClassVar[bool] = True
     learns_from_links: ClassVar[bool] = False
@@ -77,11 +77,12 @@ class Model(ABC):
 
     def save(self, path: Path) -> None:
         """Write one checkpoint file."""
-        save_checkpoint(path, {}, {})
+        save_checkpoint(path, {"encoder": self.settings.text_encoder().name}, {})
 
     @classmethod
     def load(cls, path: Path, settings: ModelSettings) -> Self:
-        return cls(settings)
+        description, _ = load_checkpoint(path)
+        return cls(replace(settings, encoder=description["encoder"]))
 
     @abstractmethod
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[Encoding]:

@@ -1,18 +1,13 @@
 """`embedding`: the cosine between a pretrained encoder's vectors. It needs no links and no training."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from venet.exercises.tokens import without_tex
 from venet.models.base import Model, ModelSettings
-from venet.models.checkpoint import load_checkpoint, save_checkpoint
-from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
+from venet.models.content import ExerciseContent, VideoContent
 from venet.neural.devices import DotProducts
-from venet.neural.encoder import TextEncoder
-from venet.progress import Progress, ignore_progress
 from venet.vectors import unit
 
 
@@ -20,24 +15,12 @@ class EmbeddingModel(Model):
     """The cosine of sentence vectors. A video's encoding is one row for the whole video, then one row a segment."""
 
     version = 2
-    fitted_with = ("encoder",)
     learns_from_corpus = False
 
-    def __init__(self, encoder: TextEncoder) -> None:
-        self._encoder, self._products = encoder, DotProducts(encoder.device)
-
-    @classmethod
-    def fit(
-        cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
-    ) -> tuple[Self, dict[str, float]]:
-        return cls(settings.text_encoder()), {}
-
-    def save(self, path: Path) -> None:
-        save_checkpoint(path, {"encoder": self._encoder.name}, {})
-
-    @classmethod
-    def load(cls, path: Path, settings: ModelSettings) -> Self:
-        return cls(settings.text_encoder(load_checkpoint(path)[0]["encoder"]))
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self._encoder = settings.text_encoder()
+        self._products = DotProducts(settings.device)
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
         texts = [[video.heading, *video.segment_texts] for video in videos]

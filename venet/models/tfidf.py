@@ -25,6 +25,7 @@ class TfidfModel(Model):
     """The cosine of TF-IDF vectors. A video's encoding is one sparse row for all of it, then one row a segment."""
 
     version = 3
+    fitted_with = ()
     scores_on_device = False
 
     def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
