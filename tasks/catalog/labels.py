@@ -40,7 +40,7 @@ def _labels(catalog: Catalog, tables: TableFiles, unlinked: Collection[str]) -> 
         skill_groups[skill_id] |= video_topics[video_id]
 
     dissimilar: dict[str, set[int]] = defaultdict(set)
-    for review in read_rows(lake, tables["reviews"]) if "reviews" in tables else ():
+    for review in read_rows(lake, tables["reviews"]):
         video_id, exercise = review["video_id"], catalog.exercise_positions[review["exercise_id"]]
         if review["verdict"] == "right":
             similar[video_id].add(exercise)

@@ -158,7 +158,7 @@ def cut_segments(seen: Video, spoken: Video, cache: StageCache, settings: Segmen
 
     def cut() -> tuple[list[Sentence], list[Segment]]:
         sentences = sentences_of(cues, language)
-        return sentences, build_segments(cues, sentences, scenes, duration, settings.segment_words)
+        return sentences, build_segments(cues, sentences, scenes, duration, settings.segment_words, language)
 
     # With neither words nor media there is one empty segment, which is not worth a cache entry.
     sentences, segments = cache.once(SEGMENTS, inputs, cut) if cues or scan else cut()

@@ -27,7 +27,7 @@ class _Table(NamedTuple):
     notices: list[str]
 
 
-RELATED = Stage("related", version=2, result_type=_Table)
+RELATED = Stage("related", version=3, result_type=_Table)
 _COPYING = Stage("copies", version=1, result_type=str)
 TOP = 30
 

@@ -9,7 +9,6 @@ import pytest
 import venet
 from storage.lake import Lake
 from storage.marks import Mark, MarkLog
-import venet
 from tests.support.courses import command, content, linked_course, query, run_directly, write_files
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]

@@ -11,6 +11,7 @@ import pytest
 import venet
 from storage.lake import Lake
 from storage.views import URL_MACRO
+from tasks.matching import stored_model
 from tasks.queries.recommend import Recommending
 from tests.support.courses import command, linked_course, query, run_directly, write_files
 from venet.progress import ignore_progress
@@ -88,11 +89,13 @@ def test_search_finds_the_moment_and_the_exercise_and_encodes_only_the_query(lak
         max_epochs=1,
     )
     before = set(lake.rglob("*"))
-    monkeypatch.setattr("tasks.matching.stored_model._encode_batch", lambda *_: pytest.fail("an item was encoded"))
+    encoded, encode = [], stored_model._encode_batch
+    monkeypatch.setattr(stored_model, "_encode_batch", lambda *given: encoded.extend(given[-1]) or encode(*given))
     search = venet.open(lake)
     moments, exercises = search.search(r"what is the root \sqrt{49}"), search.exercises("area of a circle", top=1)
     assert [each.score for each in moments] == sorted((each.score for each in moments), reverse=True)
     assert set(lake.rglob("*")) == before and len(exercises) == 1 and moments
+    assert [item.text for item in encoded] == [r"what is the root $\sqrt{49}$"]
     if model != "textcnn":  # three links teach it no words
         assert (moments[0].video_id, moments[0].segment_index, exercises[0].exercise_id) == ("mixed", 1, "circles-1")
         assert moments[0].url == f"https://youtu.be/-x?si=1&t={int(moments[0].start_seconds)}"

@@ -14,7 +14,6 @@ from playwright.sync_api import expect
 
 import venet
 from storage.lake import Lake
-import venet
 from tasks.report.items import page_of
 from tasks.review.serving import build_app
 from tests.support.browser import LOWEST_CONTRAST, PHONE, SUBJECTS, YOUTUBE_ID, is_in_view, watched_page

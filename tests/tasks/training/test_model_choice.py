@@ -8,8 +8,8 @@ from storage.lake import Lake
 from tasks.publishing.vacuum import vacuum_lake
 from tasks.training.record import TrainingRecord
 from tests.support.courses import content, keep_lines, last_run_work, linked_course, query, run_directly
+from venet.models.plus.calibration import Calibration
 from venet.models.plus.model import PlusModel
-from venet.models.plus.recipe import Recipe
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 PLUS = {"model": "venet-plus"}
@@ -24,6 +24,18 @@ def course(lake, tmp_path):
 
 def model_of(lake):
     return Lake(lake).manifest().model
+
+
+def spoil_training(monkeypatch):
+    """A model that is trained from now on gives one score to all pairs."""
+    fit = PlusModel.fit
+
+    def spoilt(*arguments):
+        model, figures = fit(*arguments)
+        model._calibration = Calibration(slope=0)
+        return model, figures
+
+    monkeypatch.setattr(PlusModel, "fit", spoilt)
 
 
 def trained_on(lake, record):
@@ -45,8 +57,7 @@ def test_training_waits_until_enough_links_have_changed(lake, course):
 
 def test_a_worse_model_is_kept_out_and_is_not_trained_again_the_next_night(lake, course, monkeypatch):
     first, tables = model_of(lake), content(lake)
-    # This recipe leaves nothing of an item.
-    monkeypatch.setattr(PlusModel, "recipe", Recipe(wording=0, themes=0, siblings=0, own_meaning=0, half_trust_items=0))
+    spoil_training(monkeypatch)
     summary = run_directly(lake, **PLUS, seed=1)
     assert model_of(lake) == first and content(lake) == tables and "The earlier one stays" in summary.notices[-1]
     assert summary.metrics["rejected_validation_ndcg10"] < summary.metrics["validation_ndcg10"]
@@ -101,7 +112,7 @@ def test_without_links_a_model_that_gives_one_score_to_all_is_kept_out(lake, tmp
     assert "The new one is used" in run_directly(lake, **PLUS, seed=1).notices[-1]
     sound = model_of(lake)
 
-    monkeypatch.setattr(PlusModel, "recipe", Recipe(wording=0, themes=0, siblings=0, own_meaning=0, half_trust_items=0))
+    spoil_training(monkeypatch)
     summary = run_directly(lake, **PLUS, seed=2)
     assert model_of(lake) == sound and "a sentence that was taken out" in summary.notices[-1]
     assert summary.metrics["rejected_sentence_ndcg10"] < 0.4 and summary.metrics["sentence_ndcg10"] > 0.8

@@ -123,7 +123,7 @@ def test_the_fitting_segment_scores_best(name):
 def test_padding_changes_no_score(tmp_path, name):
     torch.manual_seed(0)
     words = ["<padding>", "<unknown>", "add", "circle", "area"]
-    model = model_class(name)(new_network(name, Dimensions(len(words), word=8)), words, "cpu")
+    model = model_class(name)(new_network(name, Dimensions(len(words), word=8)), words, ModelSettings(device="cpu"))
     cv2.imwrite(str(tmp_path / "a.png"), np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8))
     short = VideoContent([SegmentContent("add circle"), SegmentContent("", tmp_path / "a.png")])
     long = video(*["area add circle " * 9] * 7, keyframe=tmp_path / "a.png")
