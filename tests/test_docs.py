@@ -103,7 +103,7 @@ def test_the_commands_and_flags_that_are_shown_exist(page, flags_by_command):
     lines += re.findall(r"`([^`]+)`", prose_of(page))
     for _, *words in (shlex.split(line, comments=True) for line in lines if line.startswith("venet ")):
         name = "" if words[0].startswith("-") else words[0]
-        assert {word for word in words if word.startswith("--")} <= flags_by_command[name], words
+        assert {word for word in words if word.startswith("--")} <= {"--help", *flags_by_command[name]}, words
 
 
 def test_the_settings_that_are_shown_are_valid():
