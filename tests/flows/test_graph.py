@@ -1,8 +1,12 @@
 """What an engineer sees of a refresh in Prefect: its graph, its retries, its states, its logs and its artifacts."""
 
+from dataclasses import replace
+
 import pytest
 
 from flows.refresh import refresh
+from tasks.sources.dispatch import list_source
+from tasks.sources.records import PendingDetails
 from tests.support.courses import content, linked_course, query, run_directly, write_files
 from tests.support.crawls import QUICK
 from tests.support.prefect import recorded
@@ -110,6 +114,26 @@ def test_a_file_on_a_server_makes_tasks_only_when_it_has_changed(server, lake, c
     assert stages_of_the_video() == set()
     server.files["/a.mp4"] = clips[1]
     assert stages_of_the_video() == {"fetch", "scenes", "board", "transcribe", "segments"}
+
+
+def test_details_are_a_task_only_when_they_take_a_request(lake, course, monkeypatch):
+    asked = []
+
+    def fetch(record):
+        asked.append(record.video_id)
+        return replace(record, title="Found")
+
+    def listing_with_details(*arguments):
+        listing = list_source(*arguments)
+        listing.videos[0].complete = PendingDetails(fetch, are_known=lambda _: bool(asked))
+        return listing
+
+    monkeypatch.setattr("tasks.sources.dispatch.list_source", listing_with_details)
+    parents = night(lake, course).settled().parents()
+    assert parents["fetch details fractions"] == {f"plan {course}"}
+    assert parents["captions fractions"] == {"fetch details fractions"}
+    assert not [name for name in night(lake).settled().tasks() if name.endswith("fractions")]
+    assert query(lake, "SELECT title FROM videos WHERE video_id = 'fractions'") == [("Found",)]
 
 
 def test_a_decoder_that_dies_is_tried_again(lake, course, clips, monkeypatch):

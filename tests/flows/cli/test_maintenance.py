@@ -96,11 +96,11 @@ def test_vacuum_frees_only_what_no_kept_snapshot_needs(lake, history):
     before = set(lake.glob("[!.]*/**/*"))
     assert "Would free" in command("vacuum", "--keep", "3", "--dry-run").stdout
     assert set(lake.glob("[!.]*/**/*")) == before
-    assert len([*(lake / "cache/encode").iterdir()]) == 2
+    assert len([*(lake / "cache/packs/encode").iterdir()]) == 2
     assert "with 1 snapshot(s)" in command("vacuum", "--keep", "3").stdout
     assert all(damaged_files(store, read_snapshot(store, each)) == [] for each in snapshot_ids(store))
     assert len([*(lake / "keyframes").iterdir()]) == 3 and store.is_intact(unfinished)
-    assert [each.name for each in (lake / "cache/encode").iterdir()] == [Path(store.manifest().model.path).stem]
+    assert [each.name for each in (lake / "cache/packs/encode").iterdir()] == [Path(store.manifest().model.path).stem]
     assert (lake / "tables/notes.txt").exists()
     run_directly(lake, read_board=False)
     assert last_run_work(lake) == {}
