@@ -19,11 +19,10 @@ from tasks.ingest.settings import BoardSettings, LossSettings, SceneSettings, Se
 from tasks.ingest.source_rows import SourceRows
 from tasks.ingest.video import Video
 from tasks.runtime.draft import Draft
-from tasks.runtime.failures import log_failures
+from tasks.runtime.failures import SourceError, log_failures
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources import dispatch
 from tasks.sources.http.context import Crawl
-from tasks.sources.http.errors import SourceError
 from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.names import is_crawled
 from tasks.sources.records import Listing

@@ -73,7 +73,7 @@ class Lake:
     def _has_lost_manifest(self) -> bool:
         return not self.manifest_path.is_file() and any(self.snapshots_path.glob("*.json"))
 
-    def _require_writable(self) -> None:
+    def require_writable(self) -> None:
         for name in _WRITTEN_FOLDERS:
             require_writable(self.root / name)
 

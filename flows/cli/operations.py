@@ -6,8 +6,7 @@ import typer
 
 from flows.cli.options import FormatOption, LakeOption, load_settings
 from flows.cli.output import Format
-from flows.runtime.summary import describe
-from flows.runtime.terminal import without_control_codes
+from flows.runtime.terminal import describe, without_control_codes
 
 
 def status(

@@ -17,8 +17,7 @@ from flows.cli.options import (
     load_settings,
 )
 from flows.cli.output import Format, print_rows
-from flows.runtime.summary import describe
-from flows.runtime.terminal import without_control_codes
+from flows.runtime.terminal import describe, without_control_codes
 from venet.errors import VenetError
 
 if TYPE_CHECKING:

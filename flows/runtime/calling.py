@@ -18,7 +18,7 @@ from flows.runtime.cancelling import stop_if_cancelled
 from flows.runtime.logs import is_orchestrated, loggable
 from flows.settings import RunSettings
 from tasks.publishing.destinations import ExportError
-from tasks.runtime.attempts import TransientError, retried_while
+from tasks.runtime.failures import TransientError, retried_while
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -19,7 +19,7 @@ from prefect.context import TaskRunContext
 from flows.runtime.logs import announce, loggable
 from flows.settings import Settings
 from storage.lake import Lake
-from tasks.runtime.code_version import code_version
+from tasks.runtime.draft import code_version
 from tasks.runtime.media_pool import MediaJob, MediaPool
 from tasks.runtime.workers import Job, read_ahead
 from venet.cores import thread_budget

@@ -25,8 +25,7 @@ from storage.files import write_atomically
 from storage.lake import Lake
 from tasks.ingest.media import SpeechJob
 from tasks.ingest.media_jobs import Speech, Transcription
-from tasks.runtime.code_version import code_version
-from tasks.runtime.draft import Draft
+from tasks.runtime.draft import Draft, code_version
 from tasks.runtime.media_pool import DiedError, MediaPool
 from venet.errors import CallError, InputError, RunError, VenetError
 

@@ -16,7 +16,7 @@ from prefect.events import emit_event
 
 from flows.runtime.cancelling import close_children
 from flows.runtime.logs import announce, is_orchestrated, loggable
-from flows.runtime.summary import describe
+from flows.runtime.terminal import describe
 from flows.settings import load_settings
 from storage.lake import Lake
 from storage.parquet import read_table

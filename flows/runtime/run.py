@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from flows.runtime.calling import TaskCaller
 from flows.runtime.cancelling import CancelledError, ending_cancelled
 from flows.runtime.environment import collecting_rarely
-from flows.runtime.errors import explain
 from flows.runtime.gpu_pool import take_over
 from flows.runtime.logs import announce, loggable
 from flows.runtime.placement import Placement, placement_for
 from flows.runtime.progress import showing_progress
+from flows.runtime.terminal import explain
 from flows.settings import Settings
 from storage.errors import LakeError
 from storage.journal import Journal, Night
@@ -26,8 +26,8 @@ from storage.parquet import row_count
 from storage.repair import restore_manifest
 from tasks.publishing.holding import HeldBackError
 from tasks.report.last_run import show_in_report
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
+from tasks.runtime.workers import StageContext
 from tasks.sources.http.youtube_pace import YoutubePace
 from venet.errors import RunError
 from venet.progress import Progress
@@ -139,7 +139,7 @@ def recorded_night(run: Run) -> Iterator[Draft]:
     with journal.running(night):
         try:
             show()
-            lake._require_writable()
+            lake.require_writable()
             yield start
         except BaseException as error:
             end(*_ending(error))

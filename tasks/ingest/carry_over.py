@@ -7,9 +7,8 @@ from storage.lake import Lake
 from storage.manifest import TableFiles
 from storage.parquet import TableWriter, read_rows, read_table, rows_with, rows_without, write_rows, writing
 from storage.tables import FAILURES, SOURCE_TABLES, VIDEO_PARTS
-from tasks.runtime.failures import Failure
+from tasks.runtime.failures import DOWNLOAD_STAGE, Failure
 from tasks.sources.folder.tables import STAGE
-from tasks.sources.http.errors import DOWNLOAD_STAGE
 from tasks.sources.records import Listing
 
 IDS_SHOWN = 3

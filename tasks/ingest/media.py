@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tasks.ingest.media_jobs import Speech, Transcription, board_job, captions_job, scan_job, thumbnail_job
 from tasks.ingest.settings import BoardSettings, SpeechSettings
-from tasks.runtime.attempts import leave_to_next_try
+from tasks.runtime.failures import leave_to_next_try
 from tasks.runtime.media_pool import DiedError, KilledError, MediaJob
 from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.sources.files import SourceFile

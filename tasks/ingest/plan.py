@@ -16,12 +16,12 @@ from storage.repair import last_known_manifest
 from tasks.ingest.media import BOARD, EMBEDDED_CAPTIONS, SCENES, SPEECH, THUMBNAIL
 from tasks.ingest.stages import CAPTIONS, SEGMENTS, fetch_details
 from tasks.ingest.video import Video
+from tasks.runtime.failures import FetchError
 from tasks.runtime.settings import StageSettings
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.sources.dispatch import source_name
 from tasks.sources.files import LocalFile
 from tasks.sources.http.downloads import Download
-from tasks.sources.http.errors import FetchError
 from tasks.sources.names import normal_name
 from tasks.sources.records import VideoRecord
 from venet.errors import CallError, InputError

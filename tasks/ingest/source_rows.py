@@ -147,7 +147,7 @@ def _place_rows(listing: Listing) -> list[dict[str, str]]:
     places = {
         **{("videos", video.video_id): video.media.name for video in listing.videos if video.media},
         **{("exercises", exercise.exercise_id): exercise.place for exercise in listing.exercises},
-        **listing._places,
+        **listing.places,
     }
     return [{"table": table, "item_id": ids, "place": storable(place)} for (table, ids), place in places.items()]
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from tasks.ingest.media import BOARD, SCENES, SPEECH, THUMBNAIL, MediaReader
 from tasks.ingest.settings import BoardSettings, SceneSettings, SegmentSettings, SpeechSettings
 from tasks.ingest.video import NO_WORDS, Faults, Video, Words
-from tasks.runtime.failures import Failure
+from tasks.runtime.failures import DOWNLOAD_STAGE, Failure
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.http.context import DETAILS_STAGE
 from tasks.sources.http.downloads import Download
-from tasks.sources.http.errors import DOWNLOAD_STAGE
 from tasks.sources.records import VideoRecord
 from venet.captions.alignment import align
 from venet.captions.cues import has_speech

@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
-from tasks.runtime.failures import Failure
+from tasks.runtime.failures import Failure, FetchError
 from tasks.sources.files import SourceFile
-from tasks.sources.http.errors import FetchError
 from tasks.sources.records import VideoRecord
 from venet.captions.cues import Cue
 from venet.captions.reader import Captions

@@ -12,8 +12,8 @@ from tasks.catalog.languages import is_english
 from tasks.matching.cached_encoder import CachedEncoder
 from tasks.matching.stored_model import CachedModel
 from tasks.matching.word_index import load_word_index
-from tasks.runtime.context import StageContext
 from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.runtime.workers import StageContext
 from venet.models.base import Encoding, Model
 from venet.models.content import ExerciseContent
 from venet.models.untrained import UntrainedModel

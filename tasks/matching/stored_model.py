@@ -14,9 +14,8 @@ from storage.errors import LakeError
 from storage.lake import Lake
 from storage.manifest import StoredModel
 from tasks.matching.cached_encoder import with_cached_vectors
-from tasks.runtime.context import StageContext
-from tasks.runtime.memory import release_freed_memory
 from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.runtime.workers import StageContext, release_freed_memory
 from venet.models import model_class
 from venet.models.base import Encoding, Model, ModelSettings
 from venet.models.content import ExerciseContent, VideoContent

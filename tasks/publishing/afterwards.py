@@ -9,8 +9,8 @@ from tasks.publishing.publish import RunSummary
 from tasks.publishing.settings import ExportSettings
 from tasks.publishing.vacuum import vacuum_lake
 from tasks.report.site import write_report
-from tasks.runtime.context import StageContext
 from tasks.runtime.stage_cache import log
+from tasks.runtime.workers import StageContext
 
 
 def export(context: StageContext, published: RunSummary, settings: ExportSettings) -> Exported:

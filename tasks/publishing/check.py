@@ -22,8 +22,7 @@ from storage.tables import CHANGES, CHECKS, HISTORY, NIGHTS, RUN_TABLES, RUNS, T
 from storage.views import STRONG_SCORE
 from tasks.publishing.limits import compare, describe_held
 from tasks.publishing.settings import CheckSettings
-from tasks.runtime.code_version import code_version
-from tasks.runtime.draft import Draft, StageRecord
+from tasks.runtime.draft import Draft, StageRecord, code_version
 from tasks.runtime.stage_cache import log
 from tasks.scoring.related import Related
 

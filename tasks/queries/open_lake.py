@@ -16,8 +16,8 @@ from tasks.catalog.catalog import Catalog
 from tasks.matching.snapshot_matcher import SnapshotMatcher
 from tasks.queries.match import AskedPairs, MatchedSegment, Matches, given_pairs, match_pairs, read_pairs
 from tasks.queries.search import FoundClip, FoundExercise, Search
-from tasks.runtime.context import StageContext
 from tasks.runtime.stage_cache import StageCache
+from tasks.runtime.workers import StageContext
 from venet.errors import CallError
 from venet.packages import own_packages
 from venet.progress import Progress, ignore_progress

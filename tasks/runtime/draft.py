@@ -1,8 +1,12 @@
 """A snapshot in the making. It holds only paths and counts, so stages can hand it to each other."""
 
+import hashlib
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -68,3 +72,16 @@ class Draft(BaseModel):
             for by_source in (draft.manifest.sources, draft.manifest.crawl_settings, draft.manifest.read_at):
                 by_source.pop(source, None)
         return draft
+
+
+PACKAGES = ("flows", "storage", "tasks", "venet")
+
+
+@cache
+def code_version() -> str:
+    """Such as 0.1.0+3fa9c2d1. The hash of the source tells apart checkouts with one version number."""
+    root = Path(__file__).parents[2]
+    digest = hashlib.sha256()
+    for file in sorted(file for package in PACKAGES for file in (root / package).rglob("*.py")):
+        digest.update(file.read_bytes())
+    return f"{version('venet')}+{digest.hexdigest()[:8]}"

@@ -1,16 +1,30 @@
-"""An item that could not be read: a row of the `failures` table."""
+"""What can go wrong in a stage: a failure of one item, a fault of a whole source, or a transient fault."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from storage.errors import LakeError
 from storage.machine import machine_fault
 from tasks.runtime.stage_cache import log
-from tasks.sources.http.errors import DOWNLOAD_STAGE, FetchError, SourceError
 from venet.errors import InputError, RunError, VenetError
 
+DOWNLOAD_STAGE = "download"
 _MOST_LOGGED = 50
+
+
+class FetchError(VenetError):
+    """One thing could not be fetched in this run."""
+
+
+class SourceError(VenetError):
+    """The whole source has to stop. It is never recorded as the failure of one item."""
+
+    @classmethod
+    def at(cls, place: str, error: Exception) -> "SourceError":
+        return cls(f"{place}: {str(error).rstrip('.')}.")
 
 
 def is_machines_fault(error: Exception) -> bool:
@@ -65,3 +79,26 @@ def log_failures(failures: Sequence[Failure]) -> None:
         log.warning(f"{failure.item_id}: {failure.reason}")
     if len(failures) > _MOST_LOGGED:
         log.warning(f"And {len(failures) - _MOST_LOGGED:,} more. The table `failures` will have them all.")
+
+
+_has_next_try: ContextVar[Callable[[], bool]] = ContextVar("has_next_try", default=lambda: False)
+
+
+class TransientError(RunError):
+    """Ends one try of a stage, which has met a fault that the next try may not."""
+
+
+def leave_to_next_try(cause: str) -> None:
+    """Call this after a transient fault. On the last try it returns, so that the fault can become an item's failure."""
+    if _has_next_try.get()():
+        raise TransientError(cause)
+
+
+@contextmanager
+def retried_while(has_next_try: Callable[[], bool]) -> Iterator[None]:
+    """For a caller that tries a stage again. A stage that is simply called has one try."""
+    token = _has_next_try.set(has_next_try)
+    try:
+        yield
+    finally:
+        _has_next_try.reset(token)

@@ -1,13 +1,19 @@
-"""How a stage has its heavy work done, without knowing where that happens."""
+"""What a stage is given to work with, and how it has heavy work done without knowing where that happens."""
 
+import ctypes
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import pyarrow as pa
+
+from storage.lake import Lake
 from venet.neural.devices import device_in_use
+from venet.progress import Progress, ignore_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -59,3 +65,19 @@ def read_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
             yield waiting.popleft()
     while waiting:
         yield waiting.popleft()
+
+
+class StageContext(NamedTuple):
+    """The lake, a way to report progress, and the workers for heavy jobs."""
+
+    lake: Lake
+    progress: Progress = ignore_progress
+    workers: Workers = IN_PROCESS
+
+
+def release_freed_memory() -> None:
+    """Gives the system what small arrays have freed. The C library keeps it, and large arrays cannot use it."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)

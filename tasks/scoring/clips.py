@@ -16,9 +16,9 @@ from storage.tables import BEST_CLIPS
 from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.cached_encoder import CachedEncoder
 from tasks.matching.snapshot_matcher import SnapshotMatcher
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.runtime.workers import StageContext
 from venet.models.untrained import UntrainedModel
 from venet.neural.encoder import EncoderError
 from venet.retrieval.matcher import SHORTLIST_VIDEOS, Clip, Shortlist

@@ -9,9 +9,9 @@ import pyarrow as pa
 from storage.manifest import TableFiles
 from storage.parquet import row_count, writing
 from storage.tables import COPIES, RELATED_VIDEOS
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft, StageRecord
 from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.runtime.workers import StageContext
 from tasks.scoring import copies as _copies
 from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors
 from tasks.scoring.settings import RelateSettings

@@ -13,10 +13,10 @@ from storage.parquet import read_table, row_count, rows_with, write_rows
 from storage.tables import REVIEWED_CLIPS
 from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.snapshot_matcher import SnapshotMatcher
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.settings import DeviceSettings
 from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.runtime.workers import StageContext
 from tasks.scoring.clips import find_best_clips
 
 Row = dict[str, Any]

@@ -12,10 +12,10 @@ from storage.parquet import TableWriter, row_count, write_rows, writing
 from storage.tables import SIMILARITY_TABLES
 from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.snapshot_matcher import SnapshotMatcher
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.settings import DeviceSettings
 from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.runtime.workers import StageContext
 from tasks.scoring.kept_scores import PairRanking
 from venet.models import model_class
 from venet.retrieval.matcher import SHORTLIST_VIDEOS, Questions

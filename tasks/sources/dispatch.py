@@ -3,12 +3,11 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tasks.runtime.failures import is_machines_fault, log_failures
+from tasks.runtime.failures import SourceError, is_machines_fault, log_failures
 from tasks.runtime.stage_cache import log
 from tasks.sources.folder.listing import check_readable, list_folder
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.downloads import Downloads
-from tasks.sources.http.errors import SourceError
 from tasks.sources.khan.editions import language_of_site
 from tasks.sources.khan.listing import list_khan
 from tasks.sources.kolibri.listing import list_channel, list_content_folder

@@ -127,7 +127,7 @@ class Listing:
         """What the user should know although no item failed, such as the files and columns that are not used."""
         self.further_notices: list[str] = []
         """The rest of the long lists in `notices`. Only `venet check` shows them."""
-        self._places: dict[tuple[str, str], str] = {}
+        self.places: dict[tuple[str, str], str] = {}
         """The file and line of a row, by its table and its ids with slashes between them."""
         self.without_media: dict[str, Failure] = {}
         """The videos for which the source has no file, each with its entry in `failures`."""
@@ -138,7 +138,7 @@ class Listing:
 
     def note_place(self, table: str, ids: str, place: str) -> None:
         """Remembers where a row was first given, for the messages of later stages."""
-        self._places.setdefault((table, ids), place)
+        self.places.setdefault((table, ids), place)
 
     def cut_to(self, limit: int) -> None:
         """Keeps the first `limit` videos and the first `limit` skills, with what joins them."""

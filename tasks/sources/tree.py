@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tasks.sources.http.errors import SourceError
+from tasks.runtime.failures import SourceError
 from tasks.sources.outline import MAX_DEPTH, Outline, OutlineWalker, Topic
 from tasks.sources.records import Listing, SkillRecord, VideoRecord
 from venet.errors import CallError

@@ -8,9 +8,9 @@ from storage.manifest import Manifest
 from storage.parquet import row_count
 from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.cached_encoder import with_cached_vectors
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.runtime.workers import StageContext
 from tasks.training.reading import for_lake, read_texts
 from tasks.training.record import TrainingRecord
 from tasks.training.settings import EncodeSettings

@@ -9,8 +9,8 @@ import numpy as np
 from storage.manifest import Manifest, StoredModel
 from tasks.catalog.catalog import Catalog
 from tasks.matching.snapshot_matcher import SnapshotMatcher
-from tasks.runtime.context import StageContext
 from tasks.runtime.stage_cache import StageCache
+from tasks.runtime.workers import StageContext
 from tasks.training.record import MAX_VALIDATION_VIDEOS, CourseLinks, in_lasting_order
 from venet.evaluation.metrics import ranking_quality
 from venet.exercises.parsing import parse_text_exercise

@@ -15,9 +15,9 @@ from tasks.catalog.catalog import TEXT_TABLES, Catalog
 from tasks.catalog.languages import is_english, notable_languages
 from tasks.matching.cached_encoder import CachedEncoder
 from tasks.matching.word_index import write_word_index
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache, log
+from tasks.runtime.workers import StageContext
 from tasks.training.settings import EncodeSettings
 from venet.models import PAPER_MODELS
 from venet.models.base import ModelSettings

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 from storage.manifest import Manifest, StoredModel
 from storage.parquet import read_rows, write_rows
 from storage.tables import METRICS
-from tasks.runtime.context import StageContext
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import StageCache, log
+from tasks.runtime.workers import StageContext
 from tasks.training.fitting import TRAIN, Fitter, model_inputs
 from tasks.training.gate import LEAST_SENTENCE_PAIRS, Gate
 from tasks.training.policy import reason_to_train

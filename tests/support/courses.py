@@ -122,7 +122,7 @@ def venet(*arguments, **options):
 def command(*arguments):
     """The `venet` command in this process, which saves the seconds that it takes to start."""
     from flows.cli.app import build_app
-    from flows.cli.exits import run_command
+    from flows.cli.entry import run_command
 
     arguments, out, errors, code = [*map(str, arguments)], io.StringIO(), io.StringIO(), 0
     with redirect_stdout(out), redirect_stderr(errors), _without_api():

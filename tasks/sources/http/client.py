@@ -17,15 +17,8 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
-from tasks.runtime.attempts import leave_to_next_try
-from tasks.sources.http.errors import (
-    ChallengeError,
-    FetchError,
-    StatusError,
-    StoppedError,
-    TooLargeError,
-    TransientError,
-)
+from tasks.runtime.failures import FetchError, leave_to_next_try
+from tasks.sources.http.errors import ChallengeError, FailedTryError, StatusError, StoppedError, TooLargeError
 from tasks.sources.http.hosts import Host
 from tasks.sources.http.settings import CrawlSettings
 from venet.text.encodings import WESTERN, check_encoding
@@ -96,7 +89,7 @@ class HttpClient:
         recoveries = host.recoveries
         has_outlasted = False
         with_backoff = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, TransientError) and not error.made_progress),
+            retry=retry_if_exception(lambda error: isinstance(error, FailedTryError) and not error.made_progress),
             stop=stop_after_attempt(try_count),
             wait=wait_exponential(settings.backoff_seconds, MAX_BACKOFF_SECONDS)
             + wait_random(0, settings.backoff_seconds / 4),
@@ -106,7 +99,7 @@ class HttpClient:
         while True:
             try:
                 return with_backoff(self._try_once, url, attempt, is_site)
-            except TransientError as error:
+            except FailedTryError as error:
                 if error.made_progress:
                     continue
                 cause = str(error)
@@ -123,7 +116,7 @@ class HttpClient:
         with self._send("GET", url, headers, follows_redirects) as response:
             if response.status_code >= 400:
                 start = b""
-                with suppress(TransientError):
+                with suppress(FailedTryError):
                     start = next(self.chunks(response, max_bytes=10**18), b"")[:SNIFFED_BYTES]
                 refuse_challenge(response.headers, start)
                 if response.status_code in RETRIED_STATUSES:
@@ -152,7 +145,7 @@ class HttpClient:
         except ChallengeError:
             host.note_challenge(is_site)
             raise
-        except TransientError as error:
+        except FailedTryError as error:
             if error.retry_after_seconds:
                 host.pause(error.retry_after_seconds)
             if not error.made_progress:
@@ -177,12 +170,12 @@ class HttpClient:
         except requests.exceptions.SSLError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise FetchError("its certificate is not trusted. Name your CA in REQUESTS_CA_BUNDLE") from None
-            raise TransientError("the secure connection failed") from None
+            raise FailedTryError("the secure connection failed") from None
         except requests.Timeout:
-            raise TransientError("no answer came in time") from None
+            raise FailedTryError("no answer came in time") from None
         except requests.ConnectionError as error:
             is_unknown = "NameResolutionError" in str(error)
-            raise TransientError("the host's name is unknown" if is_unknown else "the connection failed") from None
+            raise FailedTryError("the host's name is unknown" if is_unknown else "the connection failed") from None
         except (requests.RequestException, ValueError) as error:
             raise FetchError(f"it leads to no usable address ({error}). Correct it") from None
 
@@ -190,7 +183,7 @@ class HttpClient:
         try:
             with self._send("HEAD", url, None, follows_redirects=False) as response:
                 return response.status_code not in RETRIED_STATUSES
-        except (TransientError, FetchError):
+        except (FailedTryError, FetchError):
             return False
 
 
@@ -226,13 +219,13 @@ def refuse_web_page(download: Path, headers: Any) -> None:
         raise FetchError("the answer was a web page, not the file. Check whether the site needs a sign-in")
 
 
-def busy_error(status: int, headers: Any) -> TransientError:
+def busy_error(status: int, headers: Any) -> FailedTryError:
     """The error for a status that is worth another try, with the pause that the server asks for."""
     try:
         seconds = urllib3.Retry().parse_retry_after(headers.get("Retry-After") or "")
     except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
         seconds = None
-    return TransientError(f"HTTP {status}", seconds)
+    return FailedTryError(f"HTTP {status}", seconds)
 
 
 def body_chunks(response: requests.Response, max_bytes: int, window_seconds: float, before: int = 0) -> Iterator[bytes]:
@@ -249,13 +242,13 @@ def body_chunks(response: requests.Response, max_bytes: int, window_seconds: flo
             yield chunk
             if (elapsed := time.monotonic() - window_start) > window_seconds:
                 if total - window_total < MIN_BYTES_PER_SECOND * elapsed:  # a trickle never trips the timeout
-                    raise TransientError("the answer stalled")
+                    raise FailedTryError("the answer stalled")
                 window_start = time.monotonic()
                 window_total = total
     except urllib3.exceptions.TimeoutError:
-        raise TransientError("the answer stalled") from None
+        raise FailedTryError("the answer stalled") from None
     except urllib3.exceptions.HTTPError:
-        raise TransientError("the answer was cut off") from None
+        raise FailedTryError("the answer was cut off") from None
 
 
 def declared_charset(content_type: str) -> str | None:

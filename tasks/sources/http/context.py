@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from storage.cache import cache_key
+from tasks.runtime.failures import FetchError, SourceError
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.http.client import HttpClient
 from tasks.sources.http.downloads import Downloads
-from tasks.sources.http.errors import FetchError, SourceError
 from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.http.youtube_pace import YoutubePace
 from venet.progress import Progress, ignore_progress

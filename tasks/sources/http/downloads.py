@@ -17,10 +17,11 @@ import requests
 from storage.cache import cache_key
 from storage.files import file_digest
 from storage.machine import using_folder
+from tasks.runtime.failures import DOWNLOAD_STAGE, FetchError
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources.files import SourceFile
 from tasks.sources.http.client import HttpClient, declared_charset, declared_length, refuse_web_page
-from tasks.sources.http.errors import DOWNLOAD_STAGE, FetchError, StatusError, TransientError
+from tasks.sources.http.errors import FailedTryError, StatusError
 
 # A try that adds this much to a resumed file does not count against the retries.
 _PROGRESS_BYTES = 4096
@@ -264,8 +265,8 @@ class _Transfer:
                 self._partial.unlink(missing_ok=True)
             self._append(response, have)
             if given[2] != "*" and self._size() < int(given[2]):
-                raise TransientError("the server sent only a part")
-        except TransientError as error:
+                raise FailedTryError("the server sent only a part")
+        except FailedTryError as error:
             error.made_progress = have > 0 and self._size() - have >= _PROGRESS_BYTES
             raise
         return self._size()
@@ -280,9 +281,9 @@ class _Transfer:
     def _size(self) -> int:
         return self._partial.stat().st_size if self._partial.is_file() else 0
 
-    def _restart(self) -> TransientError:
+    def _restart(self) -> FailedTryError:
         self._partial.unlink(missing_ok=True)
-        return TransientError("the server did not send the range that was asked for")
+        return FailedTryError("the server did not send the range that was asked for")
 
 
 def _range_tag(version: Version) -> str:

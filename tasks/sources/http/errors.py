@@ -1,8 +1,7 @@
 """What can go wrong in a crawl, from one try of one request up to the whole source."""
 
-from venet.errors import VenetError
+from tasks.runtime.failures import FetchError, SourceError
 
-DOWNLOAD_STAGE = "download"
 ADVICE = {
     401: "It needs a sign-in. Put the host's name and password in ~/.netrc",
     403: "The server refuses it. Check that it is public",
@@ -11,17 +10,13 @@ ADVICE = {
 }
 
 
-class TransientError(Exception):
+class FailedTryError(Exception):
     """One try failed, and another may not."""
 
     def __init__(self, cause: str, retry_after_seconds: float | None = None) -> None:
         super().__init__(cause)
         self.retry_after_seconds = retry_after_seconds
         self.made_progress = False
-
-
-class FetchError(VenetError):
-    """One thing could not be fetched in this run."""
 
 
 class StatusError(FetchError):
@@ -57,14 +52,6 @@ class TooLargeError(FetchError):
             f"it is larger than the limit of {self.max_bytes / 1e6:,g} MB for its kind. Check the address or, for a "
             "video, raise VENET_MAX_MEDIA_BYTES"
         )
-
-
-class SourceError(VenetError):
-    """The whole source has to stop. It is never recorded as the failure of one item."""
-
-    @classmethod
-    def at(cls, place: str, error: Exception) -> "SourceError":
-        return cls(f"{place}: {str(error).rstrip('.')}.")
 
 
 class StoppedError(SourceError):

@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from tasks.sources.http.errors import ChallengeError, FetchError, StoppedError
+from tasks.runtime.failures import FetchError
+from tasks.sources.http.errors import ChallengeError, StoppedError
 
 PROBE_EVERY_SECONDS = 5.0
 MAX_PAUSE_SECONDS = 600

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from tasks.sources.http.errors import FetchError
+from tasks.runtime.failures import FetchError
 
 SECONDS_PER_HOUR = 3600
 BOT_CHECKS_TO_STOP = 3

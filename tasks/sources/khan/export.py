@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tasks.runtime.failures import SourceError
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.downloads import Remote
-from tasks.sources.http.errors import SourceError
 from tasks.sources.json_values import absolute_url
 from tasks.sources.kolibri.database import content_id
 from tasks.sources.records import Listing

@@ -8,12 +8,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tasks.runtime.failures import Failure
+from tasks.runtime.failures import Failure, FetchError
 from tasks.sources.fields import VIDEO_COLUMNS, key_moments, parse_fields
 from tasks.sources.files import SourceFile
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.downloads import Download, Remote, Version
-from tasks.sources.http.errors import FetchError
 from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.json_values import absolute_url, as_line, line_at, objects_at, value_at
 from tasks.sources.khan.api import KhanApi, find_in_course

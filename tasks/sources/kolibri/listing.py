@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from tasks.runtime.failures import Failure
+from tasks.runtime.failures import DOWNLOAD_STAGE, Failure
 from tasks.sources.captions import fitting_tracks
 from tasks.sources.files import SourceFile
 from tasks.sources.http.context import Crawl
-from tasks.sources.http.errors import DOWNLOAD_STAGE
 from tasks.sources.kolibri.database import ChannelFile, Details, has_slug
 from tasks.sources.kolibri.storage import ChannelFolder, Storage, channel_ids_in, has_valid_name, open_storage
 from tasks.sources.packages.perseus import read_archive_once

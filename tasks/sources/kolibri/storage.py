@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 
 from storage.cache import cache_key
+from tasks.runtime.failures import FetchError, SourceError
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile, SourceFile
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.downloads import Remote, md5_of
-from tasks.sources.http.errors import FetchError, SourceError, StatusError
+from tasks.sources.http.errors import StatusError
 from tasks.sources.kolibri.database import ChannelFile, read_channel
 from tasks.sources.tree import Node
 from venet.errors import InputError

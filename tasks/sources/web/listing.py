@@ -5,13 +5,12 @@ from contextlib import contextmanager
 
 from yt_dlp.utils import unsmuggle_url
 
-from tasks.runtime.failures import Failure
+from tasks.runtime.failures import Failure, FetchError
 from tasks.sources.captions import fitting_tracks
 from tasks.sources.files import MEDIA_SUFFIXES
 from tasks.sources.http.client import declared_charset
 from tasks.sources.http.context import Crawl
 from tasks.sources.http.downloads import Remote
-from tasks.sources.http.errors import FetchError
 from tasks.sources.json_values import absolute_url, as_line, line_at, object_at
 from tasks.sources.outline import Outline, OutlineWalker, Topic
 from tasks.sources.records import STAGE, Listing, VideoRecord

@@ -10,10 +10,11 @@ from urllib.parse import parse_qsl, unquote, urldefrag, urlencode, urljoin, urls
 from bs4 import BeautifulSoup, Tag
 from protego import Protego
 
+from tasks.runtime.failures import FetchError
 from tasks.sources.captions import SUBTITLE_SUFFIXES, CaptionPairs
 from tasks.sources.files import MEDIA_SUFFIXES, stem_of
 from tasks.sources.http.client import MAX_REDIRECTS, ROBOT_NAME, HttpClient, declared_length, origin_of
-from tasks.sources.http.errors import FetchError, StatusError
+from tasks.sources.http.errors import StatusError
 from tasks.sources.json_values import absolute_url, as_line
 
 MAX_PAGE_BYTES = 20_000_000

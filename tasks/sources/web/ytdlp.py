@@ -15,9 +15,10 @@ from yt_dlp.networking import Response
 from yt_dlp.networking.exceptions import CertificateVerifyError, HTTPError, RequestError, TransportError
 from yt_dlp.utils import YoutubeDLError
 
+from tasks.runtime.failures import FetchError, SourceError
 from tasks.sources.http.client import CHUNK_BYTES, RETRIED_STATUSES, busy_error, refuse_challenge, refuse_web_page
 from tasks.sources.http.context import Crawl
-from tasks.sources.http.errors import FetchError, SourceError, TooLargeError, TransientError
+from tasks.sources.http.errors import FailedTryError, TooLargeError
 from tasks.sources.http.youtube_pace import REMEDY, BotCheckError
 from tasks.sources.web.youtube import BOT_CHECK, JS_RUNTIMES, NOTICES, is_youtube_video
 from venet.errors import InputError
@@ -194,7 +195,7 @@ class _PacedYoutubeDL(YoutubeDL):
         except CertificateVerifyError:
             raise
         except TransportError:
-            raise TransientError("the connection failed") from None
+            raise FailedTryError("the connection failed") from None
 
     def _watch(self, status: dict[str, Any]) -> None:
         self._client.check_running()

@@ -8,8 +8,8 @@ import pytest
 import venet
 from storage.lake import Lake
 from tasks.evaluation import models as evaluation
-from tasks.runtime.context import StageContext
 from tasks.runtime.stage_cache import StageCache
+from tasks.runtime.workers import StageContext
 from tasks.training.gate import Gate
 from tests.support.courses import linked_course, query, run_directly, write_files
 from tests.support.kitchen import QUESTIONS, kitchen_course

@@ -3,7 +3,7 @@
 import pytest
 
 import venet
-from flows.runtime.summary import describe
+from flows.runtime.terminal import describe
 from tests.support.courses import query, run_directly, write_files
 from tests.support.kitchen import QUESTIONS, kitchen_course
 from venet.neural.pretrained import ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER

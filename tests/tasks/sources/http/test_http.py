@@ -9,8 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tasks.runtime.failures import FetchError
 from tasks.sources.http.downloads import Remote
-from tasks.sources.http.errors import ChallengeError, FetchError, TooLargeError
+from tasks.sources.http.errors import ChallengeError, TooLargeError
 from tasks.sources.web.pages import Pages
 from tests.support.crawls import crawl_into
 from tests.support.server import CHALLENGE, Reply

@@ -2,8 +2,8 @@ import pytest
 
 from flows.settings import load_settings
 from storage.manifest import Manifest
+from tasks.runtime.failures import SourceError
 from tasks.sources.dispatch import list_source, source_name
-from tasks.sources.http.errors import SourceError
 from tasks.sources.khan.listing import channel_id
 from tasks.sources.kolibri.database import content_id
 from tests.support.channels import CHANNEL, DATABASE, channel_files, exercise, perseus, stored, topic, video, vtt

@@ -5,7 +5,7 @@ from functools import partial
 import av
 import pytest
 
-from tasks.sources.http.errors import SourceError
+from tasks.runtime.failures import SourceError
 from tasks.sources.kolibri.database import content_id
 from tests.support.channels import channel_files, topic, video, vtt
 from tests.support.courses import query
