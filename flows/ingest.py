@@ -15,11 +15,12 @@ from tasks.ingest import source_rows, stages
 from tasks.ingest.exercises import Exercises, read_exercises
 from tasks.ingest.media import MediaReader
 from tasks.ingest.plan import Batch, FinishedVideos, plan_videos
-from tasks.ingest.settings import BoardSettings, LossSettings, SceneSettings, SegmentSettings, SpeechSettings
+from tasks.ingest.settings import BoardSettings, SceneSettings, SegmentSettings, SpeechSettings
 from tasks.ingest.source_rows import SourceRows
 from tasks.ingest.video import Video
 from tasks.runtime.draft import Draft
 from tasks.runtime.failures import SourceError, log_failures
+from tasks.runtime.settings import LossSettings
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources import dispatch
 from tasks.sources.http.context import Crawl

@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from storage.errors import using_folder
 from storage.files import write_atomically
-from storage.machine import using_folder
 
 PACKS_FOLDER = "packs"
 ENCODINGS_FOLDER = f"{PACKS_FOLDER}/encode"

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from storage.errors import using_folder
 from storage.files import write_atomically
 from storage.lake import Lake
-from storage.machine import using_folder
 
 FOLDER = "journal"
 

@@ -15,9 +15,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from storage.errors import LakeCallError, LakeError, NewerFormatError
+from storage.errors import LakeCallError, LakeError, NewerFormatError, require_writable, using_folder
 from storage.files import file_digest, move_durably
-from storage.machine import require_writable, using_folder
 from storage.parts import Parts, is_in_parts
 
 if TYPE_CHECKING:  # pydantic takes longer to load than most queries take

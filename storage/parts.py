@@ -6,8 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from storage.errors import LakeError
-from storage.machine import machine_fault
+from storage.errors import LakeError, machine_fault
 
 SUFFIX = ".parts"
 POSITION = "place"

@@ -7,12 +7,11 @@ import duckdb
 
 from storage.catalog import query_every_view, tables_sql, views_sql, working_database, write_catalog
 from storage.checks import find_problems
-from storage.damage import explaining_damage
-from storage.errors import LakeError
+from storage.errors import LakeError, machine_fault
 from storage.files import move_durably
 from storage.lake import Lake
-from storage.machine import machine_fault
 from storage.manifest import Manifest
+from storage.query import explaining_damage
 from storage.snapshots import watch_catalog
 from storage.tables import RUN_TABLES
 from storage.upgrade import format_of

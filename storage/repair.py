@@ -1,14 +1,14 @@
-"""Restoring the files that name a snapshot: the manifest, its copy, the catalog and views.sql."""
+"""Getting back to a whole snapshot: restoring the files that name the current one, or making an earlier one current."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from storage.damage import catalog_damage
-from storage.errors import LakeError, NewerFormatError
+from storage.errors import LakeCallError, LakeError, NewerFormatError
 from storage.lake import Lake
 from storage.manifest import Manifest, read_manifest
 from storage.publication import make_current, store_manifest
-from storage.snapshots import damaged_files
+from storage.query import catalog_damage
+from storage.snapshots import damaged_files, read_snapshot, snapshot_ids
 
 
 def last_known_manifest(lake: Lake) -> Manifest:
@@ -82,3 +82,30 @@ def _named_by_views(lake: Lake) -> str:
     with suppress(OSError), lake.views_path.open(encoding="utf-8", errors="replace") as views:
         return views.readline().removeprefix("-- Snapshot ").strip()
     return ""
+
+
+def roll_back(lake: Lake, snapshot_id: str | None) -> Manifest:
+    """Makes an earlier snapshot current. Naming a later one undoes that. The caller holds the lock."""
+    try:
+        default = _before(lake, lake.manifest())
+    except NewerFormatError:
+        raise
+    except LakeError:  # the manifest is lost, and the newest snapshot is a copy of it
+        default = max(snapshot_ids(lake), default=None)
+    if not (chosen := snapshot_id or default):
+        raise LakeCallError(
+            f"{lake.root} keeps no earlier snapshot with other content. See `venet status --snapshots`."
+        )
+    restored = read_snapshot(lake, chosen)
+    if damaged := damaged_files(lake, restored):
+        raise LakeError(
+            f"Snapshot {restored.snapshot_id} was not restored: {len(damaged):,} of its files are missing or damaged, "
+            f"such as {damaged[0]}. Copy them from a backup, or choose another snapshot."
+        )
+    make_current(lake, restored)
+    return restored
+
+
+def _before(lake: Lake, current: Manifest) -> str | None:
+    """The snapshot at `previous_id` or, if that has been vacuumed, the last one before it."""
+    return max((each for each in snapshot_ids(lake) if each <= (current.previous_id or "")), default=None)

@@ -10,12 +10,10 @@ from flows.settings import Settings
 from storage.errors import LakeError
 from storage.journal import Journal
 from storage.lake import Lake
-from storage.repair import newest_whole_snapshot, repair
-from storage.rollback import roll_back
+from storage.repair import newest_whole_snapshot, repair, roll_back
 from storage.snapshots import damaged_files, read_snapshot
-from tasks.publishing.vacuum import vacuum_lake
-from tasks.queries.health import parse_age, problems
-from tasks.queries.status import SNAPSHOT_COLUMNS, snapshot_rows, status_rows
+from tasks.publishing.afterwards import vacuum_lake
+from tasks.queries.status import SNAPSHOT_COLUMNS, parse_age, problems, snapshot_rows, status_rows
 from venet.errors import CallError
 
 KEPT_BY_DEFAULT = 7

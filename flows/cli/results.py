@@ -140,7 +140,7 @@ def review(
     lake: LakeOption = None,
 ) -> None:
     """Serve the report with a queue of matches to mark, until Ctrl-C. The next refresh uses the marks."""
-    from tasks.review.serving import serve_reviews
+    from tasks.review.server import serve_reviews
 
     def announce(address: str) -> None:
         print(f"Open {address}", flush=True)

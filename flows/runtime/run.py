@@ -25,7 +25,7 @@ from storage.lake import Lake
 from storage.parquet import row_count
 from storage.repair import restore_manifest
 from tasks.publishing.holding import HeldBackError
-from tasks.report.last_run import show_in_report
+from tasks.report.site import show_in_report
 from tasks.runtime.draft import Draft
 from tasks.runtime.workers import StageContext
 from tasks.sources.http.youtube_pace import YoutubePace

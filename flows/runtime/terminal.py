@@ -6,8 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from storage.errors import LakeError
-from storage.machine import machine_fault
+from storage.errors import LakeError, machine_fault
 from venet.errors import VenetError
 
 CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

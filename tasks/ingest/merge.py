@@ -10,10 +10,9 @@ import pyarrow as pa
 from storage.journal import Journal
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.marks import REVIEW_SOURCE, MarkLog
+from storage.marks import REVIEW_SOURCE, MarkLog, MarkRow, in_force, mark_row, settle
 from storage.parquet import TableWriter, read_rows, read_table, row_count, rows_with, writing
 from storage.tables import LINKS, MARKS, PLACES, SKILLS, SOURCE_TABLES, VIDEO_PARTS
-from tasks.ingest.marks import MarkRow, in_force, mark_row, settle
 from tasks.ingest.source_rows import SourceRows, with_source_rows
 from tasks.runtime.draft import Draft
 from tasks.runtime.failures import Failure

@@ -14,10 +14,10 @@ from storage.parquet import read_rows, write_rows, writing
 from storage.tables import EXERCISES, FAILURES, PLACES, SOURCE_TABLES, VIDEO_PARTS, VIDEOS
 from tasks.ingest.carry_over import carry_over, drop_all, keep_all, sudden_loss, unreachable
 from tasks.ingest.exercises import Exercises
-from tasks.ingest.settings import LossSettings
 from tasks.ingest.video import Video
 from tasks.runtime.draft import Draft, StageRecord
 from tasks.runtime.failures import Failure, storable
+from tasks.runtime.settings import LossSettings
 from tasks.runtime.stage_cache import log
 from tasks.sources.http.context import Crawl
 from tasks.sources.records import KeyMoment, Listing

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from storage.lake import Lake
+from storage.vacuum import Vacuumed, free_files
 from tasks.publishing.destinations import open_destination
 from tasks.publishing.export import Exported, export_snapshot
 from tasks.publishing.publish import RunSummary
 from tasks.publishing.settings import ExportSettings
-from tasks.publishing.vacuum import vacuum_lake
 from tasks.report.site import write_report
 from tasks.runtime.stage_cache import log
 from tasks.runtime.workers import StageContext
+from tasks.training.record import proposed
 
 
 def export(context: StageContext, published: RunSummary, settings: ExportSettings) -> Exported:
@@ -31,3 +32,9 @@ def vacuum(lake: Lake, published: RunSummary, keep: int) -> RunSummary:
     done = vacuum_lake(lake, keep)
     log.info(f"Freed {done.freed_bytes:,} bytes in {done.removed_files:,} file(s).")
     return published
+
+
+def vacuum_lake(lake: Lake, keep: int, is_dry_run: bool = False) -> Vacuumed:
+    """Vacuums the lake, and keeps any model that waits for its first run. The caller holds the lock."""
+    waiting = [file for model in proposed(lake).values() for file in (model.path, model.record) if file]
+    return free_files(lake, keep, waiting, is_dry_run)

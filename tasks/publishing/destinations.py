@@ -12,10 +12,9 @@ from urllib.parse import unquote, urlsplit
 
 from pyarrow import fs
 
-from storage.errors import LakeError
+from storage.errors import LakeError, machine_fault
 from storage.files import move_durably
 from storage.lake import Lake
-from storage.machine import machine_fault
 from tasks.publishing.settings import PUBLIC_URL_OPTIONS
 from venet.errors import CallError, VenetError
 

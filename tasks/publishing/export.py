@@ -16,13 +16,11 @@ import duckdb
 from pydantic import BaseModel
 
 from storage.catalog import set_up_for_work, sql_text
-from storage.damage import explaining_damage
-from storage.errors import LakeError
+from storage.errors import LakeError, machine_fault
 from storage.files import file_digest
 from storage.lake import Lake
-from storage.machine import machine_fault
 from storage.manifest import Manifest
-from storage.query import connect
+from storage.query import connect, explaining_damage
 from storage.tables import TABLES
 from storage.views import VIEWS
 from tasks.publishing.destinations import Destination

@@ -4,8 +4,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field, field_validator
 
-from tasks.ingest.settings import LossSettings
-from tasks.runtime.settings import StageSettings
+from tasks.runtime.settings import LossSettings, StageSettings
 
 PUBLIC_URL_OPTIONS = {"region", "scheme", "endpoint_override", "allow_bucket_creation", "retry_limit_seconds"}
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import duckdb
 
-from storage.damage import explaining_damage
 from storage.lake import Lake
-from storage.query import connect, explaining_errors, require_one_reading_statement
+from storage.query import connect, explaining_damage, explaining_errors, require_one_reading_statement
 from storage.snapshots import read_snapshot
 from tasks.catalog.catalog import Catalog
 from tasks.matching.snapshot_matcher import SnapshotMatcher

@@ -1,4 +1,4 @@
-"""Writing the site's folder: built aside, then moved into place."""
+"""The site's folder: built aside and moved into place, with a line on the last run that every run keeps true."""
 
 import hashlib
 import re
@@ -7,11 +7,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from storage.damage import explaining_damage
+from storage.files import write_atomically
+from storage.journal import Journal
 from storage.lake import Lake
-from storage.query import connect
+from storage.query import connect, explaining_damage
 from tasks.report.items import page_of
-from tasks.report.pages import ASSETS, Pages, media_file
+from tasks.report.pages import ASSETS, TEMPLATES, Pages, media_file
 from tasks.sources.files import REPORT_MARKER
 from venet.errors import CallError
 from venet.progress import Progress
@@ -19,6 +20,7 @@ from venet.progress import Progress
 _FOLDERS = ("keyframes", "pictures", "media", "videos", "exercises")
 PARTS = ("assets", *_FOLDERS, "gaps.csv", "gaps.html", "index.html")
 """All that a report owns in its folder. The front page comes last."""
+_LINE = re.compile(r'<p id="last-run".*?</p>', re.DOTALL)
 
 
 def write_report(lake: Lake, folder: Path, progress: Progress) -> Path:
@@ -89,3 +91,13 @@ def _link_media(file: Path | None, built: Path) -> str | None:
         except PermissionError:  # the file system has no links
             return None
     return name
+
+
+def show_in_report(lake: Lake, folder: Path) -> None:
+    """Brings the overview's line on the last run up to date. It needs no table, so it works on a damaged lake."""
+    folder = folder.expanduser()
+    with suppress(OSError):  # there is no report yet, or the disk is full
+        if (folder / REPORT_MARKER).exists() and (night := Journal(lake).latest()):
+            line = TEMPLATES.get_template("last_run.html").render(night=night)
+            page = (folder / "index.html").read_text(encoding="utf-8")
+            write_atomically(folder / "index.html", _LINE.sub(lambda _: line.strip(), page, count=1).encode())

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
+from storage.marks import MarkRow, Pair
 from storage.views import STRONG_SCORE
-from tasks.ingest.marks import MarkRow, Pair
 from tasks.report.items import Row
 from tasks.report.pages import Pages
 

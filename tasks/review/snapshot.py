@@ -4,12 +4,10 @@ import threading
 from datetime import UTC, datetime
 from functools import cached_property
 
-from storage.damage import explaining_damage
 from storage.lake import Lake
-from storage.marks import REVIEW_SOURCE, Mark, MarkLog
-from storage.query import connect
+from storage.marks import REVIEW_SOURCE, Mark, MarkLog, MarkRow, Pair, in_force, mark_row, settle
+from storage.query import connect, explaining_damage
 from storage.upgrade import EVERY_MARK
-from tasks.ingest.marks import MarkRow, Pair, in_force, mark_row, settle
 from tasks.queries.open_lake import OpenLake
 from tasks.report.items import Row, page_of, rows, snippet, video_page_at
 from tasks.report.pages import Pages

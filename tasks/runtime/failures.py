@@ -6,8 +6,7 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from storage.errors import LakeError
-from storage.machine import machine_fault
+from storage.errors import LakeError, machine_fault
 from tasks.runtime.stage_cache import log
 from venet.errors import InputError, RunError, VenetError
 

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storage.marks import Mark
-from tasks.ingest.marks import in_force, mark_row, settle
+from storage.marks import Mark, in_force, mark_row, settle
 
 SKILL_OF = {"one": "skill", "two": "skill"}
 MARKS = st.builds(

@@ -13,7 +13,7 @@ from storage.lake import Lake
 from storage.manifest import Manifest
 from storage.parquet import read_rows, row_count, write_rows
 from storage.parts import Parts, is_in_parts
-from storage.rollback import roll_back
+from storage.repair import roll_back
 from storage.snapshots import damaged_files
 from storage.tables import TABLES
 from storage.vacuum import free_files

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import requests
 
 from storage.cache import cache_key
+from storage.errors import using_folder
 from storage.files import file_digest
-from storage.machine import using_folder
 from tasks.runtime.failures import DOWNLOAD_STAGE, FetchError
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources.files import SourceFile

@@ -23,9 +23,9 @@ from typing import IO, NamedTuple, cast
 from urllib.parse import unquote
 
 from storage.cache import cache_key
+from storage.errors import using_folder
 from storage.files import move_durably
 from storage.lake import Lake
-from storage.machine import using_folder
 from venet.errors import InputError
 from venet.text.decoding import decoded
 from venet.text.encodings import UTF_8, decode

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 import venet
 from storage.lake import Lake
 from tasks.report.items import page_of
-from tasks.review.serving import build_app
+from tasks.review.server import build_app
 from tests.support.browser import LOWEST_CONTRAST, PHONE, SUBJECTS, YOUTUBE_ID, is_in_view, watched_page
 from tests.support.courses import command, query, run_directly, write_files
 from tests.support.processes import running

@@ -5,7 +5,7 @@ import pytest
 from flows.score import score
 from flows.train import train
 from storage.lake import Lake
-from tasks.publishing.vacuum import vacuum_lake
+from tasks.publishing.afterwards import vacuum_lake
 from tasks.training.record import TrainingRecord
 from tests.support.courses import content, keep_lines, last_run_work, linked_course, query, run_directly
 from venet.models.plus.calibration import Calibration
