@@ -23,9 +23,9 @@ from tasks.runtime.failures import SourceError, log_failures
 from tasks.runtime.settings import LossSettings
 from tasks.runtime.stage_cache import StageCache, log
 from tasks.sources import dispatch
-from tasks.sources.http.context import Crawl
+from tasks.sources.dispatch import is_crawled
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.settings import CrawlSettings
-from tasks.sources.names import is_crawled
 from tasks.sources.records import Listing
 from venet.errors import CallError
 

@@ -12,7 +12,7 @@ from tasks.ingest.plan import choose_sources
 from tasks.ingest.source_check import check_source
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.dispatch import list_source, source_name
-from tasks.sources.http.context import Crawl, Step
+from tasks.sources.http.crawl import CheckStep, Crawl
 from tasks.sources.khan.addresses import names_a_video
 from tasks.sources.preview import Files, Preview, preview
 
@@ -34,7 +34,7 @@ def dry_run(sources: Sequence[str], settings: Settings) -> Iterator[str]:
     yield "This was a dry run. Only the listing was fetched, and nothing was published."
 
 
-def check(source: str, settings: Settings) -> list[Step]:
+def check(source: str, settings: Settings) -> list[CheckStep]:
     """Checks a source in an empty lake, so that no cached answer hides a step that has stopped working."""
     name = source_name(source)
     chosen = settings.for_source(name, Lake(settings.lake).manifest_or_empty())

@@ -28,7 +28,7 @@ from tasks.publishing.holding import HeldBackError
 from tasks.report.site import show_in_report
 from tasks.runtime.draft import Draft
 from tasks.runtime.workers import StageContext
-from tasks.sources.http.youtube_pace import YoutubePace
+from tasks.sources.http.hosts import YoutubePace
 from venet.errors import RunError
 from venet.progress import Progress
 

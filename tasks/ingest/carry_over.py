@@ -8,8 +8,7 @@ from storage.manifest import TableFiles
 from storage.parquet import TableWriter, read_rows, read_table, rows_with, rows_without, write_rows, writing
 from storage.tables import FAILURES, SOURCE_TABLES, VIDEO_PARTS
 from tasks.runtime.failures import DOWNLOAD_STAGE, Failure
-from tasks.sources.folder.tables import STAGE
-from tasks.sources.records import Listing
+from tasks.sources.records import SOURCE_STAGE, Listing
 
 IDS_SHOWN = 3
 ORIGINS = ("none", "whisper", "file")
@@ -19,7 +18,7 @@ FROM_FILES = ("caption_origin", "has_estimated_times", "duration_seconds", "medi
 
 def unreachable(source: str, error: Exception) -> Failure:
     reason = f"{source} cannot be reached, so its earlier rows were kept until you drop it with `venet forget`. {error}"
-    return Failure(source, STAGE, reason, is_retryable=True)
+    return Failure(source, SOURCE_STAGE, reason, is_retryable=True)
 
 
 def sudden_loss(lake: Lake, source: str, earlier: TableFiles, fresh: TableFiles, most_share: float) -> Failure | None:
@@ -43,12 +42,12 @@ def sudden_loss(lake: Lake, source: str, earlier: TableFiles, fresh: TableFiles,
         f"{source} has lost {losses}, which is over {most_share:.0%}, so all its earlier rows were kept. If that is "
         "meant, refresh it with --allow-loss."
     )
-    return Failure(source, STAGE, reason, is_retryable=True)
+    return Failure(source, SOURCE_STAGE, reason, is_retryable=True)
 
 
 def drop_all(lake: Lake, source: str, error: Exception) -> TableFiles:
     """Empty tables, but for one failure. The lake still knows the source, so its rows return when it does."""
-    failure = Failure(source, STAGE, f"{source} cannot be reached, and its loss was allowed. {error}", True)
+    failure = Failure(source, SOURCE_STAGE, f"{source} cannot be reached, and its loss was allowed. {error}", True)
     files: TableFiles = {}
     with writing(lake, SOURCE_TABLES, into=files) as writers:
         writers["failures"].add_rows([failure.row(source)])

@@ -11,7 +11,7 @@ from storage.tables import EXERCISES
 from tasks.runtime.failures import Failure, log_failures
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import read_ahead
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.records import ExerciseRecord, Listing, SkillRecord
 from venet.exercises.perseus import render_with_pictures
 from venet.exercises.stored import StoredExercise, stored_exercise

@@ -19,10 +19,9 @@ from tasks.ingest.video import Video
 from tasks.runtime.failures import FetchError
 from tasks.runtime.settings import StageSettings
 from tasks.runtime.stage_cache import Stage, StageCache, log
-from tasks.sources.dispatch import source_name
+from tasks.sources.dispatch import normal_name, source_name
 from tasks.sources.files import LocalFile
 from tasks.sources.http.downloads import Download
-from tasks.sources.names import normal_name
 from tasks.sources.records import VideoRecord
 from venet.errors import CallError, InputError
 from venet.models import check_model_name

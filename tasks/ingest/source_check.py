@@ -10,7 +10,7 @@ from tasks.runtime.failures import Failure
 from tasks.runtime.media_pool import MediaJob, MediaPool
 from tasks.sources.dispatch import list_source
 from tasks.sources.files import SourceFile
-from tasks.sources.http.context import Crawl, Step
+from tasks.sources.http.crawl import CheckStep, Crawl
 from tasks.sources.khan.editions import language_of_site
 from tasks.sources.khan.export import STEP as EXPORT_STEP
 from tasks.sources.records import Listing, VideoRecord
@@ -20,19 +20,19 @@ from venet.errors import VenetError
 PROBE_SECONDS = 120
 
 
-def check_source(name: str, crawl: Crawl) -> list[Step]:
+def check_source(name: str, crawl: Crawl) -> list[CheckStep]:
     """The rows of `venet check`: each step of the listing, of one video and of one exercise, with how it went."""
     try:
         listing = list_source(name, crawl)
     except VenetError as error:
         if not any(step.result == "failed" and step.step != EXPORT_STEP for step in crawl.steps):
-            crawl.steps.append(Step("listing", "failed", str(error)))
+            crawl.steps.append(CheckStep("listing", "failed", str(error)))
     else:
         _Check(crawl).try_items(listing)
         crawl.notices += listing.further_notices
     _check_js_runtime(name, crawl)
     shown = tuple(step.detail for step in crawl.steps if step.result == "failed")
-    crawl.steps += [Step("note", "warning", notice) for notice in crawl.notices if not notice.endswith(shown)]
+    crawl.steps += [CheckStep("note", "warning", notice) for notice in crawl.notices if not notice.endswith(shown)]
     return [  # a refresh goes on without the export
         step._replace(result="warning") if (step.step, step.result) == (EXPORT_STEP, "failed") else step
         for step in crawl.steps
@@ -105,7 +105,7 @@ class _Check:
         return True
 
     def _note(self, name: str, result: str, detail: str) -> None:
-        self._crawl.steps.append(Step(name, result, detail))
+        self._crawl.steps.append(CheckStep(name, result, detail))
 
 
 def _captions(file: SourceFile) -> str:

@@ -19,7 +19,7 @@ from tasks.runtime.draft import Draft, StageRecord
 from tasks.runtime.failures import Failure, storable
 from tasks.runtime.settings import LossSettings
 from tasks.runtime.stage_cache import log
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.records import KeyMoment, Listing
 from venet.captions.cues import Cue
 from venet.captions.sentences import Sentence

@@ -11,7 +11,7 @@ from tasks.ingest.video import NO_WORDS, Faults, Video, Words
 from tasks.runtime.failures import DOWNLOAD_STAGE, Failure
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.sources.files import LocalFile, SourceFile
-from tasks.sources.http.context import DETAILS_STAGE
+from tasks.sources.http.crawl import DETAILS_STAGE
 from tasks.sources.http.downloads import Download
 from tasks.sources.records import VideoRecord
 from venet.captions.alignment import align

@@ -11,8 +11,8 @@ from more_itertools import map_reduce
 from storage.views import STRONG_SCORE
 from tasks.catalog.catalog import Catalog
 from tasks.matching.snapshot_matcher import SnapshotMatcher
+from tasks.sources.fields import parse_fields
 from tasks.sources.folder.table_files import named_by_user, read_table_file
-from tasks.sources.folder.tables import parse_fields
 from venet.text.values import parse_id
 
 PAIR_COLUMNS = ("video_id", "exercise_id")

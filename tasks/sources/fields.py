@@ -8,7 +8,7 @@ from typing import Any
 
 from tasks.runtime.failures import Failure
 from tasks.sources.json_values import as_line
-from tasks.sources.records import STAGE, KeyMoment
+from tasks.sources.records import SOURCE_STAGE, KeyMoment
 from venet.captions.reader import MAX_SECONDS
 from venet.text.decoding import one_line
 from venet.text.values import parse_count, parse_date, parse_id, parse_list, parse_seconds, parse_text
@@ -34,7 +34,7 @@ def parse_fields(given: Mapping[str, Any], columns: Mapping[str, Parser]) -> tup
 
 
 def value_failures(item_id: str, place: str, faults: Mapping[str, str]) -> list[Failure]:
-    return [Failure(item_id, STAGE, f"{place}: {fault}. The value was left out.") for fault in faults.values()]
+    return [Failure(item_id, SOURCE_STAGE, f"{place}: {fault}. The value was left out.") for fault in faults.values()]
 
 
 def parse_line(value: Any) -> str:

@@ -6,7 +6,7 @@ A source that has levels gives them as nested `Topic`s with records in them, and
 from dataclasses import dataclass, field
 
 from tasks.runtime.failures import Failure
-from tasks.sources.records import STAGE, ExerciseRecord, Listing, SkillRecord, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, ExerciseRecord, Listing, SkillRecord, VideoRecord
 
 MAX_DEPTH = 50
 MAX_LINKS_PER_LESSON = 10_000
@@ -106,7 +106,7 @@ class OutlineWalker:
                 f"than the limit of {MAX_LINKS_PER_LESSON:,} pairs for a lesson, so they were not linked. "
                 "Split it into lessons."
             )
-            self._listing.failures.append(Failure(topic.topic_id, STAGE, reason))
+            self._listing.failures.append(Failure(topic.topic_id, SOURCE_STAGE, reason))
             return
         for video_id in video_ids:
             for column, target_id in targets:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tasks.runtime.failures import Failure
 from tasks.sources.files import SourceFile
 
-STAGE = "source"
+SOURCE_STAGE = "source"
 """The stage under which `failures` and `runs` have the listing of a source."""
 
 

@@ -3,7 +3,7 @@
 from flows.settings import load_settings
 from storage.lake import Lake
 from tasks.runtime.stage_cache import StageCache
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tests.support.courses import run_directly
 
 QUICK = {

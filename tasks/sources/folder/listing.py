@@ -22,7 +22,7 @@ from tasks.sources.folder.videos import FolderVideos
 from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.packages.perseus import read_archive
 from tasks.sources.packages.reading import add_packages, is_package, split_packages
-from tasks.sources.records import STAGE, ExerciseRecord, Listing
+from tasks.sources.records import SOURCE_STAGE, ExerciseRecord, Listing
 from venet.errors import CallError, InputError
 
 ARCHIVE_SUFFIX = ".perseus"
@@ -100,12 +100,12 @@ def _add_exercises(listing: Listing, rows: PlacedRows, archives: Sequence[Source
         try:
             records += read_archive(archive, stem_of(archive.name), listing.failures)
         except (InputError, OSError) as error:
-            listing.failures.append(Failure.of(stem_of(archive.name), STAGE, archive.name, error))
+            listing.failures.append(Failure.of(stem_of(archive.name), SOURCE_STAGE, archive.name, error))
     kept: dict[str, ExerciseRecord] = {}
     for record in records:
         if (first := kept.setdefault(record.exercise_id, record)) is not record:
             reason = f"{record.place}: its id is the same as at {first.place}, which was kept. Remove one."
-            listing.failures.append(Failure(record.exercise_id, STAGE, reason))
+            listing.failures.append(Failure(record.exercise_id, SOURCE_STAGE, reason))
     listing.exercises = list(kept.values())
 
 
@@ -116,7 +116,7 @@ def _with_questions(rows: PlacedRows, failures: list[Failure]) -> PlacedRows:
             yield place, fields
         else:
             reason = f"{place}: it has no usable skill_id or exercise_id. Fill one in, or remove the row."
-            failures.append(Failure(place, STAGE, reason))
+            failures.append(Failure(place, SOURCE_STAGE, reason))
 
 
 def _marks(rows: PlacedRows, failures: list[Failure]) -> list[dict[str, Any]]:
@@ -127,7 +127,7 @@ def _marks(rows: PlacedRows, failures: list[Failure]) -> list[dict[str, Any]]:
         end = mark["end_seconds"]
         if (start, end) != (None, None) and (start is None or end is None or end <= start):
             cause = "a clip needs a start_seconds and a later end_seconds. Correct them. The mark was kept without them"
-            failures.append(Failure(mark["place"], STAGE, f"{mark['place']}: {cause}."))
+            failures.append(Failure(mark["place"], SOURCE_STAGE, f"{mark['place']}: {cause}."))
             mark.update(start_seconds=None, end_seconds=None)
     return sorted(marks, key=lambda mark: mark["reviewed_at"] or datetime.min.replace(tzinfo=UTC))
 

@@ -11,7 +11,7 @@ from tasks.sources.captions import CaptionPairs
 from tasks.sources.file_names import PathIndex
 from tasks.sources.files import MEDIA_SUFFIXES, PICTURE_SUFFIXES, REPORT_MARKER, stem_of
 from tasks.sources.folder.table_files import TABLE_SUFFIXES
-from tasks.sources.records import STAGE
+from tasks.sources.records import SOURCE_STAGE
 from venet.captions.reader import CAPTION_SUFFIXES, holds_captions
 
 _EXTENSION = re.compile(r"\.(?!\d+$)[A-Za-z0-9]{1,5}")
@@ -28,7 +28,7 @@ def walk_files(folder: Path, lake_root: Path, failures: list[Failure]) -> Iterat
 
     def record(error: OSError) -> None:
         name = os.path.relpath(error.filename, folder)
-        failures.append(Failure.of(name, STAGE, name, error))
+        failures.append(Failure.of(name, SOURCE_STAGE, name, error))
 
     visited = {lake_root, folder.resolve()}
     for parent, subfolders, names in os.walk(folder, onerror=record, followlinks=True):
@@ -57,7 +57,7 @@ def other_media(folder: Path, files: Sequence[PurePosixPath], failures: list[Fai
             if is_media(folder / file):
                 found.append(file)
         except OSError as error:
-            failures.append(Failure.of(str(file), STAGE, str(file), error))
+            failures.append(Failure.of(str(file), SOURCE_STAGE, str(file), error))
     return found
 
 

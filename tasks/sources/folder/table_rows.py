@@ -15,7 +15,7 @@ from tasks.sources.files import stem_of
 from tasks.sources.folder.notices import Notices, Remark
 from tasks.sources.folder.table_files import UNREAD_TABLE_SUFFIXES, WORKBOOK_SUFFIXES, read_table_file
 from tasks.sources.folder.tables import SOURCE_TABLES, PlacedRows, RowChecker, table_of, table_of_own_name
-from tasks.sources.records import STAGE, Listing
+from tasks.sources.records import SOURCE_STAGE, Listing
 from venet.captions.reader import SHARED_SUFFIXES, holds_captions
 from venet.errors import InputError
 from venet.text.decoding import one_line
@@ -62,7 +62,7 @@ class FolderTables:
                     self._note_place(table, fields, place)
                     yield place, fields
             except (InputError, OSError) as error:
-                self._listing.failures.append(Failure.of(name, STAGE, name, error))
+                self._listing.failures.append(Failure.of(name, SOURCE_STAGE, name, error))
 
     def _file_under_its_table(self, file: PurePosixPath) -> None:
         """Notes which table a file belongs to. One in an unread format counts, as a failure, only if it is alone."""

@@ -16,7 +16,7 @@ from tasks.sources.fields import (
     value_failures,
 )
 from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES
-from tasks.sources.records import STAGE
+from tasks.sources.records import SOURCE_STAGE
 from venet.text.dates import parse_moment
 from venet.text.rows import Row, column_name
 from venet.text.table_furniture import is_totals
@@ -208,7 +208,9 @@ class RowChecker:
             if earlier and earlier.file_name != file_name and earlier.fields == fields and not (row.problem or faults):
                 continue  # a table that was downloaded twice
             if problem := _row_problem(row, fields, faults, self._table, earlier.place if earlier else None):
-                self._failures.append(Failure("/".join(key) if all(key) else place, STAGE, f"{place}: {problem}."))
+                self._failures.append(
+                    Failure("/".join(key) if all(key) else place, SOURCE_STAGE, f"{place}: {problem}.")
+                )
                 continue
             if self._table.has_unique_keys:
                 self._first_rows[key] = _Earlier(file_name, place, fields)

@@ -14,7 +14,7 @@ from tasks.sources.files import LocalFile, SourceFile, stem_of
 from tasks.sources.folder.media_files import MediaFiles
 from tasks.sources.folder.notices import Notices, Remark
 from tasks.sources.http.settings import CrawlSettings
-from tasks.sources.records import STAGE, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, VideoRecord
 from venet.captions.reader import MAX_CAPTION_BYTES
 from venet.errors import InputError
 from venet.text.decoding import parse_json, read_text
@@ -119,11 +119,11 @@ class FolderVideos:
                 try:
                     parse_id(stem)
                 except ValueError as error:
-                    self._failures.append(Failure(stem, STAGE, f"{file}: {error}. Rename it."))
+                    self._failures.append(Failure(stem, SOURCE_STAGE, f"{file}: {error}. Rename it."))
                     continue
                 if (kept := videos.setdefault(stem, {"video_id": stem}).setdefault("media", file)) != file:
                     reason = f"{file}: it would have the same id as {kept}, which was kept. Rename or remove one."
-                    self._failures.append(Failure(stem, STAGE, reason))
+                    self._failures.append(Failure(stem, SOURCE_STAGE, reason))
 
     def _record(self, row: Fields, stem: str, pairs: CaptionPairs) -> VideoRecord:
         fields = {"thumbnail": self._media_files.picture_for(stem), **self._details(stem, row), **row}
@@ -152,7 +152,7 @@ class FolderVideos:
             if not isinstance(info, dict):
                 raise InputError("it is not a JSON object. Correct or remove it")
         except (InputError, OSError) as error:
-            self._failures.append(Failure.of(row["video_id"], STAGE, name, error))
+            self._failures.append(Failure.of(row["video_id"], SOURCE_STAGE, name, error))
             return {}
         fields, faults = parse_fields(info_fields(info), VIDEO_COLUMNS)
         self._failures += value_failures(row["video_id"], name, faults)

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from tasks.runtime.failures import FetchError, SourceError
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.errors import ChallengeError, StatusError
 from tasks.sources.json_values import as_line, line_at, object_at, objects_at
 from tasks.sources.tree import OTHER, SKILL, VIDEO, Node, Trail, find_path

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tasks.runtime.failures import SourceError
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.downloads import Remote
 from tasks.sources.json_values import absolute_url
 from tasks.sources.kolibri.database import content_id

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from tasks.runtime.failures import Failure, FetchError
 from tasks.sources.fields import VIDEO_COLUMNS, key_moments, parse_fields
 from tasks.sources.files import SourceFile
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.downloads import Download, Remote, Version
 from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.json_values import absolute_url, as_line, line_at, objects_at, value_at
 from tasks.sources.khan.api import KhanApi, find_in_course
 from tasks.sources.khan.editions import edition_for
 from tasks.sources.khan.export import Entry, join_export, read_export
-from tasks.sources.records import STAGE, ExerciseRecord, Listing, PendingDetails, SkillRecord, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, ExerciseRecord, Listing, PendingDetails, SkillRecord, VideoRecord
 from tasks.sources.tree import Node, TreeLister
 from venet.errors import InputError
 from venet.text.decoding import parse_json
@@ -158,7 +158,9 @@ class _Course:
                 errors[item_id] = error
         if not items:
             raise next(iter(errors.values()))
-        failures += [Failure.of(each, STAGE, f"{skill.title} item {each}", error) for each, error in errors.items()]
+        failures += [
+            Failure.of(each, SOURCE_STAGE, f"{skill.title} item {each}", error) for each, error in errors.items()
+        ]
         return items
 
     def _count_through(self, skill_id: str) -> list[dict[str, Any]]:

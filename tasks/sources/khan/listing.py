@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.khan.addresses import find_address
 from tasks.sources.khan.editions import edition_for, language_of_site
 from tasks.sources.khan.export import join_export, read_export

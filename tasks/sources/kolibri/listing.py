@@ -7,11 +7,11 @@ from pathlib import Path
 from tasks.runtime.failures import DOWNLOAD_STAGE, Failure
 from tasks.sources.captions import fitting_tracks
 from tasks.sources.files import SourceFile
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.kolibri.database import ChannelFile, Details, has_slug
 from tasks.sources.kolibri.storage import ChannelFolder, Storage, channel_ids_in, has_valid_name, open_storage
 from tasks.sources.packages.perseus import read_archive_once
-from tasks.sources.records import STAGE, ExerciseRecord, Listing, SkillRecord, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, ExerciseRecord, Listing, SkillRecord, VideoRecord
 from tasks.sources.tree import Node, Trail, TreeLister, find_path
 from venet.captions.reader import MAX_CAPTION_BYTES
 
@@ -124,7 +124,7 @@ class _Channel:
                 f"{archive.name}: {expected - len(questions)} of its {expected} questions are QTI, and venet reads "
                 "only Perseus. Add them through a folder source."
             )
-            failures.append(Failure(skill_id, STAGE, reason))
+            failures.append(Failure(skill_id, SOURCE_STAGE, reason))
         return questions
 
     def _valid_files(self, node: Node) -> list[ChannelFile]:
@@ -141,7 +141,7 @@ class _Channel:
         fitting = (file for file in files if file.preset in presets)
         return min(fitting, key=lambda file: (not self._storage.has(file), presets.index(file.preset)), default=None)
 
-    def _fail(self, node: Node, cause: str, stage: str = STAGE) -> Failure:
+    def _fail(self, node: Node, cause: str, stage: str = SOURCE_STAGE) -> Failure:
         failure = Failure(node.content_id, stage, f"{node.title}: {cause}.", is_retryable=stage == DOWNLOAD_STAGE)
         self._listing.failures.append(failure)
         return failure

@@ -7,7 +7,7 @@ from storage.cache import cache_key
 from tasks.runtime.failures import FetchError, SourceError
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.files import LocalFile, SourceFile
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.downloads import Remote, md5_of
 from tasks.sources.http.errors import StatusError
 from tasks.sources.kolibri.database import ChannelFile, read_channel

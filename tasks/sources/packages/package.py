@@ -13,7 +13,7 @@ from html import unescape
 from tasks.runtime.failures import Failure
 from tasks.sources.outline import MAX_DEPTH
 from tasks.sources.packages.archive import KeptFile
-from tasks.sources.records import STAGE
+from tasks.sources.records import SOURCE_STAGE
 from venet.errors import InputError
 from venet.text.decoding import clean_text, one_line
 
@@ -99,7 +99,7 @@ class Package:
             self.unused[kind] = self.unused.get(kind, 0) + count
 
     def fail(self, part: str, error: Exception) -> None:
-        self.failures.append(Failure.of(self.place(part), STAGE, self.place(part), error))
+        self.failures.append(Failure.of(self.place(part), SOURCE_STAGE, self.place(part), error))
 
     @contextmanager
     def reading(self, part: str) -> Iterator[None]:

@@ -10,7 +10,7 @@ from tasks.runtime.failures import Failure
 from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.sources.fields import parse_line
 from tasks.sources.files import SourceFile
-from tasks.sources.records import STAGE, ExerciseRecord
+from tasks.sources.records import SOURCE_STAGE, ExerciseRecord
 from venet.errors import InputError
 from venet.text.decoding import decode_text, parse_json
 from venet.text.values import parse_id
@@ -77,7 +77,9 @@ def _questions(archive: zipfile.ZipFile, name: str, skill_id: str, failures: lis
         try:
             item = decode_text(archive.read(files[f"{item_id}.json"]))
         except (KeyError, InputError, *ZIP_ERRORS):
-            failures.append(Failure(item_id, STAGE, f"{place}: it is missing or damaged. Download the archive again."))
+            failures.append(
+                Failure(item_id, SOURCE_STAGE, f"{place}: it is missing or damaged. Download the archive again.")
+            )
             continue
         used = {drawing: text for drawing, text in labels.items() if drawing in item}
         title = parse_line(index.get("title") or "")

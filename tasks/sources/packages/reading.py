@@ -13,7 +13,7 @@ from tasks.sources.packages.archive import MAX_DOCUMENT_BYTES, Archive, Copies, 
 from tasks.sources.packages.formats import EXPORT_SUFFIXES, find_packages, is_archive, is_index, read_packages
 from tasks.sources.packages.package import Package
 from tasks.sources.packages.records import PackageLister
-from tasks.sources.records import STAGE, Listing, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, Listing, VideoRecord
 from venet.errors import InputError
 from venet.text.decoding import read_text
 
@@ -59,7 +59,7 @@ def add_packages(
             if must_be_package and not contents.packages:
                 raise InputError(_NO_PACKAGE)
         except Exception as error:
-            listing.failures.append(Failure.of(name, STAGE, name, error))
+            listing.failures.append(Failure.of(name, SOURCE_STAGE, name, error))
             continue
         earlier_count = len(listing.videos)
         for package in contents.packages:

@@ -26,7 +26,7 @@ from tasks.sources.packages.package import (
     section_id,
     wording,
 )
-from tasks.sources.records import STAGE, ExerciseRecord, Listing, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, ExerciseRecord, Listing, VideoRecord
 from venet.text.decoding import one_line
 
 _ID_IN_BRACKETS = re.compile(rf"\[({YOUTUBE_ID})\]")
@@ -78,7 +78,7 @@ class PackageLister:
         """The question's record. The first topic that holds a question is its skill."""
         if is_blank(question.html) and not question.title:
             reason = f"{question.place}: the question has no text that can be read. Give it some, or remove it."
-            self._listing.failures.append(Failure(question.place, STAGE, reason))
+            self._listing.failures.append(Failure(question.place, SOURCE_STAGE, reason))
             return None
         has_words = any(map(str.isalnum, plain_line(question.html)))
         html = block(question.html if has_words else block(from_plain(question.title)) + question.html)

@@ -9,11 +9,11 @@ from tasks.runtime.failures import Failure, FetchError
 from tasks.sources.captions import fitting_tracks
 from tasks.sources.files import MEDIA_SUFFIXES
 from tasks.sources.http.client import declared_charset
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.downloads import Remote
 from tasks.sources.json_values import absolute_url, as_line, line_at, object_at
 from tasks.sources.outline import Outline, OutlineWalker, Topic
-from tasks.sources.records import STAGE, Listing, VideoRecord
+from tasks.sources.records import SOURCE_STAGE, Listing, VideoRecord
 from tasks.sources.web.pages import PLAYER_TAGS, CoursePage, Embedded, Page, Pages, parse_page, url_suffix
 from tasks.sources.web.ytdlp_videos import Info, YtdlpVideos
 from venet.captions.reader import MAX_CAPTION_BYTES
@@ -195,7 +195,7 @@ class _VideoFinder:
             yield
         except FetchError as error:
             self._listing.is_partial = True
-            self._listing.failures.append(Failure.of(name, STAGE, name, error))
+            self._listing.failures.append(Failure.of(name, SOURCE_STAGE, name, error))
 
 
 def _is_media(page: Page) -> bool:

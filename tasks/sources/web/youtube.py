@@ -5,7 +5,7 @@ import re
 from yt_dlp.extractor.youtube import YoutubeIE, YoutubeTabIE
 from yt_dlp.globals import supported_js_runtimes
 
-from tasks.sources.http.context import Step
+from tasks.sources.http.crawl import CheckStep
 
 # yt-dlp has no error class for these. The words are those of its extractor/youtube/_video.py.
 BOT_CHECK = re.compile(
@@ -33,7 +33,7 @@ def is_on_youtube(url: str) -> bool:
     return bool(YoutubeIE.suitable(url) or YoutubeTabIE.suitable(url))
 
 
-def check_js_runtime(is_needed: bool) -> Step:
+def check_js_runtime(is_needed: bool) -> CheckStep:
     """Tests for a runtime that yt-dlp can use. The installed yt-dlp knows where to look, and for which versions."""
     name = "JavaScript runtime"
     too_old = []
@@ -41,10 +41,10 @@ def check_js_runtime(is_needed: bool) -> Step:
     for program in JS_RUNTIMES:
         runtime = supported_js_runtimes.value[program]()
         if runtime.info and runtime.info.supported:
-            return Step(name, "ok", f"{program} {runtime.info.version}")
+            return CheckStep(name, "ok", f"{program} {runtime.info.version}")
         if runtime.info:
             too_old.append(f"{program} {runtime.info.version} is too old")
         wanted.append(f"{program} {'.'.join(map(str, runtime.MIN_SUPPORTED_VERSION))}")
     cause = " and ".join(too_old) or "none is on the PATH"
     detail = f"yt-dlp needs one for YouTube's videos, and {cause}. Install {' or '.join(wanted)}, or a later version."
-    return Step(name, "failed" if is_needed else "warning", detail)
+    return CheckStep(name, "failed" if is_needed else "warning", detail)

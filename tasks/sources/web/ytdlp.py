@@ -17,9 +17,9 @@ from yt_dlp.utils import YoutubeDLError
 
 from tasks.runtime.failures import FetchError, SourceError
 from tasks.sources.http.client import CHUNK_BYTES, RETRIED_STATUSES, busy_error, refuse_challenge, refuse_web_page
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.errors import FailedTryError, TooLargeError
-from tasks.sources.http.youtube_pace import REMEDY, BotCheckError
+from tasks.sources.http.hosts import REMEDY, BotCheckError
 from tasks.sources.web.youtube import BOT_CHECK, JS_RUNTIMES, NOTICES, is_youtube_video
 from venet.errors import InputError
 from venet.text.decoding import read_text

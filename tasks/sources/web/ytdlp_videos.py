@@ -13,7 +13,7 @@ from tasks.runtime.failures import FetchError
 from tasks.sources.captions import fitting_tracks
 from tasks.sources.fields import VIDEO_COLUMNS, info_fields, key_moments, parse_fields
 from tasks.sources.files import SourceFile
-from tasks.sources.http.context import Crawl
+from tasks.sources.http.crawl import Crawl
 from tasks.sources.http.downloads import Download, Version
 from tasks.sources.json_values import line_at, object_at, objects_at
 from tasks.sources.records import PendingDetails, VideoRecord

@@ -13,7 +13,7 @@ from yt_dlp.networking import Request
 from flows.settings import load_settings
 from tasks.ingest.source_check import check_source
 from tasks.runtime.failures import FetchError, SourceError
-from tasks.sources.http.youtube_pace import BotCheckError, YoutubePace
+from tasks.sources.http.hosts import BotCheckError, YoutubePace
 from tasks.sources.records import VideoRecord
 from tasks.sources.web.youtube import check_js_runtime
 from tasks.sources.web.ytdlp_videos import YtdlpVideos

@@ -10,15 +10,15 @@ from tasks.runtime.failures import FetchError, SourceError
 from tasks.runtime.stage_cache import StageCache
 from tasks.sources.http.client import HttpClient
 from tasks.sources.http.downloads import Downloads
+from tasks.sources.http.hosts import YoutubePace
 from tasks.sources.http.settings import CrawlSettings
-from tasks.sources.http.youtube_pace import YoutubePace
 from venet.progress import Progress, ignore_progress
 
 DETAILS_STAGE = "details"
 SECONDS_PER_DAY = 86_400
 
 
-class Step(NamedTuple):
+class CheckStep(NamedTuple):
     """A row of `venet check`."""
 
     step: str
@@ -48,7 +48,7 @@ class Crawl:
         self.client = HttpClient(settings)
         self.youtube_pace = youtube_pace or YoutubePace()
         self.downloads = Downloads(cache, self.client)
-        self.steps: list[Step] = []
+        self.steps: list[CheckStep] = []
         self.notices: list[str] = []
         """What the user should know, although no item failed."""
         self._progress = progress
@@ -69,9 +69,9 @@ class Crawl:
             except FetchError as error:
                 raise SourceError.at(subject, error) from error
         except Exception as error:
-            self.steps.append(Step(name, "failed", str(error)))
+            self.steps.append(CheckStep(name, "failed", str(error)))
             raise
-        self.steps.append(Step(name, "ok", subject))
+        self.steps.append(CheckStep(name, "ok", subject))
         self._progress(name, 1, 1)
 
     def remembered(self, identity: Any, ask: Callable[[], Any]) -> Answer:
