@@ -23,8 +23,7 @@ from venet.captions.cues import Cue
 from venet.evaluation.metrics import auc
 from venet.models.content import SegmentContent, VideoContent
 from venet.progress import ignore_progress
-from venet.segments import Segment, build_segments
-from venet.topics import topic_cuts
+from venet.segments import Segment, build_segments, topic_cuts
 from venet.video.scenes import Scene
 
 TOLERANCE_SECONDS = 5

@@ -28,7 +28,8 @@ from tasks.sources.web import ytdlp
 from venet.captions import reader
 from venet.exercises import from_mathml, perseus, separation, tags, tex
 from venet.text import rows, values, workbooks
-from venet.video import container, thumbnails
+from venet.video import container
+from venet.video import keyframes as thumbnails
 
 REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
 MADE_BY = "`make docs` writes this page from the code."

@@ -12,7 +12,7 @@ from typing import Any
 
 from flows.runtime.terminal import say, without_control_codes
 from venet.errors import CallError
-from venet.text.spreadsheets import as_plain_cell
+from venet.text.rows import as_plain_cell
 
 MAX_TABLE_ROWS = 2000
 

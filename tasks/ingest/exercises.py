@@ -13,8 +13,8 @@ from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import read_ahead
 from tasks.sources.http.crawl import Crawl
 from tasks.sources.records import ExerciseRecord, Listing, SkillRecord
+from venet.exercises.parsing import StoredExercise, stored_exercise
 from venet.exercises.perseus import render_with_pictures
-from venet.exercises.stored import StoredExercise, stored_exercise
 from venet.progress import Progress
 
 EXERCISES_STAGE = Stage("exercises", version=2, result_type=StoredExercise)

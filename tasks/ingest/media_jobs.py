@@ -40,7 +40,7 @@ def captions_job(path: Path, language: str | None, encoding: str) -> Captions:
 
 
 def thumbnail_job(path: Path, lake: "Lake") -> str:
-    from venet.video.thumbnails import thumbnail_jpeg
+    from venet.video.keyframes import thumbnail_jpeg
 
     return lake.add_keyframe(thumbnail_jpeg(path))
 

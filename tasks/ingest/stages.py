@@ -21,8 +21,8 @@ from venet.captions.sentences import Sentence, sentences_of
 from venet.captions.times import check_against_video
 from venet.captions.transcript import spread
 from venet.segments import Segment, build_segments
-from venet.text.encodings import UTF_8
-from venet.text.language_tags import language_tag, primary_language
+from venet.text.decoding import UTF_8
+from venet.text.languages import language_tag, primary_language
 from venet.text.values import clock
 from venet.video.scenes import Scene
 

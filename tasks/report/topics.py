@@ -11,7 +11,7 @@ import duckdb
 from more_itertools import map_reduce
 
 from tasks.report.items import Items, Row, rows
-from venet.text.spreadsheets import as_plain_cell
+from venet.text.rows import as_plain_cell
 
 NO_TOPIC = ""
 _COLUMNS = ("skill_id", "skill_title", "exercise_count", "video_id", "video_title", "score", "url")

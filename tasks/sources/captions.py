@@ -23,7 +23,7 @@ from tasks.sources.file_names import (
     words_of,
 )
 from venet.captions.reader import CAPTION_SUFFIXES, SHARED_SUFFIXES
-from venet.text.language_tags import language_tag, primary_language
+from venet.text.languages import language_tag, primary_language
 
 Track = TypeVar("Track")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import regex
 
-from venet.text.language_tags import language_tag
+from venet.text.languages import language_tag
 
 Words = tuple[str, ...]
 

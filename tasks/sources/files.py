@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from tasks.runtime.stage_cache import StageCache
 from venet.errors import InputError, VenetError
-from venet.text.encodings import WESTERN
+from venet.text.decoding import WESTERN
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".webm", ".mkv", ".mov", ".m4v", ".avi", ".ogv", ".flv", ".wmv", ".mpg", ".mpeg", ".3gp"),

@@ -22,8 +22,7 @@ from venet.captions.times import check_against_each_other
 from venet.captions.transcript import gives_times_of_day, parse_stamped_lines, without_tools_lines
 from venet.captions.ttml import parse_ttml
 from venet.errors import InputError
-from venet.text.decoding import parse_json, read
-from venet.text.encodings import UTF_8, WESTERN, Decoded
+from venet.text.decoding import UTF_8, WESTERN, Decoded, parse_json, read
 
 MAX_CAPTION_BYTES = 16_000_000
 _MAX_UNPACKED_BYTES = 100_000_000

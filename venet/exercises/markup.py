@@ -1,10 +1,14 @@
-"""Readable text from Markdown or HTML. Formulas stand between dollar signs, and code is kept as it is written."""
+"""A question as readable text, and as HTML, which whoever shows it has to sanitise.
+
+In the text, formulas stand between dollar signs, and code is kept as it is written.
+"""
 
 import re
-from html import unescape
+from html import escape, unescape
 
-from venet.exercises.markdown import without_markdown
+from venet.exercises.markdown import markdown_as_html, without_markdown
 from venet.exercises.math_spans import split_math
+from venet.exercises.platforms import picture_tag
 from venet.exercises.separation import (
     ENTITY,
     STAND_IN,
@@ -25,6 +29,8 @@ _LINE_START = "\x1c"
 """Asks for a new line, and for no blank one before it."""
 _CHOICE_START = "\x1d"
 _UNDESCRIBED = "\x1e"
+
+_GRAPHIE = "web+graphie:"
 
 
 def readable_text(marked_up: str) -> str:
@@ -129,3 +135,31 @@ def _with_escapes(piece: Piece) -> str:
 
 def _escape_dollars(text: str) -> str:
     return re.sub(r"\\.|\$", lambda found: r"\$" if found[0] == "$" else found[0], text)
+
+
+def display_html(parts: Separated) -> str:
+    """The HTML. Each formula is `<span class="math">TeX</span>`, so a dollar sign is only ever a character."""
+    if parts.is_html:
+        html = escape(unescape(parts.prose.replace("\\$", "$")), quote=False)
+    else:
+        html = markdown_as_html(parts.prose, lambda source: parts.hold(Tag(source.strip("</>"), source)))
+    return parts.restore(re.sub(r"\s+", " ", html).strip(), _html_of)
+
+
+def _html_of(piece: Piece) -> str:
+    match piece:
+        case Formula(tex, is_display):
+            return f'<span class="math{" display" if is_display else ""}">{escape(" ".join(tex.split()))}</span>'
+        case Code(text, is_block):
+            code = "<code>" + escape(text).replace("\n", "&#10;") + "</code>"
+            return f"<pre>{code}</pre>" if is_block else code
+        case Picture(address, description):
+            return picture_tag(_shown_address(address), " ".join(description.split()))
+    return " ".join(piece.source.split())
+
+
+def _shown_address(address: str) -> str:
+    """The address for a browser. Khan Academy names a drawing without its extension, under a scheme of its own."""
+    if address.startswith(f"{_GRAPHIE}//"):
+        return f"https:{address.removeprefix(_GRAPHIE)}.svg"
+    return re.sub(r"[\r\n]", "", address)

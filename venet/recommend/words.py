@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from venet.recommend.lectures import Lecture
-from venet.text.stems import stems_of
+from venet.text.analyser import stems_of
 
 MAX_TERMS = 100_000
 _STEM_LETTERS = 7

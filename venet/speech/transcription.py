@@ -11,7 +11,7 @@ from venet.speech import faster_engine, openai_engine
 from venet.speech.audio import audio_parts
 from venet.speech.voice import speaking_tracks, speech_mix
 from venet.text.decoding import one_line
-from venet.text.language_tags import primary_language
+from venet.text.languages import primary_language
 
 ENGINES = {"faster-whisper": faster_engine.transcribe_samples, "openai-whisper": openai_engine.transcribe_samples}
 # Whisper knows the names of more languages than we do, and has older codes for three.

@@ -97,3 +97,8 @@ def _stop_words(language: str) -> frozenset[str]:
 
     short_list = getattr(stopwords, f"STOPWORDS_{NAMES[language].upper()}", None)
     return frozenset(short_list or stopwordsiso.stopwords(language))
+
+
+def stems_of(text: str, language: str = ENGLISH) -> list[str]:
+    """The stems, with only the shape of each number: that 47 has two digits tells the lesson, not its value."""
+    return [re.sub(r"\d", "0", stem) if stem[0].isdigit() else stem for stem in analyser_for(language).stems(text)]

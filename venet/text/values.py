@@ -1,11 +1,11 @@
-"""Numbers, durations, dates and lists as people type them. What is ambiguous is refused, not guessed."""
+"""Numbers, durations, dates, times and lists as people type them. What is ambiguous is refused, not guessed."""
 
 import ast
 import json
 import math
 import re
 import unicodedata
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from dateutil import parser as date_parser
@@ -24,6 +24,12 @@ _VERDICT_SPELLINGS = {
     "wrong": "wrong no n false 0 incorrect bad reject rejected ✗ ✘ ❌ 👎",
     "none": "none undo clear cleared unmark unmarked retract retracted withdraw withdrawn",
 }
+
+_ADVICE = "write it as 2024-01-31, or as 2024-01-31 14:30+01:00"
+_UNIX_TIME = re.compile(r"(?P<seconds>1\d{9})(\d{3}|\.\d+)?")
+# dateutil reads GMT+2 as POSIX does, two hours behind. People and browsers mean two hours ahead.
+_NAME_BEFORE_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")
+_NAME_AFTER_OFFSET = re.compile(r"(?<=\d) \([^()]*\)$")
 
 
 def parse_id(value: Any) -> str:
@@ -149,3 +155,23 @@ def _parse_number(text: str) -> float:
     if not math.isfinite(number) or number < 0:
         raise ValueError("write a finite number that is not negative")
     return number
+
+
+def parse_time(value: Any) -> datetime | None:
+    """The time in UTC. One without a zone is in UTC already, and a date alone is the start of its day."""
+    text = _NAME_AFTER_OFFSET.sub("", _NAME_BEFORE_OFFSET.sub("", one_line(str(value))))
+    if unix_time := _UNIX_TIME.fullmatch(text):
+        return datetime.fromtimestamp(int(unix_time["seconds"]), UTC)
+    if (day := parse_date(text)) is None:
+        return None
+    try:
+        written = date_parser.parse(text, tzinfos=_offset_seconds)
+        return datetime.combine(day, written.timetz()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"its time zone is not clear, so {_ADVICE}") from None
+
+
+def _offset_seconds(zone_name: str | None, offset_seconds: int | None) -> int:
+    if zone_name and offset_seconds is None:
+        raise ValueError(zone_name)  # CST and IST each stand for three zones
+    return offset_seconds or 0

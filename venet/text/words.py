@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from more_itertools import split_before
 
-from venet.text.language_tags import language_tag, primary_language
+from venet.text.languages import language_tag, primary_language
 
 # Of English. Usual lists drop "more", "less", "not", "each" and "two", which carry the meaning of a maths question.
 STOP_WORDS = frozenset(

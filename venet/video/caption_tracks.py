@@ -12,9 +12,8 @@ from av.stream import Disposition
 from venet.captions.cues import Cue, has_speech, substation_text
 from venet.captions.reader import MAX_CUES, Captions, Parsed, captions_of
 from venet.errors import InputError
-from venet.text.decoding import decode_text
-from venet.text.encodings import WESTERN
-from venet.text.language_tags import language_tag
+from venet.text.decoding import WESTERN, decode_text
+from venet.text.languages import language_tag
 from venet.video.container import by_preference, open_media, raise_if_machine_is_short
 
 _PLAIN_CODECS = ("srt", "subrip", "webvtt", "text")

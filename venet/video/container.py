@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from venet.errors import InputError
-from venet.text.language_tags import language_tag, primary_language
+from venet.text.languages import language_tag, primary_language
 from venet.video.scenes import CUT_OFF
 
 MAX_SECONDS = 24 * 3600

@@ -1,7 +1,8 @@
-"""The second pass: a few frames at full quality, as JPEG."""
+"""Keyframes as JPEG: a few frames at full quality from a second pass, or else a video's thumbnail."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,14 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
+from venet.errors import InputError
 from venet.video.container import Decoder, open_media, picture_stream
 
 KEYFRAME_SIDE = 1280
 JPEG_QUALITY = 85
 ROUNDING_SECONDS = 0.001
+
+MAX_THUMBNAIL_BYTES = 50_000_000
 
 
 def keyframe_jpegs(
@@ -56,3 +60,13 @@ def keyframe_jpeg(frame: VideoFrame) -> bytes:
     colour = frame.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray()
     upright = np.rot90(colour, frame.rotation // 90)
     return cv2.imencode(".jpg", upright, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+
+def thumbnail_jpeg(path: Path) -> bytes:
+    if path.stat().st_size > MAX_THUMBNAIL_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_THUMBNAIL_BYTES // 1_000_000} MB. Shrink it")
+    with suppress(InputError), open_media(path) as container:
+        for stream in container.streams.video:
+            for _, frame in Decoder(container, stream):
+                return keyframe_jpeg(frame)
+    raise InputError("it is not a picture that can be decoded. Save it again as JPEG or PNG")

@@ -14,7 +14,7 @@ from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIX
 from tasks.sources.folder.tables import SOURCE_TABLES, table_of
 from tasks.sources.records import Listing
 from venet.captions.reader import CAPTION_SUFFIXES
-from venet.text.encodings import UTF_8, decode
+from venet.text.decoding import UTF_8, decode
 
 MOST_NAMES = 30
 """In one notice. A run goes to a log and a chat, so only `venet check` gives the rest."""

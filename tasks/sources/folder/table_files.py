@@ -13,10 +13,16 @@ import pyarrow.parquet as pq
 
 from venet.errors import CallError, InputError
 from venet.text import rows as text_rows
-from venet.text.decoding import parse_json, read_text
-from venet.text.encodings import WESTERN
-from venet.text.rows import MAX_TABLE_BYTES, MissingHeaderError, Row, column_name, header_names, missing_header
-from venet.text.table_furniture import without_repeated_headers
+from venet.text.decoding import WESTERN, parse_json, read_text
+from venet.text.rows import (
+    MAX_TABLE_BYTES,
+    MissingHeaderError,
+    Row,
+    column_name,
+    header_names,
+    missing_header,
+    without_repeated_headers,
+)
 from venet.text.values import parse_id
 from venet.text.workbooks import workbook_rows
 

@@ -19,8 +19,7 @@ from tasks.sources.records import SOURCE_STAGE, Listing
 from venet.captions.reader import SHARED_SUFFIXES, holds_captions
 from venet.errors import InputError
 from venet.text.decoding import one_line
-from venet.text.rows import MAX_TABLE_BYTES, MissingHeaderError, Row
-from venet.text.table_furniture import is_totals
+from venet.text.rows import MAX_TABLE_BYTES, MissingHeaderError, Row, is_totals
 from venet.text.values import parse_seconds
 
 SAMPLED_ROWS = 1000

@@ -17,10 +17,8 @@ from tasks.sources.fields import (
 )
 from tasks.sources.folder.table_files import TABLE_SUFFIXES, UNREAD_TABLE_SUFFIXES
 from tasks.sources.records import SOURCE_STAGE
-from venet.text.dates import parse_moment
-from venet.text.rows import Row, column_name
-from venet.text.table_furniture import is_totals
-from venet.text.values import parse_count, parse_id, parse_seconds, parse_text, parse_verdict
+from venet.text.rows import Row, column_name, is_totals
+from venet.text.values import parse_count, parse_id, parse_seconds, parse_text, parse_time, parse_verdict
 
 PlacedRows = Iterable[tuple[str, dict[str, Any]]]
 """The file and line of each row, and its values."""
@@ -106,7 +104,7 @@ SOURCE_TABLES = {
             "start_seconds": parse_seconds,
             "end_seconds": parse_seconds,
             "reviewer": parse_line,
-            "reviewed_at": parse_moment,
+            "reviewed_at": parse_time,
         },
         has_unique_keys=False,
         other_names={

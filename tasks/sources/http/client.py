@@ -21,7 +21,7 @@ from tasks.runtime.failures import FetchError, leave_to_next_try
 from tasks.sources.http.errors import ChallengeError, FailedTryError, StatusError, StoppedError, TooLargeError
 from tasks.sources.http.hosts import Host
 from tasks.sources.http.settings import CrawlSettings
-from venet.text.encodings import WESTERN, check_encoding
+from venet.text.decoding import WESTERN, check_encoding
 
 ROBOT_NAME = "venet"
 MAX_CONNECT_SECONDS = 10

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, Field
 
 from tasks.runtime.settings import LanguageSettings
-from venet.text.encodings import check_encoding, code_page
+from venet.text.decoding import check_encoding, code_page
 
 DEFINING_SETTINGS = ("language", "video_quality", "keep_media", "kolibri_url", "khan_route", "khan_channel")
 """A lake remembers these for each crawled source, so that a plain refresh does not turn it into another one."""

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from venet.text.language_tags import language_tag, primary_language
+from venet.text.languages import language_tag, primary_language
 
 TRANSLATED_HOST = re.compile(r"(?!www\.|en\.)([a-z]{2,3}(?:-[a-z]{2,4})?)\.khanacademy\.org")
 

@@ -27,8 +27,7 @@ from storage.errors import using_folder
 from storage.files import move_durably
 from storage.lake import Lake
 from venet.errors import InputError
-from venet.text.decoding import decoded
-from venet.text.encodings import UTF_8, decode
+from venet.text.decoding import UTF_8, decode, decoded
 
 MAX_DOCUMENT_BYTES = 250_000_000
 MAX_ARCHIVE_DEPTH = 3

@@ -15,7 +15,7 @@ from tasks.sources.packages.package import Node, Package, Question, Section, Vid
 from venet.errors import InputError
 from venet.exercises.platforms import picture_tag
 from venet.text.decoding import parse_json
-from venet.text.language_tags import primary_language
+from venet.text.languages import primary_language
 
 _UNDISCLOSED = "U"
 _LEVELS = {

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from tasks.sources.packages.markup import GAP, alphabetical, block, choice_list, from_plain, from_typed
 from tasks.sources.packages.package import Package, Question, Section, check_depth
-from venet.exercises.display import display_html
+from venet.exercises.markup import display_html
 from venet.exercises.separation import separate
 
 NO_QUESTIONS = ("description", "random")

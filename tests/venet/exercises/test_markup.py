@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from venet.errors import InputError
 from venet.exercises.markup import readable_text
 from venet.exercises.math_spans import split_math
-from venet.exercises.parsing import parse_text_exercise
+from venet.exercises.parsing import parse_text_exercise, stored_exercise
 from venet.exercises.perseus import render_with_pictures
-from venet.exercises.stored import stored_exercise
 
 
 def formulas(marked_up):

@@ -12,7 +12,7 @@ from venet.retrieval.cutting import Cutter
 from venet.retrieval.matcher import Matcher
 from venet.retrieval.transcript import Line, Transcript, Transcripts
 from venet.retrieval.vocabulary import Vocabulary, with_language
-from venet.text.stems import stems_of
+from venet.text.analyser import stems_of
 
 WORDS = st.sampled_from(["sum", "area,", "line.", "Now", "welcome", "3.5", "x?", "分数。", "(a)", "the", "भिन्न।"])
 TEXTS = st.lists(WORDS, min_size=1, max_size=90).map(" ".join)

@@ -1,8 +1,7 @@
 import pytest
 
 from venet.errors import InputError
-from venet.text.decoding import decode_text
-from venet.text.encodings import code_page, decode
+from venet.text.decoding import code_page, decode, decode_text
 
 
 @pytest.mark.parametrize("text", ["What is ½ of 8?", "¼ + ¾", "3 × 4 ÷ 2", "90°", "x² + y²", "£5", "¿Cuánto más?"])

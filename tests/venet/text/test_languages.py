@@ -7,8 +7,7 @@ import pytest
 from av.stream import Disposition
 from langcodes import Language
 
-from venet.text.language_tags import NAMES, language_tag, primary_language
-from venet.text.languages import declared_language
+from venet.text.languages import NAMES, declared_language, language_tag, primary_language
 from venet.video.container import by_preference
 
 

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from venet.text.analyser import analyser_for
+from venet.text.analyser import analyser_for, stems_of
 from venet.text.languages import NAMES
-from venet.text.stems import stems_of
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from venet.exercises.tokens import tokenise_prose
-from venet.text.stems import stems_of
+from venet.text.analyser import stems_of
 from venet.text.words import ends_sentence, split_words
 
 

@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from venet.models.plus.reading import Item
 from venet.models.texts import MAX_REMEMBERED_TEXTS
+from venet.text.analyser import stems_of
 from venet.text.languages import ENGLISH
-from venet.text.stems import stems_of
 
 MAX_TERMS = 60_000
 PAIR_WEIGHT = 0.6
