@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo serve test browser lint docs install lock
+.PHONY: demo serve test quick browser lint docs install lock
 
 demo: $(INSTALLED)
 	$(BIN)/venet demo
@@ -14,6 +14,10 @@ serve: $(INSTALLED)
 # The tests start many processes, and each would compile the source again if it could not keep its bytecode.
 test: $(INSTALLED) browser
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Without the tests that run a refresh, a pretrained model, a browser or a server.
+quick: $(INSTALLED)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
 # The report is tested in Chromium: the system's if there is one or root can get it, else Playwright's own.
 browser: $(INSTALLED)

@@ -1,4 +1,4 @@
-# Apply with `prefect deploy --all`. docs/operators.md has the steps.
+# Apply with `prefect deploy --all`. docs/guides/operator.md has the steps.
 name: venet
 
 build:

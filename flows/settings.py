@@ -102,7 +102,7 @@ class Settings(
     ExportSettings,
     PublishSettings,
 ):
-    """All settings of a run. docs/reference.md is made from these."""
+    """All settings of a run. docs/reference/settings.md is made from these."""
 
     model_config = SettingsConfigDict(env_prefix="VENET_", env_ignore_empty=True, toml_file="venet.toml")
 

@@ -188,7 +188,8 @@ def limits() -> Iterator[str]:
 def file_limits() -> list[str]:
     return [
         f"A recording: {container.MAX_SECONDS // 3600} hours.",
-        f"A caption file: {size(reader.MAX_CAPTION_BYTES)}, {reader.MAX_CUES:,} cues, 2 million characters of speech, "
+        f"A caption file: {size(reader.MAX_CAPTION_BYTES)}, {reader.MAX_CUES:,} cues, "
+        f"{reader.MAX_CHARACTERS:,} characters of speech, "
         f"and times up to {reader.MAX_SECONDS // 3600} hours.",
         f"A thumbnail: {size(thumbnails.MAX_THUMBNAIL_BYTES)}. An `info.json`: {size(folder_videos.MAX_INFO_BYTES)}.",
         f"A table: {size(rows.MAX_TABLE_BYTES)}, {rows.MAX_ROW_CHARACTERS:,} characters in a row, and "

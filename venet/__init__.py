@@ -8,16 +8,18 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from venet.packages import own_packages as _own_packages
+from venet.packages import own_packages
 
 if TYPE_CHECKING:
     from tasks.publishing.publish import RunSummary
     from tasks.queries.open_lake import OpenLake
 
+__all__ = ["open", "refresh"]
+
 _Place = str | PathLike[str]
 
 
-@_own_packages()
+@own_packages()
 def refresh(
     sources: _Place | Iterable[_Place] | None = None, lake: _Place | None = None, **settings: Any
 ) -> "RunSummary":
@@ -25,12 +27,12 @@ def refresh(
 
     With no sources, it reads all that the lake knows. Any setting can be given by name, such as `model="tfidf"`.
     """
-    from flows.runtime.launch import refresh_from_python
+    from flows.launch import refresh_from_python
 
     return refresh_from_python(sources, lake, settings)
 
 
-@_own_packages()
+@own_packages()
 def open(lake: _Place | None = None, **settings: Any) -> "OpenLake":
     """The lake's current snapshot, with `sql`, `search`, `exercises`, `match` and `related`."""
     from flows.settings import load_settings

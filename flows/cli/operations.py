@@ -32,7 +32,7 @@ def accept(
     lake: LakeOption = None,
 ) -> None:
     """Publish the night that was held back."""
-    from flows.runtime.launch import launch_accept
+    from flows.launch import launch_accept
 
     print(without_control_codes(describe(launch_accept(load_settings(lake=lake), snapshot))))
 

@@ -119,6 +119,6 @@ def segment(
 
 
 def _run_refresh(settings: "Settings", sources: list[str], to_forget: list[str]) -> None:
-    from flows.runtime.launch import launch_refresh
+    from flows.launch import launch_refresh
 
     print(without_control_codes(describe(launch_refresh(settings, sources, to_forget))))

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class StageSettings(BaseModel):
-    """The settings of one stage. A field's docstring is its entry in docs/reference.md."""
+    """The settings of one stage. A field's docstring is its entry in docs/reference/settings.md."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 

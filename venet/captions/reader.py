@@ -26,7 +26,7 @@ from venet.text.decoding import UTF_8, WESTERN, Decoded, parse_json, read
 
 MAX_CAPTION_BYTES = 16_000_000
 _MAX_UNPACKED_BYTES = 100_000_000
-_MAX_CHARACTERS = 2_000_000
+MAX_CHARACTERS = 2_000_000
 """Of what is said. That is more than 24 hours of quick speech, which is the limit for media."""
 MAX_CUES = 250_000
 """That is a cue for each word of those 24 hours."""
@@ -93,7 +93,7 @@ def parse_captions(text: str, may_be_untimed: bool = False) -> Captions:
         return captions_of(parsed)
     if not may_be_untimed:
         raise InputError(f"{_NO_KNOWN_FORMAT}. Export it again, or name it .txt if it is a transcript")
-    _require_at_most(_MAX_CHARACTERS, len(text), "characters of speech")
+    _require_at_most(MAX_CHARACTERS, len(text), "characters of speech")
     lines = without_speakers([[line] for line in text_lines(without_tools_lines(text))])
     return Captions(untimed_text=" ".join(line for spoken in lines for line in spoken))
 
@@ -125,7 +125,7 @@ def captions_of(parsed: Parsed) -> Captions:
     )
     if not (cues := _spoken(timed)):
         raise InputError(f"it has no cue that can be read{left_out and ': '}{left_out}. Export it again, or remove it")
-    _require_at_most(_MAX_CHARACTERS, sum(len(cue.text) for cue in cues), "characters of speech")
+    _require_at_most(MAX_CHARACTERS, sum(len(cue.text) for cue in cues), "characters of speech")
     checked = check_against_each_other(cues)
     damage = "; ".join(filter(None, [left_out and f"{left_out}. Correct them", checked.problem])) or None
     if checked.are_useless or parsed.are_times_of_day:

@@ -18,7 +18,7 @@ ENGINES = {"faster-whisper": faster_engine.transcribe_samples, "openai-whisper":
 _WHISPER_CODES = {**TO_LANGUAGE_CODE, "jv": "jw", "fil": "tl", "nb": "no"}
 
 
-class Transcript(NamedTuple):
+class Transcription(NamedTuple):
     """What is said in a file, and in which language."""
 
     cues: list[Cue]
@@ -31,7 +31,9 @@ def whisper_language(tag: str | None) -> str | None:
     return language if language in LANGUAGES else _WHISPER_CODES.get(language)
 
 
-def transcribe(path: Path, model_name: str, language: str | None, device_name: str, engine: str = "auto") -> Transcript:
+def transcribe(
+    path: Path, model_name: str, language: str | None, device_name: str, engine: str = "auto"
+) -> Transcription:
     """What is said in a file. The first minutes of speech overrule `language` when they are clearly in another."""
     if engine != "auto":
         transcribe_part = ENGINES[engine]
@@ -48,4 +50,4 @@ def transcribe(path: Path, model_name: str, language: str | None, device_name: s
                 if phrase.start_seconds < phrase.end_seconds and phrase.is_really_spoken:
                     cues.append(Cue(offset + phrase.start_seconds, offset + phrase.end_seconds, one_line(phrase.text)))
                     spoken = phrase.language
-    return Transcript(tidy_cues(cues), spoken)
+    return Transcription(tidy_cues(cues), spoken)

@@ -53,7 +53,9 @@ def test_the_commands_that_the_demo_suggests_work(demo):
     assert search.stdout.splitlines()[2].endswith("fractions.mp4#t=15")
 
 
-QUESTIONS = re.findall(r"^## (.*?)\n.*?```sql\n(.*?)```", (DOCS / "questions.md").read_text("utf-8"), re.S | re.M)
+QUESTIONS = re.findall(
+    r"^## (.*?)\n.*?```sql\n(.*?)```", (DOCS / "guides" / "questions.md").read_text("utf-8"), re.S | re.M
+)
 
 
 @pytest.mark.parametrize("sql", [sql for _, sql in QUESTIONS], ids=[title for title, _ in QUESTIONS])
