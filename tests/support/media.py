@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from flows.cli.demo import COURSE
-from venet.speech.audio import SAMPLE_RATE, read_audio
+from venet.speech.audio import SAMPLE_RATE, audio_parts
 from venet.video.abm import scan_media
 from venet.video.scenes import AbmSettings
 
@@ -109,3 +109,8 @@ def speech():
     sound = read_audio(COURSE / "data.mp4")[: int(11.3 * SAMPLE_RATE)]
     sound.flags.writeable = False  # since every test gets the same array
     return sound
+
+
+def read_audio(path):
+    """16-bit mono samples."""
+    return (np.concatenate([samples for _, samples in audio_parts(path)]) * 32768).astype(np.int16)

@@ -1,10 +1,9 @@
 """An exercise in its stored form: readable text, tokens and HTML."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from venet.exercises.markup import display_html, readable_text, text_of
-from venet.exercises.perseus import render_with_pictures
 from venet.exercises.separation import separate
 from venet.exercises.tokens import tokenise
 
@@ -30,10 +29,6 @@ class StoredExercise(NamedTuple):
 def parse_text_exercise(question: str, hints: Sequence[str] = ()) -> ParsedExercise:
     text = readable_text(question)
     return ParsedExercise(text, [hint for hint in map(readable_text, hints) if hint], tokenise(text))
-
-
-def parse_perseus_exercise(item: Any, drawing_labels: Mapping[str, str] | None = None) -> ParsedExercise:
-    return parse_text_exercise(*render_with_pictures(item, drawing_labels or {}))
 
 
 def stored_exercise(question: str, hints: Sequence[str]) -> StoredExercise:

@@ -15,11 +15,6 @@ PAUSE_SAMPLES = SAMPLE_RATE // 4
 _MONO = av.AudioLayout("mono")
 
 
-def read_audio(path: Path) -> np.ndarray:
-    """16-bit mono samples at 16 kHz, with silence in any gap, so that a sample's position gives its time."""
-    return np.concatenate([np.zeros((0, 1), np.int16), *_pieces(path, None, _MONO)]).ravel()
-
-
 def audio_parts(
     path: Path, track: int | None = None, mix: Callable[[np.ndarray], np.ndarray] | None = None
 ) -> Iterator[tuple[float, np.ndarray]]:

@@ -7,10 +7,10 @@ import pytest
 
 from flows.cli.demo import COURSE
 from tests.support.courses import command, last_run_work, query, run_directly, write_files
-from tests.support.media import board, held, write_media
+from tests.support.media import board, held, read_audio, write_media
 from tests.support.processes import decoding_here
 from venet.captions.reader import read_captions
-from venet.speech.audio import SAMPLE_RATE, read_audio
+from venet.speech.audio import SAMPLE_RATE
 
 pytestmark = pytest.mark.slow
 

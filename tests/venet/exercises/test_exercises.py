@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.perseus import parse_perseus_exercise
 from venet.errors import InputError
 from venet.exercises.markup import readable_text
-from venet.exercises.parsing import parse_perseus_exercise
 
 
 def widget(kind, **options):

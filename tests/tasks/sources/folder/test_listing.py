@@ -7,8 +7,8 @@ from tasks.sources.dispatch import list_source
 from tests.support.channels import archive
 from tests.support.courses import write_files
 from tests.support.crawls import crawl_into
+from tests.support.perseus import parse_perseus_exercise
 from venet.errors import CallError
-from venet.exercises.parsing import parse_perseus_exercise
 
 
 def reasons(listing):
