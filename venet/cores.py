@@ -8,5 +8,5 @@ def usable_cores() -> int:
 
 
 def thread_budget() -> int:
-    """A media process is told its share, so that several together do not oversubscribe the machine."""
+    """The threads that this process may use. A media process is told its share, so that several fit the machine."""
     return int(os.environ.get("OMP_NUM_THREADS") or usable_cores())

@@ -7,10 +7,12 @@ import numpy as np
 from scipy import sparse
 
 ROWS_PER_BLOCK = 500
+ROWS_PER_CONVERSION = 512
+"""So many stay in the processor's cache."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Zeros stay zeros."""
+    """Each row scaled to length 1. Zeros stay zeros."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
@@ -31,7 +33,7 @@ def stacked(blocks: Sequence[Any]) -> Any:
 
 
 def split_rows(rows: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
-    """Runs of these sizes."""
+    """The rows cut into runs of these sizes."""
     return np.split(rows, np.cumsum(sizes)[:-1])
 
 
@@ -39,9 +41,20 @@ def blocks(count: int) -> Iterator[slice]:
     return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))
 
 
+def exact_products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The dot product of each row with each of the others.
+
+    It is summed in double precision. In single, its last digit would depend on which other rows are multiplied with it.
+    """
+    exact_rows = rows.astype(np.float64)
+    parts = np.array_split(others, 1 + len(others) // ROWS_PER_CONVERSION)
+    return np.hstack([exact_rows @ part.astype(np.float64).T for part in parts], dtype=np.float32)
+
+
 def dot_products(rows: sparse.csr_matrix) -> np.ndarray:
-    """Of every pair. The result is dense, so it is never held in sparse form as well."""
-    count, columns = rows.shape[0], rows.T.tocsr()
+    """The dot product of every pair of rows. It is made a block at a time, since the result is dense."""
+    count = rows.shape[0]
+    columns = rows.T.tocsr()
     products = np.empty((count, count), np.float32)
     for some in blocks(count):
         products[some] = (rows[some] @ columns).toarray()

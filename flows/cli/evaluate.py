@@ -14,9 +14,8 @@ from tasks.evaluation.models import Evaluator, Result, metric_rows, publish_resu
 from tasks.evaluation.recommenders import RelatedEvaluator
 from venet.errors import CallError, VenetError
 from venet.models import DEFAULT_MODEL, MODEL_NAMES, check_model_name
-from venet.recommend import METHODS
+from venet.recommend import METHODS, check_method
 from venet.recommend.base import MissingFieldsError
-from venet.recommend.methods import check_method
 
 COLUMNS = ("model", "metric", "value", "low", "high", "query_count")
 

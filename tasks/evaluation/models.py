@@ -20,9 +20,9 @@ from tasks.runtime.stage_cache import Stage, StageCache
 from tasks.training.fitting import model_inputs
 from tasks.training.reading import for_lake
 from venet.errors import CallError
-from venet.evaluation.figures import Figure
 from venet.evaluation.protocols import Evaluation, Miss
 from venet.evaluation.split import held_out_links, without
+from venet.metrics import Figure
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.progress import Progress

@@ -3,9 +3,9 @@
 from storage.lake import Lake
 from tasks.evaluation.models import Result
 from tasks.scoring.library import encoder_for, load_library, with_vectors_if_possible
+from venet.evaluation.split import ColdStart
 from venet.models.base import ModelSettings
 from venet.progress import Progress
-from venet.recommend.cold_start import ColdStart
 from venet.recommend.methods import recommender
 
 
@@ -13,12 +13,15 @@ class RelatedEvaluator:
     """One split of a lake's co-views, on which each recommender is measured."""
 
     def __init__(self, lake: Lake, settings: ModelSettings) -> None:
-        self._lake, self._manifest, self._settings = lake, lake.manifest(), settings
+        self._lake = lake
+        self._manifest = lake.manifest()
+        self._settings = settings
         _, library = load_library(lake, self._manifest.tables)
         self._split = ColdStart(library, settings.seed)
 
     def describe(self) -> str:
-        new, asked = len(self._split.new), len(self._split.queries)
+        new = len(self._split.new)
+        asked = len(self._split.queries)
         return f"{new:,} lecture(s) lose their co-views, and are recommended for {asked:,} that were watched with them."
 
     def measure(self, method: str, progress: Progress) -> Result:

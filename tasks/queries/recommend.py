@@ -8,7 +8,8 @@ import numpy as np
 from storage.lake import Lake
 from tasks.scoring.library import encoder_for, load_library, with_vectors_if_possible
 from venet.progress import Progress
-from venet.recommend.methods import check_method, recommender
+from venet.recommend import check_method
+from venet.recommend.methods import recommender
 
 RECOMMEND_COLUMNS = ("video_id", "related_video_id", "rank", "score")
 
@@ -29,7 +30,7 @@ class Recommending:
         self.problems: list[str] = []
 
     def rows(self, queries: Places | None, candidates: Places | None, top: int) -> Iterator[tuple[Any, ...]]:
-        """None stands for all videos. An unknown id is left out, and named in `problems`."""
+        """The recommendations. None stands for all videos. An unknown id is left out, and named in `problems`."""
         ids = np.array(self._ids, object)
         for block in self._recommender.recommend(self._positions(queries), self._positions(candidates), top):
             yield from zip(

@@ -22,7 +22,8 @@ from storage.parquet import read_table, write_rows
 from storage.tables import COPIES
 
 TABLES_READ = ("videos", "segments")
-BINS, LEAST_FILLED_BINS = 128, 16
+BINS = 128
+LEAST_FILLED_BINS = 16
 LEAST_OVERLAP = 0.5
 """A transcript with one word in nine misheard still shares half of its phrases of three words."""
 _EMPTY = 0
@@ -52,7 +53,7 @@ def write_copies(lake: Lake, tables: TableFiles) -> str:
 
 
 def _sketches(lake: Lake, tables: TableFiles, video_ids: pa.Array) -> np.ndarray:
-    """Shaped (videos, bins)."""
+    """Each video's MinHash sketch, shaped (videos, bins)."""
     sketches = np.full((len(video_ids), BINS), _EMPTY, np.uint64)
     with working_database(lake) as database:
         database.execute(f"CREATE VIEW segments AS FROM {scan(database, lake, 'segments', tables['segments'])}")
@@ -64,8 +65,9 @@ def _sketches(lake: Lake, tables: TableFiles, video_ids: pa.Array) -> np.ndarray
 
 
 def _overlaps(sketches: np.ndarray) -> dict[tuple[int, int], float]:
-    """For each pair of copies, by their rows. In a group that agrees, each is compared only with the first."""
-    is_filled, overlaps = sketches != _EMPTY, {}
+    """The overlap of each pair of copies, by their rows. In a group that agrees, each meets only the first."""
+    is_filled = sketches != _EMPTY
+    overlaps = {}
     is_long_enough = is_filled.sum(axis=1) >= LEAST_FILLED_BINS
     for first_bin in range(0, BINS, 2):
         band = slice(first_bin, first_bin + 2)
@@ -75,8 +77,8 @@ def _overlaps(sketches: np.ndarray) -> dict[tuple[int, int], float]:
         rows, leaders = rows[rows != leaders], leaders[rows != leaders]
         is_in_either = is_filled[rows] | is_filled[leaders]
         shares = ((sketches[rows] == sketches[leaders]) & is_in_either).sum(axis=1) / is_in_either.sum(axis=1)
-        for place in np.flatnonzero(shares >= LEAST_OVERLAP):
-            overlaps[int(leaders[place]), int(rows[place])] = round(float(shares[place]), 2)
+        for position in np.flatnonzero(shares >= LEAST_OVERLAP):
+            overlaps[int(leaders[position]), int(rows[position])] = round(float(shares[position]), 2)
     return overlaps
 
 
@@ -87,7 +89,7 @@ def _same_uploads(youtube_ids: list[str | None]) -> dict[tuple[int, int], float]
 
 
 def _rows(video_ids: list[str], overlaps: dict[tuple[int, int], float]) -> Iterator[dict[str, Any]]:
-    """The videos are in order of seniority, so a group's first is its original."""
+    """The rows of `video_copies`. The videos come oldest first, so a group's first is its original."""
     if not overlaps:
         return
     pairs = tuple(zip(*overlaps, strict=True))

@@ -14,7 +14,7 @@ from tasks.matching.cached_encoder import CachedEncoder
 from tasks.runtime.stage_cache import StageCache
 from venet.neural.encoder import EncoderError
 from venet.progress import Progress
-from venet.recommend.lectures import Lecture, LectureLibrary, Topic, coview_matrix
+from venet.recommend.base import Lecture, LectureLibrary, Topic, coview_matrix
 
 TABLES_READ = ("videos", "segments", "topics", "coviews")
 ENCODED_WORDS = 80
@@ -28,7 +28,8 @@ def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], LectureLibr
     for row in read_rows(lake, tables["segments"], ["video_id", "text", "board_text"]):
         said[row["video_id"]] += [row["text"], row["board_text"]]
     columns = ["video_id", "title", "description", "slide_titles", *_FIELDS]
-    videos, lectures = read_table(lake, tables["videos"], columns).sort_by("video_id"), []
+    videos = read_table(lake, tables["videos"], columns).sort_by("video_id")
+    lectures = []
     for row in videos.to_pylist():
         parts = (row["title"], row["description"], *row["slide_titles"], *said.pop(row["video_id"], ()))
         lectures.append(Lecture(" ".join(filter(None, parts)), **{name: row[name] for name in _FIELDS}))
@@ -42,7 +43,7 @@ def load_library(lake: Lake, tables: TableFiles) -> tuple[list[str], LectureLibr
 
 
 def encoder_for(method: str, manifest: Manifest, encoder: str) -> str | None:
-    """A lake whose model is `tfidf` downloads nothing, so its `best` does without sentence vectors."""
+    """The encoder that a method uses. A lake whose model is `tfidf` downloads nothing, so its `best` has none."""
     return encoder if method == "best" and manifest.chosen_model != "tfidf" else None
 
 
@@ -59,7 +60,7 @@ def with_sentence_vectors(
 def with_vectors_if_possible(
     lake: Lake, library: LectureLibrary, encoder: str | None, device: str, progress: Progress
 ) -> tuple[LectureLibrary, list[str]]:
-    """With a note, if the encoder cannot be loaded. The recommender then does without."""
+    """The library with its sentence vectors or, if the encoder cannot be loaded, without them and with a note."""
     try:
         return with_sentence_vectors(lake, library, encoder, device, progress), []
     except EncoderError as error:

@@ -12,7 +12,7 @@ from storage.tables import COPIES, RELATED_VIDEOS
 from tasks.runtime.draft import Draft, StageRecord
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
-from tasks.scoring import copies as _copies
+from tasks.scoring import copies
 from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors
 from tasks.scoring.settings import RelateSettings
 from venet.neural.devices import device_in_use
@@ -45,8 +45,10 @@ class Related:
 
 
 def relate_videos(context: StageContext, trained: Draft, settings: RelateSettings) -> Related:
-    """A method that lacks its fields leaves the table empty and says so. It does not hold back the other tables."""
-    lake, tables, method = context.lake, trained.manifest.tables, settings.recommender
+    """Write both tables. A method that lacks its fields leaves its table empty and says so, but holds nothing back."""
+    lake = context.lake
+    tables = trained.manifest.tables
+    method = settings.recommender
     cache = StageCache(lake)
 
     def write(encoder: str | None) -> _Table:
@@ -67,23 +69,25 @@ def relate_videos(context: StageContext, trained: Draft, settings: RelateSetting
         file, notices = table_with(None)
         notices = [f"related_videos was made without sentence vectors. {error}", *notices]
     log.info(f"The method {method} gives {row_count(lake, file):,} related videos.")
-    inputs = [tables[name] for name in _copies.TABLES_READ]
-    copies = cache.once(_COPYING, inputs, lambda: _copies.write_copies(lake, tables), is_intact=lake.is_intact)
-    return Related({RELATED_VIDEOS.name: file, COPIES.name: copies}, notices, cache.records)
+    inputs = [tables[name] for name in copies.TABLES_READ]
+    copies_file = cache.once(_COPYING, inputs, lambda: copies.write_copies(lake, tables), is_intact=lake.is_intact)
+    return Related({RELATED_VIDEOS.name: file, COPIES.name: copies_file}, notices, cache.records)
 
 
 def _write_table(context: StageContext, tables: TableFiles, method: str, encoder: str | None, device: str) -> _Table:
     from venet.recommend.methods import recommender  # a quiet night does not load scikit-learn for it
 
     video_ids, library = load_library(context.lake, tables)
-    files, notices = TableFiles(), list[str]()
+    files = TableFiles()
+    notices = list[str]()
     with writing(context.lake, [RELATED_VIDEOS], into=files) as writers:
         try:
             if len(video_ids) > 1:
-                ranking = recommender(
-                    method, with_sentence_vectors(context.lake, library, encoder, device, context.progress)
-                )
-                ids, everything, notices = pa.array(video_ids), np.arange(len(video_ids)), ranking.notes
+                library = with_sentence_vectors(context.lake, library, encoder, device, context.progress)
+                ranking = recommender(method, library)
+                ids = pa.array(video_ids)
+                everything = np.arange(len(video_ids))
+                notices = ranking.notes
                 for block in ranking.recommend(everything, everything, TOP):
                     writers[RELATED_VIDEOS.name].add_columns(
                         video_id=ids.take(block.queries),

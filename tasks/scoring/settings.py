@@ -5,7 +5,7 @@ from venet.recommend import DEFAULT_METHOD, Method
 
 
 class RelateSettings(EncoderSettings):
-    """For `relate`."""
+    """How related videos are found."""
 
     recommender: Method = DEFAULT_METHOD
     """The method behind `related_videos`."""

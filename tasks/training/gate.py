@@ -12,8 +12,8 @@ from tasks.matching.snapshot_matcher import SnapshotMatcher
 from tasks.runtime.stage_cache import StageCache
 from tasks.runtime.workers import StageContext
 from tasks.training.record import MAX_VALIDATION_VIDEOS, CourseLinks, in_lasting_order
-from venet.evaluation.metrics import ranking_quality
 from venet.exercises.parsing import parse_text_exercise
+from venet.metrics import ranking_quality
 from venet.models.content import ExerciseContent, VideoContent
 from venet.models.texts import held_out_sentences
 from venet.retrieval.matcher import NotFiniteError

@@ -6,10 +6,9 @@ import torch
 
 from venet.errors import CallError, RunError
 from venet.models.paper.blocks import Dimensions
-from venet.models.paper.inputs import PreparedSegment
-from venet.models.paper.phrases import PhraseInputs
+from venet.models.paper.inputs import PhraseInputs, PreparedSegment
 from venet.models.paper.variants import new_network
-from venet.models.plus.adapter import Texts, Training
+from venet.models.plus.adapter import AdapterTraining, DocumentVectors
 from venet.neural.batches import BatchSize
 from venet.neural.devices import DotProducts, device_in_use
 
@@ -57,6 +56,6 @@ def test_no_tensor_of_a_step_is_made_on_the_cpu(name):
 def test_no_tensor_of_the_adapters_step_is_made_on_the_cpu(monkeypatch):
     monkeypatch.setattr("venet.models.plus.adapter.mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
     vectors, device = np.eye(4, dtype=np.float32), torch.device("meta")
-    training = Training(Texts(vectors, vectors, vectors[:, None]), {0: [2]}, {1: [3]}, 1, 0, device)
+    training = AdapterTraining(DocumentVectors(vectors, vectors, vectors[:, None]), {0: [2]}, {1: [3]}, 1, 0, device)
     training.find_gradient(4)
     assert training.layers.grad.device == device

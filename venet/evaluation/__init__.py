@@ -1,1 +1,1 @@
-"""Measuring a model on links that it has not seen."""
+"""Measuring models, clips and recommenders on what they have not seen."""

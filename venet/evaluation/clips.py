@@ -8,13 +8,13 @@ import bm25s
 import numpy as np
 import Stemmer
 
-from venet.evaluation.figures import Figure, bootstrap
-from venet.evaluation.metrics import DISCOUNTS, TOP
+from venet.metrics import DISCOUNTS, TOP, Figure, bootstrap
 from venet.retrieval.top_k import top_k
 from venet.retrieval.transcript import Transcript
 from venet.text.languages import NAMES
 
-WINDOW_SECONDS, STEP_SECONDS = 30, 10
+WINDOW_SECONDS = 30
+STEP_SECONDS = 10
 RANKED_VIDEOS = 25
 _TOKEN = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}"
 """That of bm25s, except that each character of Chinese or Japanese is a token."""
@@ -47,10 +47,11 @@ def clip_figures(answers: Sequence[Sequence[VideoSpan]], found: Sequence[Sequenc
 
 
 def mean_by_answer(metric: str, values: np.ndarray, answers: Sequence[Sequence[VideoSpan]]) -> Figure:
-    """Questions with the same answer are not independent, so the interval draws them together."""
+    """The mean over questions. Those with one answer are not independent, so the interval draws them together."""
     groups: dict[frozenset[VideoSpan], int] = {}
     group_of = [groups.setdefault(frozenset(each), len(groups)) for each in answers]
-    sums, counts = np.bincount(group_of, values), np.bincount(group_of)
+    sums = np.bincount(group_of, values)
+    counts = np.bincount(group_of)
     figure = bootstrap(metric, len(groups), lambda chosen: sums[chosen].sum() / counts[chosen].sum())
     return figure._replace(query_count=len(values))
 
@@ -71,7 +72,8 @@ class Bm25Baseline:
 
     def __init__(self, transcripts: Sequence[Transcript], language: str) -> None:
         self._spans: list[VideoSpan] = []
-        texts, firsts = [], []
+        texts = []
+        firsts = []
         for video, transcript in enumerate(transcripts):
             firsts.append(len(self._spans))
             duration = max(line.end_seconds for line in transcript.lines)

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from venet.evaluation.figures import Figure, bootstrap, mean_figure
-from venet.evaluation.metrics import auc, ndcg, ranking_quality
+from venet.metrics import Figure, auc, bootstrap, mean_figure, ndcg, ranking_quality
 from venet.models.content import Links, TrainingCorpus
 from venet.retrieval.matcher import Matcher
 from venet.vectors import averaging
 
-MAX_VIDEO_QUERIES, MAX_SKILL_QUERIES, MAX_QUESTIONS_PER_SKILL = 1000, 300, 20
-CANDIDATES_PER_KIND, DRAWS = 5, 10
+MAX_VIDEO_QUERIES = 1000
+MAX_SKILL_QUERIES = 300
+MAX_QUESTIONS_PER_SKILL = 20
+CANDIDATES_PER_KIND = 5
+DRAWS = 10
 SIMILAR_GRADE = 2
 MISSES = 10
 RANKING_METRICS = ("ndcg10", "recall10", "mrr")
@@ -62,11 +64,14 @@ class Evaluation:
 
     def paper_figures(self) -> Iterator[Figure]:
         """Section 5.1. The candidates are drawn several times, so that the luck of one draw does not count."""
-        similar, dissimilar, gains = [], [], []
+        similar = []
+        dissimilar = []
+        gains = []
         for video, row in zip(self._queries, self._scores, strict=True):
             others = row[~np.isin(self._skills, self._linked_skills(video))]
             if len(others):
-                good, bad = self._draws(row[self._labels.similar[video]]), self._draws(others)
+                good = self._draws(row[self._labels.similar[video]])
+                bad = self._draws(others)
                 grades = np.repeat([1.0, 0.0], [good.shape[1], bad.shape[1]])
                 gains.append(ndcg(np.hstack([good, bad]), grades))
                 similar.append(good.ravel())
@@ -81,7 +86,8 @@ class Evaluation:
 
     def segment_figures(self, graded: Sequence[GradedVideo]) -> Iterator[Figure]:
         """Given an exercise, the segments of one video are ranked."""
-        aucs, gains = [], []
+        aucs = []
+        gains = []
         for video, exercises, listed in graded:
             grades = np.array(listed)
             columns = self._matcher.segment_scores(video, self._questions[np.array(exercises)]).T
@@ -95,19 +101,19 @@ class Evaluation:
                 yield mean_figure(metric, values)
 
     def worst_misses(self) -> list[Miss]:
-        """The videos whose best-placed linked skill is furthest down. An exercise stands for its skill."""
+        """The videos whose best-ranked linked skill is furthest down. An exercise stands for its skill."""
         _, first_of_skill = np.unique(self._skills, return_index=True)
         misses = []
         for video, row in zip(self._queries, self._skill_scores, strict=True):
             skills = np.argsort(-row, kind="stable")
             exercises = first_of_skill[skills].tolist()
-            place = int(np.isin(skills, self._linked_skills(video)).argmax())
-            if place > 0:
-                misses.append(Miss(video, exercises[place], place + 1, exercises[0]))
+            position = int(np.isin(skills, self._linked_skills(video)).argmax())
+            if position > 0:
+                misses.append(Miss(video, exercises[position], position + 1, exercises[0]))
         return sorted(misses, key=lambda miss: -miss.rank)[:MISSES]
 
     def _by_skill(self) -> list[np.ndarray]:
-        """A skill's questions are near copies, so they are averaged first."""
+        """How well each skill's questions rank the videos. They are near copies, so they are averaged first."""
         videos_of = defaultdict(list)
         for video, exercises in self._labels.similar.items():
             for exercise in exercises:

@@ -10,11 +10,10 @@ import numpy as np
 
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.neural.devices import exact_products
 from venet.neural.encoder import TextEncoder
 from venet.neural.pretrained import ENCODER
 from venet.progress import Progress, ignore_progress
-from venet.vectors import stacked
+from venet.vectors import exact_products, stacked
 
 Encoding = Any
 """An array of floats, dense or sparse, that only its own model can read. Encoded exercises are the rows of one."""

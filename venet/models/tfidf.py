@@ -29,8 +29,10 @@ class TfidfModel(Model):
     scores_on_device = False
 
     def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
-        self._terms, self._inverse_frequencies = terms, inverse_frequencies
-        self._known, self._counter = set(terms), CountVectorizer(analyzer=list, vocabulary=terms, dtype=np.float32)
+        self._terms = terms
+        self._inverse_frequencies = inverse_frequencies
+        self._known = set(terms)
+        self._counter = CountVectorizer(analyzer=list, vocabulary=terms, dtype=np.float32)
         self._hasher = FeatureHasher(_LATER_WORD_COLUMNS, input_type="string", dtype=np.float32, alternate_sign=False)
         self._weighting = TfidfTransformer(sublinear_tf=True)
         self._weighting.idf_ = np.pad(inverse_frequencies, (0, _LATER_WORD_COLUMNS), "maximum")
@@ -60,7 +62,9 @@ class TfidfModel(Model):
         for video in videos:
             segments = [tokenise_prose(text) for text in video.segment_texts]
             rows = self._vectors([tokenise_prose(video.heading), [*chain(*segments)], *segments])
-            heading, all_said, by_segment = rows[0], rows[1], rows[2:]
+            heading = rows[0]
+            all_said = rows[1]
+            by_segment = rows[2:]
             encodings.append(sparse.vstack([normalize(heading + all_said), by_segment], format="csr"))
         return encodings
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-ROWS_PER_CONVERSION = 512
-"""So many stay in the processor's cache."""
+from venet.vectors import exact_products
 
 
 @cache
@@ -23,18 +22,12 @@ def device_in_use(wanted: str) -> str:
 
 
 def runs_on_cpu(wanted: str) -> bool:
-    """False if there is a GPU to try."""
+    """Whether the setting leads to the CPU. False if there is a GPU to try."""
     if wanted != "auto":
         return wanted == "cpu"
     import ctranslate2
 
     return not ctranslate2.get_cuda_device_count()
-
-
-def exact_products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Summed in single precision, a product's last digit would depend on which other rows are multiplied with it."""
-    exact_rows, parts = rows.astype(np.float64), np.array_split(others, 1 + len(others) // ROWS_PER_CONVERSION)
-    return np.hstack([exact_rows @ part.astype(np.float64).T for part in parts], dtype=np.float32)
 
 
 class DotProducts:
@@ -48,8 +41,8 @@ class DotProducts:
         if device_in_use(self._device) == "cpu":
             return exact_products(rows, exercises)
         if self._scorer is None:
-            from venet.models.paper.scoring import BlockScorer, Products
+            from venet.neural.batches import BlockScorer
             from venet.neural.torch_devices import choose_device
 
-            self._scorer = BlockScorer(Products().to(choose_device(self._device)))
+            self._scorer = BlockScorer(lambda rows, others: rows @ others.T, choose_device(self._device))
         return self._scorer.scores(rows, exercises)

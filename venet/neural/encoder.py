@@ -1,23 +1,30 @@
 """The pretrained sentence encoder: in 8 bits on a CPU, and in half precision on a GPU."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, map_reduce
 
+from venet.cores import thread_budget
 from venet.errors import VenetError
-from venet.neural import eight_bit
-from venet.neural.eight_bit import Encode
+from venet.neural.inference import NetworkKind, Predict, load_fastest, read_converted, write_converted
 from venet.progress import Progress, ignore_progress
 from venet.vectors import split_rows, unit
 
 TEXTS_PER_STEP = 1500
-CPU_BATCH_SIZE, GPU_BATCH_SIZE = 16, 512
+TOKENS_PER_BATCH = 768
 MAX_CHARACTERS = 5000
 """More than any encoder reads."""
+PROBE = [
+    "Add 3/4 and 1/8.",
+    "A circle's area grows with the square of its radius, so doubling one quadruples the other.",
+]
+MIN_AGREEMENT = 0.98
+"""An encoder that pools in another way than by the mean falls short of this cosine in 8 bits."""
 
 
 class EncoderError(VenetError):
@@ -32,7 +39,7 @@ class TextEncoder:
         self.device = device
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        """An empty text gets zeros, so it is similar to nothing."""
+        """A row for each text. An empty text gets zeros, so it is similar to nothing."""
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         vectors = unit(_fastest(self.name, self.device)([text[:MAX_CHARACTERS] for text in rows]))
         if "" in rows:
@@ -48,7 +55,7 @@ class TextEncoder:
     def _in_half_precision(
         self, items: Sequence[Sequence[str]], progress: Progress, label: str
     ) -> Iterator[np.ndarray]:
-        """That is how a lake stores them, and a vector must not depend on whether it was stored."""
+        """The vectors as a lake stores them, since a vector must not depend on whether it was stored."""
         done_count = 0
         for some in constrained_batches(items, TEXTS_PER_STEP, strict=False):
             vectors = self.vectors([text for texts in some for text in texts]).astype(np.float16)
@@ -78,23 +85,55 @@ def load_encoder(name: str, device: str) -> Any:
 
 
 @lru_cache(maxsize=2)  # a lake's own encoder, and the one that translates
-def _fastest(name: str, device: str) -> Encode:
-    if quick := eight_bit.converted_before(name, device):
-        return quick
+def _fastest(name: str, device: str) -> Predict:
+    kind = NetworkKind(
+        cache_folder="encoders",
+        cpu_batch_size=16,
+        gpu_batch_size=512,
+        load_plain=load_encoder,
+        run_plain=_run_plain,
+        write_eight_bit=_write_eight_bit,
+        load_eight_bit=_load_eight_bit,
+    )
+    return load_fastest(kind, name, device)
 
-    import torch
 
-    from venet.neural.batches import BatchSize
+def _run_plain(model: Any, texts: Sequence[str], batch_size: int) -> np.ndarray:
+    return model.encode(texts, batch_size=batch_size, show_progress_bar=False)
 
-    model = load_encoder(name, device)
-    is_gpu = model.device.type == "cuda"
-    batch_size = BatchSize(GPU_BATCH_SIZE if is_gpu else CPU_BATCH_SIZE)
 
-    def plain(texts: list[str]) -> np.ndarray:
-        with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
-            vectors = batch_size.run(lambda size: model.encode(texts, batch_size=size, show_progress_bar=False))
-        return vectors.astype(np.float32)
+def _write_eight_bit(model: Any, plain: Predict, folder: Path) -> None:
+    write_converted(model[0].auto_model.name_or_path, model.tokenizer, model.max_seq_length, folder)
+    np.save(folder / "probe.npy", plain(PROBE))
 
-    if is_gpu:
-        return plain
-    return eight_bit.convert(name, model, plain) or plain
+
+def _load_eight_bit(folder: Path) -> Predict:
+    threads = thread_budget()
+    expected = np.load(folder / "probe.npy")
+    tokenizer, network = read_converted(folder)
+
+    def encode(texts: Sequence[str]) -> np.ndarray:
+        tokens = [each.ids for each in tokenizer.encode_batch(list(texts))]
+        batches = _batches(tokens)
+
+        def mean_state(batch: np.ndarray) -> np.ndarray:
+            return np.array(network.forward_batch([tokens[row] for row in batch]).last_hidden_state).mean(axis=1)
+
+        with ThreadPoolExecutor(threads) as pool:
+            vectors = np.concatenate(list(pool.map(mean_state, batches)))
+        in_order_of_texts = np.argsort(np.concatenate(batches))
+        return vectors[in_order_of_texts]
+
+    cosines = (unit(encode(PROBE)) * unit(expected)).sum(axis=1)
+    if not cosines.min() >= MIN_AGREEMENT:
+        raise ValueError("the converted encoder does not agree with the plain one")
+    return encode
+
+
+def _batches(tokens: list[list[int]]) -> list[np.ndarray]:
+    """Positions of texts of one length. They need no padding, so a vector does not depend on the texts beside it."""
+    batches = []
+    for length, rows in map_reduce(range(len(tokens)), lambda row: len(tokens[row])).items():
+        batch_count = min(len(rows), 1 + len(rows) * length // TOKENS_PER_BATCH)
+        batches += np.array_split(rows, batch_count)
+    return batches

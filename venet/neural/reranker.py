@@ -1,8 +1,8 @@
 """A cross-encoder, which reads a question and a passage together: in 8 bits on a CPU, in half precision on a GPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,15 @@ import numpy as np
 
 from venet.cores import thread_budget
 from venet.errors import VenetError
-from venet.neural import eight_bit
+from venet.neural.inference import NetworkKind, Predict, load_fastest, read_converted, write_converted
 
 MAX_TOKENS = 256
-GPU_BATCH_SIZE = 256
 PROBE = [
     ("How do I add fractions?", passage) for passage in ("Find a common denominator first.", "Owls hunt at night.")
 ]
 MAX_DISAGREEMENT = 1.0
 
 Pair = tuple[str, str]
-Rerank = Callable[[Sequence[Pair]], np.ndarray]
 
 
 class RerankerError(VenetError):
@@ -29,31 +27,22 @@ class RerankerError(VenetError):
 
 def rerank(name: str, device: str, pairs: Sequence[Pair]) -> list[float]:
     """For each question and passage, the log odds that the passage answers."""
-    scores = load_reranker(name, device)(pairs)
-    return [round(float(score), 3) for score in scores]
+    logits = load_reranker(name, device)(pairs)
+    return [round(float(logit), 3) for logit in logits]
 
 
 @lru_cache(maxsize=2)
-def load_reranker(name: str, device: str) -> Rerank:
-    if quick := eight_bit._load_kept(name, "rerankers", device, _load_eight_bit):
-        return quick
-    import torch
-
-    from venet.neural.batches import BatchSize
-
-    model = _load_plain(name, device)
-    is_gpu = model.device.type == "cuda"
-    batch_size = BatchSize(GPU_BATCH_SIZE if is_gpu else 8)
-    predict = partial(model.predict, activation_fn=torch.nn.Identity(), show_progress_bar=False)
-
-    def plain(pairs: Sequence[Pair]) -> np.ndarray:
-        with torch.autocast(model.device.type, torch.float16, enabled=is_gpu):
-            return batch_size.run(lambda size: predict([*pairs], batch_size=size))
-
-    if is_gpu:
-        return plain
-    write = partial(_write_eight_bit, model, plain)
-    return eight_bit._convert_and_keep(name, "rerankers", write, _load_eight_bit) or plain
+def load_reranker(name: str, device: str) -> Predict:
+    kind = NetworkKind(
+        cache_folder="rerankers",
+        cpu_batch_size=8,
+        gpu_batch_size=256,
+        load_plain=_load_plain,
+        run_plain=_run_plain,
+        write_eight_bit=_write_eight_bit,
+        load_eight_bit=_load_eight_bit,
+    )
+    return load_fastest(kind, name, device)
 
 
 def _load_plain(name: str, device: str) -> Any:
@@ -80,22 +69,28 @@ def _load_plain(name: str, device: str) -> Any:
     return model
 
 
-def _write_eight_bit(model: Any, plain: Rerank, folder: Path) -> None:
-    """Fails unless it is a BERT or a RoBERTa. Both end in a layer with tanh and then one weight a dimension."""
+def _run_plain(model: Any, pairs: Sequence[Pair], batch_size: int) -> np.ndarray:
+    import torch
+
+    return model.predict([*pairs], batch_size=batch_size, activation_fn=torch.nn.Identity(), show_progress_bar=False)
+
+
+def _write_eight_bit(model: Any, plain: Predict, folder: Path) -> None:
+    """Convert a BERT or a RoBERTa, which end in a layer with tanh and then one weight a dimension. Others fail."""
     network = model.model
     is_roberta = hasattr(network.classifier, "out_proj")
     hidden = network.classifier.dense if is_roberta else network.base_model.pooler.dense
     last = network.classifier.out_proj if is_roberta else network.classifier
     head = {"hidden": hidden.weight, "hidden_bias": hidden.bias, "last": last.weight[0], "last_bias": last.bias[0]}
-    eight_bit._write_converted(network.name_or_path, model.tokenizer, MAX_TOKENS, folder)
+    write_converted(network.name_or_path, model.tokenizer, MAX_TOKENS, folder)
     np.savez(folder / "head.npz", probe=plain(PROBE), **{name: each.detach().numpy() for name, each in head.items()})
 
 
-def _load_eight_bit(folder: Path) -> Rerank:
+def _load_eight_bit(folder: Path) -> Predict:
     head = dict(np.load(folder / "head.npz"))
-    tokenizer, network = eight_bit._read_converted(folder)
+    tokenizer, network = read_converted(folder)
 
-    def score(tokens: Any) -> float:
+    def logit(tokens: Any) -> float:
         """One pair at a time, so that no score depends on the pairs beside it."""
         states = network.forward_batch([tokens.ids], token_type_ids=[tokens.type_ids]).last_hidden_state
         # einsum, since a matrix product would start threads of its own beside ours.
@@ -104,7 +99,7 @@ def _load_eight_bit(folder: Path) -> Rerank:
 
     def quick(pairs: Sequence[Pair]) -> np.ndarray:
         with ThreadPoolExecutor(thread_budget()) as pool:
-            return np.array(list(pool.map(score, tokenizer.encode_batch(list(pairs)))))
+            return np.array(list(pool.map(logit, tokenizer.encode_batch(list(pairs)))))
 
     if not np.abs(quick(PROBE) - head["probe"]).max() <= MAX_DISAGREEMENT:
         raise ValueError("the converted reranker does not agree with the plain one")

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from venet.evaluation.clips import VideoSpan, clip_figures
-from venet.evaluation.figures import mean_figure
-from venet.evaluation.metrics import auc, ndcg, ranking_quality
 from venet.evaluation.split import held_out_links, without
+from venet.metrics import auc, mean_figure, ndcg, ranking_quality
 from venet.models.content import Labels
 
 
 @given(st.lists(st.sets(st.integers(0, 19), min_size=1, max_size=3), max_size=40), st.integers(0, 5))
+@pytest.mark.slow
 def test_no_held_out_video_or_skill_is_trained_on(links, seed):
     labels = Labels(dict(enumerate(map(sorted, links))), skills=[exercise // 2 for exercise in range(20)])
     held = held_out_links(labels, 0.25, seed)
@@ -31,6 +31,7 @@ def test_small_lessons_are_held_out_whole():
 
 
 @given(*[st.lists(st.integers(0, 3), min_size=1)] * 2)
+@pytest.mark.slow
 def test_auc_equals_scikit_learn_s(similar, dissimilar):
     expected = roc_auc_score([1] * len(similar) + [0] * len(dissimilar), similar + dissimilar)
     assert auc(np.array(similar), np.array(dissimilar)) == pytest.approx(expected)

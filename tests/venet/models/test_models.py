@@ -10,18 +10,17 @@ import torch
 from benchmarks.scoring import plain_head
 from tests.support.courses import LESSONS, QUESTIONS
 from venet.errors import InputError
-from venet.evaluation.metrics import auc
 from venet.exercises.tokens import tokenise
+from venet.metrics import auc
 from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.models.paper.blocks import Dimensions
-from venet.models.paper.loss import pairwise_hinge, weight_penalty
+from venet.models.paper.inputs import read_glove
 from venet.models.paper.model import VenetModel
-from venet.models.paper.sampling import Sampler
-from venet.models.paper.scoring import BlockScorer
+from venet.models.paper.training import Sampler, pairwise_hinge, weight_penalty
 from venet.models.paper.variants import NETWORKS, new_network
-from venet.models.paper.vocabulary import read_glove
+from venet.neural.batches import BlockScorer
 
 
 def video(*texts, keyframe=None):
@@ -42,6 +41,10 @@ def scores_of(model, videos, exercises):
     return model.calibrate(model.video_similarities(model.encode_videos(videos), model.encode_exercises(exercises)))
 
 
+def with_encoder(*names):
+    return [pytest.param(name, marks=pytest.mark.slow) for name in names]
+
+
 CORPUS = TrainingCorpus([*map(video, LESSONS.values())], [*map(exercise, QUESTIONS.values())], labels_for([0, 1, 2], 3))
 
 
@@ -53,12 +56,13 @@ def glove(tmp_path):
     return tmp_path / "glove.txt"
 
 
-@pytest.fixture(scope="module", params=["venet-plus", "tfidf", "embedding", "venet"])
+@pytest.fixture(scope="module", params=["tfidf", *with_encoder("venet-plus", "embedding", "venet")])
 def model(request):
     return model_class(request.param).fit(CORPUS, ModelSettings(max_epochs=8))[0]
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
+@pytest.mark.slow
 def test_a_training_that_was_cut_off_goes_on_from_its_last_epoch_to_the_same_model(glove, tmp_path, is_damaged):
     settings = ModelSettings(glove_path=glove, max_epochs=3, resume_file=tmp_path / "epochs")
     kind, started = model_class("textcnn-seg"), []
@@ -108,7 +112,7 @@ def test_tfidf_takes_a_course_without_a_word(tmp_path):
     ).tolist() == [[0]]
 
 
-@pytest.mark.parametrize("name", ["venet-plus", "tfidf", "embedding"])
+@pytest.mark.parametrize("name", ["tfidf", *with_encoder("venet-plus", "embedding")])
 def test_the_fitting_segment_scores_best(name):
     model = model_class(name).fit(CORPUS, ModelSettings())[0]
     encoded = model.encode_videos([video("", *LESSONS.values())])[0]
@@ -136,6 +140,7 @@ def test_padding_changes_no_score(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"visual-venet", "venet"}))
+@pytest.mark.slow
 def test_each_baseline_learns_and_survives_saving(name, glove, tmp_path):
     corpus = TrainingCorpus(
         [video("circle", "shape"), video("square")], [exercise("square"), exercise("circle")], labels_for([1, 0], 2)
@@ -151,7 +156,7 @@ def test_the_split_head_equals_the_paper_s_equations():
     torch.manual_seed(0)
     network = new_network("venet", Dimensions(vocabulary=2)).eval().requires_grad_(False)
     fused, exercises = torch.rand(9, 3, 100), torch.randn(700, 200)
-    scores = BlockScorer(network).scores(
+    scores = BlockScorer(network, torch.device("cpu")).scores(
         network.project_videos(fused).numpy(), network.project_exercises(exercises).numpy()
     )
     np.testing.assert_allclose(scores, plain_head(network, fused, exercises), atol=1e-5)
@@ -165,9 +170,12 @@ def test_blocks_shrink_when_memory_runs_out():
             return videos @ exercises.T
 
     videos, exercises = (np.random.default_rng(0).random((count, 2), np.float32) for count in (40, 300))
-    np.testing.assert_allclose(BlockScorer(Small(1, 1)).scores(videos, exercises), videos @ exercises.T, atol=1e-6)
+    np.testing.assert_allclose(
+        BlockScorer(Small(1, 1), torch.device("cpu")).scores(videos, exercises), videos @ exercises.T, atol=1e-6
+    )
 
 
+@pytest.mark.slow
 def test_training_and_scoring_import_neither_prefect_nor_duckdb():
     code = (
         "import sys; from venet.models import *; [*map(model_class, MODEL_NAMES)]; import benchmarks.scoring; "
@@ -183,6 +191,7 @@ def test_the_loss_equals_a_worked_example():
     assert weight_penalty([torch.tensor([3.0, 4.0], requires_grad=True)]).item() == pytest.approx(0.0025)
 
 
+@pytest.mark.slow
 def test_the_visual_branch_learns_what_only_pictures_show(tmp_path, glove):
     random = np.random.default_rng(0)
 
@@ -209,6 +218,7 @@ def test_the_visual_branch_learns_what_only_pictures_show(tmp_path, glove):
     assert auc_on([video("look at this shape")] * 60) == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.slow
 def test_training_is_seeded(glove):
     def trained(seed):
         model, _ = VenetModel.fit(CORPUS, ModelSettings(glove_path=glove, max_epochs=1, seed=seed))
@@ -217,6 +227,7 @@ def test_training_is_seeded(glove):
     assert np.array_equal(trained(1), trained(1)) and not np.array_equal(trained(1), trained(2))
 
 
+@pytest.mark.slow
 def test_training_stops_when_validation_no_longer_improves(glove):
     corpus = TrainingCorpus(
         [video("circle"), video("square")] * 10, [exercise("circle"), exercise("square")], labels_for([0, 1] * 10, 2)

@@ -9,8 +9,17 @@ import pytest
 import venet
 from tests.support.courses import command, content, last_run_work, query, run_directly
 from venet.errors import CallError, RunError
-from venet.models import check_model_name
+from venet.models import (
+    ExerciseContent,
+    ModelSettings,
+    SegmentContent,
+    TrainingCorpus,
+    VideoContent,
+    check_model_name,
+    model_class,
+)
 from venet.models.own import own_model_class
+from venet.progress import ignore_progress
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "word_counts.py"
 NAME = "word_counts:WordCounts"
@@ -62,6 +71,60 @@ def test_a_fault_in_it_names_the_model(lake, course, module, old, new, message):
     edit(module, old, new)
     with pytest.raises(RunError, match=f"The model {NAME} has failed.*{message}"):
         run_directly(lake, course, model=NAME)
+
+
+LEARNED_WORDS = """
+import numpy as np
+
+from venet.models import Model
+
+
+class LearnedWords(Model):
+    @classmethod
+    def fit(cls, corpus, settings, progress):
+        model = cls(settings)
+        model.words = sorted({word for each in corpus.exercises for word in each.text.split()})
+        return model, {"words": len(model.words)}
+
+    def save(self, path):
+        path.write_text(" ".join(self.words))
+
+    @classmethod
+    def load(cls, path, settings):
+        model = cls(settings)
+        model.words = path.read_text().split()
+        return model
+
+    def encode_videos(self, videos):
+        texts = [[segment.text for segment in video.segments] for video in videos]
+        return [self.rows([" ".join(segments), *segments]) for segments in texts]
+
+    def encode_exercises(self, exercises):
+        return self.rows([each.text for each in exercises])
+
+    def calibrate(self, similarities):
+        return similarities / (1 + similarities)
+
+    def rows(self, texts):
+        return np.array([[word in text.split() for word in self.words] for text in texts], float)
+"""
+
+
+def test_it_may_learn_keep_what_it_learned_and_calibrate(tmp_path):
+    (tmp_path / "learned_words.py").write_text(LEARNED_WORDS)
+    videos = [VideoContent([SegmentContent("area of a circle"), SegmentContent("its radius")])]
+    exercises = [ExerciseContent("circle area radius"), ExerciseContent("fractions")]
+
+    kind = model_class("learned_words:LearnedWords")
+    fitted, figures = kind.fit(TrainingCorpus(videos, exercises), ModelSettings(), ignore_progress)
+    fitted.save(tmp_path / "model")
+    loaded = kind.load(tmp_path / "model", ModelSettings())
+
+    (video,) = loaded.encode_videos(videos)
+    questions = loaded.encode_exercises(exercises)
+    assert figures == {"words": 4}
+    assert loaded.calibrate(loaded.video_similarities([video], questions)).tolist() == [[0.75, 0]]
+    assert loaded.segment_similarities(video, questions).tolist() == [[2, 0], [1, 0]]
 
 
 @pytest.mark.parametrize(

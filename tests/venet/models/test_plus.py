@@ -35,6 +35,7 @@ def lesson(word, number, title=""):
     return VideoContent([SegmentContent(f"In part {number} we practise the {word} once more.")], title)
 
 
+@pytest.mark.slow
 def test_titles_teach_the_meaning_of_words_that_the_encoder_does_not_know():
     videos = [
         lesson(word, n, f"All about {subject}")
@@ -47,6 +48,7 @@ def test_titles_teach_the_meaning_of_words_that_the_encoder_does_not_know():
 
 
 @pytest.mark.parametrize("most_documents", [1000, 60])
+@pytest.mark.slow
 def test_links_teach_what_nothing_else_says_even_in_a_sampled_course(tmp_path, monkeypatch, most_documents):
     monkeypatch.setattr(learning, "MAX_DOCUMENTS", most_documents)
     videos = [lesson(word, number) for word in JARGON for number in range(12)]
@@ -62,6 +64,7 @@ def test_links_teach_what_nothing_else_says_even_in_a_sampled_course(tmp_path, m
     assert figures["validation_auc"] < 0.7  # it is measured without the links
 
 
+@pytest.mark.slow
 def test_the_board_and_the_description_speak_for_a_silent_video():
     model, _ = fitted(LESSON_LIST, QUESTION_LIST)
     boards = VideoContent([SegmentContent(board_text=text) for text in LESSONS.values()])
@@ -71,17 +74,20 @@ def test_the_board_and_the_description_speak_for_a_silent_video():
     assert scores_of(model, described, QUESTION_LIST).argmax(axis=1).tolist() == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_one_title_over_unlike_questions_does_not_blur_them():
     exercises = [ExerciseContent(f"A question on {subject}.", title="Homework") for subject in SUBJECTS]
     videos = [lesson(subject, number, subject) for subject in SUBJECTS for number in range(12)]
     assert (scores_of(fitted(videos, exercises)[0], videos, exercises).argmax(axis=0) // 12).tolist() == [*range(8)]
 
 
+@pytest.mark.slow
 def test_a_course_without_a_word_is_scored():
     videos, exercises = [VideoContent([SegmentContent()])], [ExerciseContent()]
     assert 0 <= scores_of(fitted(videos, exercises)[0], videos, exercises).item() < 0.1
 
 
+@pytest.mark.slow
 def test_a_second_training_encodes_only_what_is_new(tmp_path, monkeypatch):
     open_encoder = partial(CachedEncoder, cache=StageCache(Lake(tmp_path)))
     encoded, vectors = [], TextEncoder.vectors
@@ -99,6 +105,7 @@ def test_calibration_finds_the_true_chances():
     assert Calibration.of(similarities, random.random((200, 100)) < 0.1) == Calibration()
 
 
+@pytest.mark.slow
 def test_eight_bit_vectors_agree_with_plain_ones_and_do_not_depend_on_their_batch():
     texts = [*LESSONS.values(), *QUESTIONS.values(), "word " * 900, "two words", "other words"]
     encoder = TextEncoder(ENCODER, "cpu")
@@ -108,6 +115,7 @@ def test_eight_bit_vectors_agree_with_plain_ones_and_do_not_depend_on_their_batc
     np.testing.assert_allclose(together, np.vstack([encoder.vectors([text]) for text in texts]), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_encoder_that_pools_in_another_way_is_run_as_it_is(tmp_path):
     load_encoder(ENCODER, "cpu").save(str(tmp_path))
     config = tmp_path / "1_Pooling" / "config.json"

@@ -43,6 +43,7 @@ def scores_of(model, videos=VIDEOS):
     return model.calibrate(model.video_similarities(model.encode_videos(videos), model.encode_exercises(EXERCISES)))
 
 
+@pytest.mark.slow
 def test_a_course_without_links_is_learned_and_the_network_needs_no_teacher_to_score(model, tmp_path, monkeypatch):
     model.save(tmp_path / "model")
     monkeypatch.setattr("venet.models.paper.model.PlusModel", None)
@@ -54,12 +55,14 @@ def test_a_course_without_links_is_learned_and_the_network_needs_no_teacher_to_s
     ]
 
 
+@pytest.mark.slow
 def test_each_segment_of_an_unseen_video_matches_its_own_question(model):
     spliced = VideoContent([SegmentContent(text) for text in LESSONS.values() for _ in range(3)])
     scores = model.segment_similarities(model.encode_videos([spliced])[0], model.encode_exercises(EXERCISES))
     assert (scores.argmax(axis=0) // 3).tolist() == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_link_and_a_wrong_mark_move_their_pairs(model, settings):
     groups = [frozenset(name) for name in "abc"]
     labels = Labels({0: [1]}, [frozenset("ab"), *groups[1:]], groups, dissimilar={0: [0]})
@@ -67,6 +70,7 @@ def test_a_link_and_a_wrong_mark_move_their_pairs(model, settings):
     assert taught[0, 1] > scores_of(model)[0, 1] and taught[0, 0] < scores_of(model)[0, 0]
 
 
+@pytest.mark.slow
 def test_a_teaching_that_was_cut_off_goes_on_to_the_same_model(model, settings, tmp_path):
     def cut_off(stage, done, total):
         if (done, total) == (6, 10):
@@ -79,6 +83,7 @@ def test_a_teaching_that_was_cut_off_goes_on_to_the_same_model(model, settings, 
     assert epochs[0] == 6 and np.array_equal(scores_of(resumed), scores_of(model))
 
 
+@pytest.mark.slow
 def test_a_step_that_does_not_fit_the_memory_is_halved(settings, monkeypatch):
     network = type(new_network("textcnn-seg", Dimensions(2)))
     encode, sizes = network.encode_videos, []

@@ -6,15 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from venet.evaluation.metrics import average_r_precision
+from venet.evaluation.split import ColdStart
+from venet.metrics import average_r_precision
 from venet.recommend import METHODS, base
-from venet.recommend.base import MissingFieldsError
-from venet.recommend.baselines import PENALTY
-from venet.recommend.cold_start import ColdStart
-from venet.recommend.distances import Distances
-from venet.recommend.lectures import Lecture, LectureLibrary, Topic, coview_matrix
+from venet.recommend.base import Lecture, LectureLibrary, MissingFieldsError, Topic, coview_matrix
+from venet.recommend.baselines import PENALTY, Distances, fit_by_sgd
 from venet.recommend.methods import recommender
-from venet.recommend.ridge import fit_by_sgd
 
 TREE = {
     "science": Topic(),
@@ -82,7 +79,7 @@ def test_lsi_finds_what_shares_no_word():
     texts = ["car", "flower", "automobile", *["car automobile", "flower petal"] * 2]
     known = library([Lecture(text) for text in texts])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("venet.recommend.distances.MAX_CONCEPTS", 2)
+        patch.setattr("venet.recommend.baselines.MAX_CONCEPTS", 2)
         assert dict(lists("lsi", known)[0])[2] == pytest.approx(1)
     assert dict(lists("content", known)[0])[2] == 0 and order("content", known)[:2] == [3, 5]
 
@@ -107,6 +104,7 @@ def closed_form(features, targets, penalty):
 
 
 @pytest.mark.parametrize("penalty", [0.01, 30])
+@pytest.mark.slow
 def test_sgd_reaches_the_closed_form_ridge_solution(penalty):
     random = np.random.default_rng(0)
     features = random.random((500, 4)) * [1, 0.1, 1, 0]
@@ -132,6 +130,7 @@ def site():
     )
 
 
+@pytest.mark.slow
 def test_best_learns_from_old_lectures_who_will_watch_a_new_one(site):
     split = ColdStart(site, seed=0)
     assert split.training.coviews[split.new].nnz == 0 and not set(split.new) & set(split.queries)
@@ -145,6 +144,7 @@ def test_the_newest_lectures_are_the_cold_ones(site):
     assert split.new.tolist() == list(range(510, 600)) and split.training.lectures[510].views is None
 
 
+@pytest.mark.slow
 def test_weighted_learns_which_feature_tells_coviews_apart(site):
     filed = [replace(each, topic_ids=[str(n % 20 // 2)]) for n, each in enumerate(site.lectures)]
     known = replace(site, lectures=filed)
@@ -180,12 +180,13 @@ LECTURES = st.builds(
 
 @settings(max_examples=60)
 @given(st.sampled_from(METHODS), st.lists(LECTURES, min_size=2, max_size=7), st.integers(1, 8))
+@pytest.mark.slow
 def test_every_list_is_in_order_has_no_self_and_is_the_same_in_any_blocks(method, lectures, top):
     known = library(
         [replace(lectures[0], text="lens", authors=["a"], views=1, topic_ids=["art"]), *lectures[1:]], [(0, 1, 2)]
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("venet.recommend.ridge.STEPS", 50)
+        patch.setattr("venet.recommend.baselines.SGD_STEPS", 50)
         found = lists(method, known, top)
         patch.setattr(base, "PAIRS_PER_BLOCK", 1)
         one_by_one = lists(method, known, top)

@@ -1,1 +1,1 @@
-"""The VENet paper's model and baselines. docs/paper.md lists where they depart from it."""
+"""The VENet paper's model and baselines. docs/how-it-works/paper.md lists where they depart from it."""

@@ -1,4 +1,4 @@
-"""The baselines of section 5.2. The paper gives each a sentence, so docs/paper.md says how we read it."""
+"""The baselines of section 5.2. The paper gives each a sentence, so docs/how-it-works/paper.md says how we read it."""
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +14,9 @@ from venet.models.paper.blocks import (
     text_projection,
 )
 
-# The models that compare two sequences place by place see each as a few stretches, so that all pairs can be scored.
-VIDEO_STRETCHES, EXERCISE_STRETCHES = 8, 4
+# The models that compare two sequences step by step see each as a few stretches, so that all pairs can be scored.
+VIDEO_STRETCHES = 8
+EXERCISE_STRETCHES = 4
 PAIR_UNITS = 32
 
 
@@ -56,10 +57,10 @@ class SegmentMatcher(Network):
     def forward(self, videos: Tensor, exercises: Tensor) -> Tensor:
         return self.score_layer(videos.unsqueeze(1) + exercises)
 
-    def _start_as_distance(self) -> None:
+    def start_as_distance(self) -> None:
         projection = text_projection(self.dimensions)
         more_video_size = self.score_layer.hidden.of_a.in_features - projection.shape[1]
-        self.score_layer._start_as_distance(nn.functional.pad(projection, (0, more_video_size)), projection)
+        self.score_layer.start_as_distance(nn.functional.pad(projection, (0, more_video_size)), projection)
 
     def _video_features(self, batch: VideoBatch) -> Tensor:
         return self.text(batch.words if self.knows_segments else batch.whole_words())
@@ -92,7 +93,7 @@ class Cnn3d(VideoMatcher):
 
 
 class Abcnn(Network):
-    """ABCNN-2: how well each place matches the other text weights the pooling of the convolution's output."""
+    """ABCNN-2: how well each position matches the other text weights the pooling of the convolution's output."""
 
     knows_segments = False
 
@@ -109,10 +110,12 @@ class Abcnn(Network):
 
     def forward(self, videos: Tensor, exercises: Tensor) -> Tensor:
         dots = torch.einsum("vid,ejd->veij", videos, exercises)
-        in_video, in_exercise = videos @ videos.mT, exercises @ exercises.mT
+        in_video = videos @ videos.mT
+        in_exercise = exercises @ exercises.mT
         squares = in_video.diagonal(0, 1, 2)[:, None, :, None] + in_exercise.diagonal(0, 1, 2)[None, :, None, :]
         attention = 1 / (1 + (squares - 2 * dots).clamp(min=1e-6).sqrt())
-        left, right = attention.sum(dim=3), attention.sum(dim=2)
+        left = attention.sum(dim=3)
+        right = attention.sum(dim=2)
         # The cosine of the two pooled vectors, from products that are already known.
         product = (left.unsqueeze(3) * dots * right.unsqueeze(2)).sum(dim=(2, 3))
         video_sizes = ((left @ in_video) * left).sum(dim=2)
@@ -126,7 +129,8 @@ class _SeeingNetwork(Network):
 
     def __init__(self, dimensions: Dimensions) -> None:
         super().__init__(dimensions)
-        self.text, self.cnn = LstmText(dimensions), keyframe_cnn(dimensions)
+        self.text = LstmText(dimensions)
+        self.cnn = keyframe_cnn(dimensions)
         self.segment_size = 2 * dimensions.units + dimensions.channels[1]
 
     def _segments(self, batch: VideoBatch) -> Tensor:
@@ -138,7 +142,7 @@ class _SeeingNetwork(Network):
 
 
 class JsFusion(_SeeingNetwork):
-    """A gated product of every place in the video with every place in the exercise, read by a gated convolution."""
+    """A gated product of each position in the video with each in the exercise, read by a gated convolution."""
 
     knows_segments = False
 
@@ -191,5 +195,5 @@ class EarlyFusion(_SeeingNetwork):
 
 
 def _gated(features: Tensor) -> Tensor:
-    """The last feature says how much the place matters."""
+    """The features, weighted by a gate that the last of them holds."""
     return features[..., :-1].relu() * features[..., -1:].sigmoid()

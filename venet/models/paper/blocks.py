@@ -11,8 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 PADDING = 0
 MAX_VIDEO_TOKENS = 600
-NOISE_FLOOR, PRIOR_PHRASES = 1.0, 10
-FIRST_STEEPNESS, FIRST_BIAS = 40.0, 1.0
+NOISE_FLOOR = 1.0
+PRIOR_PHRASES = 10
+FIRST_STEEPNESS = 40.0
+FIRST_BIAS = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Network(nn.Module, ABC):
     def row_counts(self, batch: VideoBatch) -> Sequence[int]:
         return batch.segment_counts if self.knows_segments else [1] * len(batch.segment_counts)
 
-    def _start_as_distance(self) -> None:
+    def start_as_distance(self) -> None:
         """For a network that ends in SSL: first weights with which texts that are alike already score high."""
 
     @abstractmethod
@@ -80,7 +82,8 @@ class JointLayer(nn.Module):
 
     def __init__(self, a_size: int, b_size: int, size: int) -> None:
         super().__init__()
-        self.of_a, self.of_b = nn.Linear(a_size, size), nn.Linear(b_size, size, bias=False)
+        self.of_a = nn.Linear(a_size, size)
+        self.of_b = nn.Linear(b_size, size, bias=False)
 
     def forward(self, a: Tensor, b: Tensor) -> Tensor:
         return self.of_a(a) + self.of_b(b)
@@ -91,7 +94,8 @@ class Attention(nn.Module):
 
     def __init__(self, item_size: int, query_size: int, units: int) -> None:
         super().__init__()
-        self.w, self.v = JointLayer(item_size, query_size, units), nn.Linear(units, 1, bias=False)
+        self.w = JointLayer(item_size, query_size, units)
+        self.v = nn.Linear(units, 1, bias=False)
 
     def forward(self, items: Tensor, query: Tensor) -> Tensor:
         """(..., items, item_size) and (..., query_size) give (..., items)."""
@@ -122,7 +126,7 @@ class Whitening(nn.Module):
 
 
 def _is_word(words: Tensor) -> Tensor:
-    """False at padding."""
+    """True at each word, and False at padding."""
     return words.any(dim=-1) if words.is_floating_point() else words != PADDING
 
 
@@ -144,16 +148,17 @@ class Text(nn.Module, ABC):
     def stretches(self, words: Tensor, count: int) -> Tensor:
         """(texts, count, d1): the mean state in each of `count` equal stretches of a text."""
         lengths = _is_word(words).sum(dim=1).clamp(min=1)[:, None, None]
-        places, parts = torch.arange(words.shape[1]).to(lengths), torch.arange(count).to(lengths)[:, None]
-        is_inside = ((places + 1) * count > parts * lengths) & (places * count < (parts + 1) * lengths)
+        positions = torch.arange(words.shape[1]).to(lengths)
+        parts = torch.arange(count).to(lengths)[:, None]
+        is_inside = ((positions + 1) * count > parts * lengths) & (positions * count < (parts + 1) * lengths)
         return (is_inside / is_inside.sum(dim=2, keepdim=True)) @ self.states(words)
 
     def forward(self, words: Tensor) -> Tensor:
         """(texts, d1). A text without words gives zeros."""
         return self.stretches(words, 1)[:, 0]
 
-    def _adjust_first_weights(self) -> None:
-        """For a network that the paper's random weights do not suit."""
+    def adjust_first_weights(self) -> None:
+        """Redraw the weights, in a network that the paper's random ones do not suit."""
 
 
 class LstmText(Text):
@@ -165,9 +170,10 @@ class LstmText(Text):
 
     def states(self, words: Tensor) -> Tensor:
         """Two plain passes, one over each text reversed. Packed sequences are several times slower on a CPU."""
-        is_word, embedded = _is_word(words), self.embedding(words)
-        last_places = is_word.sum(dim=1, keepdim=True) - 1
-        mirrored = (last_places - torch.arange(words.shape[1]).to(last_places)).clamp(min=0).unsqueeze(-1)
+        is_word = _is_word(words)
+        embedded = self.embedding(words)
+        last_positions = is_word.sum(dim=1, keepdim=True) - 1
+        mirrored = (last_positions - torch.arange(words.shape[1]).to(last_positions)).clamp(min=0).unsqueeze(-1)
         back, _ = self.back(embedded.take_along_dim(mirrored, dim=1))
         onward, _ = self.onward(embedded)
         return torch.cat([onward, back.take_along_dim(mirrored, dim=1)], dim=2) * is_word.unsqueeze(-1)
@@ -190,7 +196,7 @@ class CnnText(Text):
     def forward(self, words: Tensor) -> Tensor:
         return self.states(words).amax(dim=1).relu()
 
-    def _adjust_first_weights(self) -> None:
+    def adjust_first_weights(self) -> None:
         for each in self.filters:  # the paper's 0.1 over so many inputs saturates them
             nn.init.trunc_normal_(each.get_parameter("weight"), std=0.02, a=-0.04, b=0.04)
 
@@ -223,8 +229,8 @@ class ScoreLayer(nn.Module):
         return logits.float().sigmoid()  # half precision cannot tell scores near 1 apart
 
     @torch.no_grad()
-    def _start_as_distance(self, of_video: Tensor, of_exercise: Tensor) -> None:
-        """Since relu(x) + relu(-x) is |x|, the score then falls with the Manhattan distance of two projections.
+    def start_as_distance(self, of_video: Tensor, of_exercise: Tensor) -> None:
+        """Make the score fall with the Manhattan distance of two projections, as relu(x) + relu(-x) is |x|.
 
         From random weights, these two layers take most of a training to discover that alike means near.
         """

@@ -13,18 +13,22 @@ from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.paper.blocks import Dimensions, Network, Whitening
-from venet.models.paper.epochs import EpochStore
-from venet.models.paper.inputs import Inputs, PreparedVideo
-from venet.models.paper.lessons import Lessons
-from venet.models.paper.phrases import MARKS, PhraseInputs
-from venet.models.paper.scoring import BlockScorer
-from venet.models.paper.teaching import Curriculum, Teaching
-from venet.models.paper.training import Schedule, Trainer
+from venet.models.paper.inputs import (
+    EXTRA_FEATURES,
+    RESERVED,
+    Inputs,
+    PhraseInputs,
+    PreparedVideo,
+    build_vocabulary,
+    encoder_word_vectors,
+    read_glove,
+)
+from venet.models.paper.teaching import Curriculum, TaughtTrainer, TeachingData
+from venet.models.paper.training import EpochStore, PaperTrainer, Schedule
 from venet.models.paper.variants import new_network
-from venet.models.paper.vocabulary import RESERVED, build_vocabulary, encoder_word_vectors, read_glove
+from venet.models.plus.embedder import Recipe
 from venet.models.plus.model import PlusModel
-from venet.models.plus.recipe import Recipe
-from venet.neural.batches import BatchSize
+from venet.neural.batches import BatchSize, BlockScorer
 from venet.neural.torch_devices import choose_device
 from venet.progress import Progress, ignore_progress
 from venet.vectors import split_rows
@@ -56,9 +60,13 @@ class VenetModel(Model):
         settings: ModelSettings,
         trained_with: dict[str, Any] | None = None,
     ) -> None:
-        chosen, dimensions = choose_device(settings.device), network.dimensions
-        self._network, self._vocabulary, self._trained_with = network.to(chosen).eval(), vocabulary, trained_with
-        self._scorer, self._batch_size = BlockScorer(self._network), BatchSize(VIDEOS_PER_BATCH[chosen.type])
+        chosen = choose_device(settings.device)
+        dimensions = network.dimensions
+        self._network = network.to(chosen).eval()
+        self._vocabulary = vocabulary
+        self._trained_with = trained_with
+        self._scorer = BlockScorer(self._network, chosen)
+        self._batch_size = BatchSize(VIDEOS_PER_BATCH[chosen.type])
         self._encoder = (
             settings.text_encoder(trained_with["words_from"]) if trained_with and dimensions.reads_phrases else None
         )
@@ -87,21 +95,20 @@ class VenetModel(Model):
     ) -> tuple[Self, dict[str, float]]:
         teacher, _ = _Teacher.fit(corpus, settings, progress)
         encoder = settings.text_encoder()
-        (probe,), plan = encoder.vectors([""]), Curriculum(settings.max_epochs, settings.learning_rate)
+        (probe,) = encoder.vectors([""])
+        plan = Curriculum(settings.max_epochs, settings.learning_rate)
         torch.manual_seed(settings.seed)
-        dimensions = Dimensions(0, len(probe) + MARKS, TAUGHT_UNITS, dropout=0, reads_phrases=True)
+        dimensions = Dimensions(0, len(probe) + EXTRA_FEATURES, TAUGHT_UNITS, dropout=0, reads_phrases=True)
         used = {**asdict(plan), "seed": settings.seed, "words_from": encoder.name}
         model = cls(new_network(cls.variant, dimensions), [], settings, used)
-        inputs, random = (
-            PhraseInputs(encoder, dimensions, choose_device(settings.device)),
-            np.random.default_rng(settings.seed),
-        )
-        lessons = Lessons(corpus, teacher, inputs, random)
+        inputs = PhraseInputs(encoder, dimensions, choose_device(settings.device))
+        random = np.random.default_rng(settings.seed)
+        data = TeachingData(corpus, teacher, inputs, random)
         whitening = model._network.text.embedding
         assert isinstance(whitening, Whitening)
-        whitening.fit(lessons.all_phrases().float())
-        teaching = Teaching(model._network, inputs, lessons, corpus.labels, plan, random)
-        return model, teaching.train(progress, EpochStore(settings.resume_file))
+        whitening.fit(data.all_phrases().float())
+        trainer = TaughtTrainer(model._network, inputs, data, corpus.labels, plan, random)
+        return model, trainer.train(progress, EpochStore(settings.resume_file))
 
     @classmethod
     def _fit_as_in_paper(
@@ -117,7 +124,7 @@ class VenetModel(Model):
         words_from = settings.glove_path.name if settings.glove_path else settings.encoder
         used = {**asdict(schedule), "seed": settings.seed, "words_from": words_from}
         model = cls(_with_word_vectors(cls.variant, vocabulary, vectors), vocabulary, settings, used)
-        trainer = Trainer(model._network, model._inputs, corpus, schedule, settings.seed)
+        trainer = PaperTrainer(model._network, model._inputs, corpus, schedule, settings.seed)
         return model, trainer.train(progress, EpochStore(settings.resume_file))
 
     def save(self, path: Path) -> None:
@@ -175,12 +182,12 @@ class VenetModel(Model):
 
 
 def _is_taught(settings: ModelSettings) -> bool:
-    """GloVe's vectors are of words, which only the paper's recipe reads."""
+    """Whether the taught recipe applies. GloVe's vectors are of words, which only the paper's recipe reads."""
     return settings.recipe == "taught" and not settings.glove_path
 
 
 def _with_word_vectors(variant: str, vocabulary: list[str], vectors: dict[str, np.ndarray]) -> Network:
-    """Words without a pretrained vector keep their random one, as in section 5.1.3 (1)."""
+    """A new network that starts from these vectors. Other words keep their random one, as in section 5.1.3 (1)."""
     pretrained = torch.from_numpy(np.stack(list(vectors.values())))
     network = new_network(variant, Dimensions(vocabulary=len(vocabulary), word=pretrained.shape[1]))
     numbers = {word: number for number, word in enumerate(vocabulary)}

@@ -23,7 +23,8 @@ class KeyframeNetwork(nn.Module):
 
     def __init__(self, dimensions: Dimensions, without: Collection[str]) -> None:
         super().__init__()
-        channels, units = dimensions.channels[1], dimensions.keyframe_units
+        channels = dimensions.channels[1]
+        units = dimensions.keyframe_units
         self.cnn = keyframe_cnn(dimensions)
         self.f2c = None if "f2c" in without else Attention(channels, 2 * dimensions.units, units)
         self.lstms = nn.ModuleList(
@@ -77,7 +78,8 @@ class Venet(Network):
 
     def forward(self, videos: Tensor, exercises: Tensor) -> Tensor:
         """Equations 3 and 4. S2E's weights sum to 1, so they can mix the scales after SSL's first layer."""
-        (keys, values), (queries, biases) = videos.unbind(1), exercises.unbind(1)
+        (keys, values) = videos.unbind(1)
+        (queries, biases) = exercises.unbind(1)
         if not self._has_s2e:
             return self.score_layer(values.mean(dim=1, keepdim=True) + biases)
         # tanh(x) is 2 sigmoid(2x) - 1, which is quicker, and a softmax ignores the constant.
@@ -85,7 +87,7 @@ class Venet(Network):
         return self.score_layer(torch.baddbmm(biases, logits.softmax(dim=1).transpose(1, 2), values))
 
     @torch.no_grad()
-    def _start_as_distance(self) -> None:
+    def start_as_distance(self) -> None:
         """Each scale of MPF starts as the mean of its segments' captions, and passes both signs through its ReLU."""
         if not self._has_captions:
             return
@@ -97,7 +99,7 @@ class Venet(Network):
             bias.zero_()
             weight[:, -projection.shape[1] :] = both_signs / weight.shape[-1]
         identity = torch.eye(len(projection))
-        self.score_layer._start_as_distance(torch.cat([identity, -identity], dim=1), projection)
+        self.score_layer.start_as_distance(torch.cat([identity, -identity], dim=1), projection)
 
     def _segments(self, batch: VideoBatch) -> Tensor:
         """SRN. A segment without a keyframe has zeros in its place."""
@@ -105,7 +107,8 @@ class Venet(Network):
         captions = self.text(batch.words) if self._has_captions else no_captions
         if not self.keyframe:
             return captions
-        visual, is_shown = captions.new_zeros(len(captions), self.keyframe.size), batch.keyframe_rows >= 0
+        visual = captions.new_zeros(len(captions), self.keyframe.size)
+        is_shown = batch.keyframe_rows >= 0
         if len(batch.keyframes):
             seen = self.keyframe(batch.keyframes, batch.keyframe_rows[is_shown], captions[is_shown])
             visual[is_shown] = seen.to(visual)

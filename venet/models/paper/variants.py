@@ -29,9 +29,9 @@ NETWORKS: dict[str, Callable[[Dimensions], Network]] = {
 def new_network(name: str, dimensions: Dimensions) -> Network:
     network = NETWORKS[name](dimensions)
     if dimensions.reads_phrases:
-        network._start_as_distance()
+        network.start_as_distance()
         return network
     for parameter in network.parameters():  # section 5.1.3 (4)
         nn.init.trunc_normal_(parameter, std=0.1, a=-0.2, b=0.2)
-    network.text._adjust_first_weights()
+    network.text.adjust_first_weights()
     return network

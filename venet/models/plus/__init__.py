@@ -1,1 +1,1 @@
-"""`venet-plus`, the default model. docs/models.md explains it."""
+"""`venet-plus`, the default model. docs/how-it-works/models.md explains it."""

@@ -19,7 +19,7 @@ class Calibration(NamedTuple):
 
     @classmethod
     def of(cls, similarities: np.ndarray, is_linked: np.ndarray) -> Self:
-        """Both are shaped (videos, skills). The similarities must come from a model that has not seen the links."""
+        """The fitted curve. Both are shaped (videos, skills), from a model that has not seen the links."""
         if len(similarities) < MIN_VIDEOS or is_linked.all():
             return cls()
         fitted = LogisticRegression(C=100, tol=1e-8).fit(similarities.reshape(-1, 1).astype(float), is_linked.ravel())

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
-from venet.exercises.tokens import STOP_WORDS
 from venet.models.content import VideoContent
-from venet.models.plus.terms import Terms
+from venet.models.plus.reading import Terms
+from venet.text.words import STOP_WORDS
 
 STEM_LETTERS = 7
 _WORD = re.compile(
@@ -28,7 +28,7 @@ class FirstTerms(Terms):
 
 
 def without_sentences(video: VideoContent) -> VideoContent:
-    """It encoded whole segments."""
+    """The video as the first version read it, which encoded whole segments."""
     return replace(video, segments=[replace(segment, sentences=()) for segment in video.segments])
 
 

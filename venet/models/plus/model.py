@@ -8,28 +8,25 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from venet.evaluation.metrics import auc
+from venet.metrics import auc
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
 from venet.models.plus.calibration import MIN_VIDEOS, Calibration
+from venet.models.plus.embedder import Embedder, Featuriser, Neighbours, Recipe
 from venet.models.plus.first_version import FirstTerms, without_sentences
 from venet.models.plus.learning import Learner
-from venet.models.plus.neighbours import Neighbours
-from venet.models.plus.reading import Item, read_exercises, read_videos
-from venet.models.plus.recipe import Recipe
-from venet.models.plus.space import Space
-from venet.models.plus.terms import Terms
+from venet.models.plus.reading import Item, Terms, read_exercises, read_videos
 from venet.neural.devices import DotProducts
 from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
 
-MAX_CALIBRATION_VIDEOS, MAX_CALIBRATION_SKILLS = 1000, 5000
-_SPACE_ARRAYS = ("centres", "whitener", "coefficients", "pooled", "adapter")
+MAX_CALIBRATION_VIDEOS = 1000
+MAX_CALIBRATION_SKILLS = 5000
 
 
 class PlusModel(Model):
-    """Nearness in a course's own space. A video's encoding is one row for the whole video, then one row a segment."""
+    """Embeddings learned from the course. A video's encoding is one row for the whole video, then one row a segment."""
 
     version = 3
     fitted_with = ("encoder", "seed")
@@ -37,8 +34,10 @@ class PlusModel(Model):
     learns_from_links = trains_on_device = True
     recipe: ClassVar[Recipe] = Recipe()
 
-    def __init__(self, encoder: TextEncoder, space: Space, calibration: Calibration) -> None:
-        self._encoder, self._space, self._calibration = encoder, space, calibration
+    def __init__(self, encoder: TextEncoder, embedder: Embedder, calibration: Calibration) -> None:
+        self._encoder = encoder
+        self._embedder = embedder
+        self._calibration = calibration
         self._products = DotProducts(encoder.device)
 
     @classmethod
@@ -51,37 +50,50 @@ class PlusModel(Model):
     def fit(
         cls, corpus: TrainingCorpus, settings: ModelSettings, progress: Progress = ignore_progress
     ) -> tuple[Self, dict[str, float]]:
-        encoder, labels = settings.text_encoder(), corpus.labels
+        encoder = settings.text_encoder()
+        labels = corpus.labels
         videos = read_videos(encoder, corpus.videos, progress)
         exercises = read_exercises(encoder, corpus.exercises, cls.recipe.speaks_tex, progress)
         progress("training", 0, 1)
-        learner, calibration = Learner(videos, exercises, cls.recipe, settings.seed, settings.device), Calibration()
+        learner = Learner(videos, exercises, cls.recipe, settings.seed, settings.device)
+        calibration = Calibration()
         figures = {"training_videos": float(len(labels.similar))}
         if len(labels.similar) >= MIN_VIDEOS:  # without the links, every one of them is held out
-            similarities, is_linked = _trial(learner.space({}, {}), corpus, videos, exercises, settings.seed)
+            similarities, is_linked = _similarities_to_skills(
+                learner.fit({}, {}), corpus, videos, exercises, settings.seed
+            )
             calibration = Calibration.of(similarities, is_linked)
             if not is_linked.all():
                 figures["validation_auc"] = auc(similarities[is_linked], similarities[~is_linked])
         figures["is_calibrated"] = float(calibration != Calibration())
-        model = cls(encoder, learner.space(labels.similar, labels.dissimilar), calibration)
+        model = cls(encoder, learner.fit(labels.similar, labels.dissimilar), calibration)
         progress("training", 1, 1)
         return model, figures
 
     def save(self, path: Path) -> None:
-        space = self._space
+        embedder = self._embedder
+        features = embedder.features
         description = {
             "encoder": self._encoder.name,
-            "recipe": asdict(space.recipe),
+            "recipe": asdict(embedder.recipe),
             "calibration": self._calibration._asdict(),
             "version": self.version,
-            "trust": space.trust,
-            "terms": space.terms.terms,
-            "titles": space.titles,
+            "trust": embedder.learned_share,
+            "terms": features.terms.terms,
+            "titles": embedder.titles,
         }
-        arrays = {name: getattr(space, name) for name in _SPACE_ARRAYS}
-        arrays |= {name: getattr(space.documents, name) for name in ("data", "indices", "indptr")}
-        arrays["videos"] = space.neighbours.videos
-        arrays["inverse_frequencies"] = space.terms.inverse_frequencies
+        arrays = {
+            "inverse_frequencies": features.terms.inverse_frequencies,
+            "centres": features.centres,
+            "whitener": features.whitener,
+            "data": embedder.documents.data,
+            "indices": embedder.documents.indices,
+            "indptr": embedder.documents.indptr,
+            "coefficients": embedder.coefficients,
+            "videos": embedder.neighbours.videos,
+            "pooled": embedder.pooled,
+            "adapter": embedder.adapter,
+        }
         save_checkpoint(path, description, {name: np.ascontiguousarray(each) for name, each in arrays.items()})
 
     @classmethod
@@ -90,25 +102,31 @@ class PlusModel(Model):
         shape = len(arrays["coefficients"]), len(description["terms"])
         documents = sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
         kind_of_terms = Terms if "version" in description else FirstTerms
-        space = Space(
-            Recipe(**description["recipe"]),
-            kind_of_terms(description["terms"], arrays["inverse_frequencies"]),
-            description["trust"],
+        terms = kind_of_terms(description["terms"], arrays["inverse_frequencies"])
+        embedder = Embedder(
+            Featuriser(Recipe(**description["recipe"]), terms, arrays["centres"], arrays["whitener"]),
+            learned_share=description["trust"],
             documents=documents,
-            neighbours=Neighbours.among(arrays["videos"], documents[: len(arrays["videos"])]),
+            coefficients=arrays["coefficients"],
+            neighbours=Neighbours(arrays["videos"], documents[: len(arrays["videos"])]),
             titles=description["titles"],
-            **{name: arrays[name] for name in _SPACE_ARRAYS if name in arrays},  # version 2 has no adapter
+            pooled=arrays["pooled"],
+            adapter=arrays.get("adapter", np.empty(0)),  # versions 1 and 2 have none
         )
-        return cls(settings.text_encoder(description["encoder"]), space, Calibration(**description["calibration"]))
+        return cls(settings.text_encoder(description["encoder"]), embedder, Calibration(**description["calibration"]))
 
     def encode_videos(self, videos: Sequence[VideoContent]) -> list[np.ndarray]:
-        if isinstance(self._space.terms, FirstTerms):
+        if isinstance(self._embedder.features.terms, FirstTerms):
             videos = [*map(without_sentences, videos)]
         items = read_videos(self._encoder, videos)
-        return [self._space.place_video(item, len(video.segments)) for item, video in zip(items, videos, strict=True)]
+        return [
+            self._embedder.embed_video(item, len(video.segments)) for item, video in zip(items, videos, strict=True)
+        ]
 
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
-        return self._space.place_exercises(read_exercises(self._encoder, exercises, self._space.recipe.speaks_tex))
+        return self._embedder.embed_exercises(
+            read_exercises(self._encoder, exercises, self._embedder.recipe.speaks_tex)
+        )
 
     def video_similarities(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         return self._products(_whole_videos(videos), exercises)
@@ -121,15 +139,16 @@ def _whole_videos(videos: Sequence[np.ndarray]) -> np.ndarray:
     return np.stack([video[0] for video in videos])
 
 
-def _trial(
-    space: Space, corpus: TrainingCorpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
+def _similarities_to_skills(
+    embedder: Embedder, corpus: TrainingCorpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The similarity of linked videos to one question of each skill, and which of those pairs are linked."""
-    labels, random = corpus.labels, np.random.default_rng(seed)
+    labels = corpus.labels
+    random = np.random.default_rng(seed)
     chosen = random.permutation(sorted(labels.similar))[:MAX_CALIBRATION_VIDEOS].tolist()
     question_of = {labels.skill(position): position for position in range(len(exercises))}
     skills = random.permutation(list(question_of))[:MAX_CALIBRATION_SKILLS]
-    placed = [space.place_video(videos[video], len(corpus.videos[video].segments)) for video in chosen]
-    questions = space.place_exercises([exercises[question_of[skill]] for skill in skills])
+    embedded = [embedder.embed_video(videos[video], len(corpus.videos[video].segments)) for video in chosen]
+    questions = embedder.embed_exercises([exercises[question_of[skill]] for skill in skills])
     is_linked = np.array([np.isin(skills, [*map(labels.skill, labels.similar[video])]) for video in chosen])
-    return _whole_videos(placed) @ questions.T, is_linked
+    return _whole_videos(embedded) @ questions.T, is_linked

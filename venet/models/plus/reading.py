@@ -1,14 +1,19 @@
-"""Which texts stand for a video or an exercise, and their vectors from the pretrained encoder."""
+"""Reading an item: which texts stand for a video or an exercise, their vectors from the encoder, and their terms."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from more_itertools import sliced
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from venet.exercises.tokens import without_tex
 from venet.models.content import ExerciseContent, VideoContent
 from venet.models.texts import (
+    MAX_REMEMBERED_TEXTS,
     QuestionTexts,
     any_sentences,
     board_words,
@@ -18,12 +23,21 @@ from venet.models.texts import (
 )
 from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
-from venet.text.languages import ENGLISH
+from venet.text.analyser import stems_of
 from venet.text.words import split_words
 from venet.vectors import unit
 
 VIDEOS_PER_STEP = 50
 """Only this many videos' sentence vectors are in memory at once."""
+
+MAX_TERMS = 60_000
+PAIR_WEIGHT = 0.6
+MIN_DOCUMENTS, DOCUMENTS_PER_STEP = 5, 400
+"""A rarer term tells one item from the rest and no more. A small course cannot ask for as many."""
+
+
+_stems_of = lru_cache(MAX_REMEMBERED_TEXTS)(stems_of)
+"""A text is read to choose the terms, to learn from, to calibrate, and to be embedded."""
 
 
 class Item(NamedTuple):
@@ -33,11 +47,47 @@ class Item(NamedTuple):
     parts: list[str]
     title_vector: np.ndarray
     part_vectors: np.ndarray
-    language: str = ENGLISH
+    language: str
 
     @property
     def body_vector(self) -> np.ndarray:
         return unit(self.part_vectors.sum(axis=0))
+
+
+class Terms:
+    """A course's commonest terms, each with its weight. A term is a word's stem, or a pair of stems."""
+
+    def __init__(self, terms: list[str], inverse_frequencies: np.ndarray) -> None:
+        self.terms = terms
+        self.inverse_frequencies = inverse_frequencies
+        self._counter = CountVectorizer(analyzer=list, vocabulary=terms, dtype=np.float32)
+        self._weighting = TfidfTransformer(sublinear_tf=True)
+        self._weighting.idf_ = inverse_frequencies
+
+    @classmethod
+    def commonest_in(cls, items: Iterable[Item]) -> Self:
+        documents = (_terms([item.title, *item.parts], item.language) for item in items)
+        counter = CountVectorizer(analyzer=lambda terms: ["", *terms], binary=True)  # never no term at all
+        is_used = counter.fit_transform(documents)  # (documents, terms)
+        frequencies = is_used.getnnz(axis=0)
+        least = min(MIN_DOCUMENTS, 1 + is_used.shape[0] // DOCUMENTS_PER_STEP)
+        commonest = np.argsort(-frequencies, kind="stable")[:MAX_TERMS]
+        kept = commonest[frequencies[commonest] >= least]
+        terms = counter.get_feature_names_out()[kept].tolist()
+        inverse_frequencies = TfidfTransformer().fit(is_used).idf_[kept]
+        weights = np.where([" " in term for term in terms], PAIR_WEIGHT, 1)
+        return cls(terms, (weights * inverse_frequencies).astype(np.float32))
+
+    def counts(self, texts: Iterable[str], languages: Iterable[str]) -> sparse.csr_matrix:
+        return self._counter.transform(self._analysed(texts, languages))
+
+    def weighted(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        """TF-IDF rows of length 1."""
+        return self._weighting.transform(counts)
+
+    @staticmethod
+    def _analysed(texts: Iterable[str], languages: Iterable[str]) -> Iterator[list[str]]:
+        return (_terms([text], language) for text, language in zip(texts, languages, strict=True))
 
 
 def read_videos(
@@ -69,6 +119,14 @@ def read_exercises(
     return items
 
 
+def encoded_texts(video: VideoContent) -> list[list[str]]:
+    """What the encoder reads of a video. Its sentences are a list apart, since the matcher needs just those."""
+    if not any_sentences(video):
+        return [_video_texts(video)]
+    lines = [line for lines in lines_by_segment(video) for line in lines]
+    return [lines, [video.heading, *_description(video), *_boards(video)]]
+
+
 def _without_tex(exercise: ExerciseContent) -> QuestionTexts:
     return QuestionTexts(exercise.title, without_tex(exercise.text), " ".join(map(without_tex, exercise.hints)))
 
@@ -83,14 +141,6 @@ def _description(video: VideoContent) -> list[str]:
     return [video.description] if video.title and video.description else []
 
 
-def encoded_texts(video: VideoContent) -> list[list[str]]:
-    """With sentences, they are cached apart from the rest, since the clip finder needs just those."""
-    if not any_sentences(video):
-        return [_video_texts(video)]
-    lines = [line for lines in lines_by_segment(video) for line in lines]
-    return [lines, [video.heading, *_description(video), *_boards(video)]]
-
-
 def _boards(video: VideoContent) -> list[str]:
     return list(dict.fromkeys(board_words(each.board_text) for each in video.segments if each.board_text))
 
@@ -98,7 +148,8 @@ def _boards(video: VideoContent) -> list[str]:
 def _from_sentences(video: VideoContent, line_vectors: np.ndarray, other_vectors: np.ndarray) -> np.ndarray:
     """A vector for each of `_video_texts`. A segment's is the mean of its sentences' and its board's, by length."""
     heading, description, boards = np.split(other_vectors, [1, 1 + len(_description(video))])
-    board_vectors, waiting = dict(zip(_boards(video), boards, strict=True)), iter(line_vectors)
+    board_vectors = dict(zip(_boards(video), boards, strict=True))
+    waiting = iter(line_vectors)
     segments = np.zeros((len(video.segments), line_vectors.shape[1]), np.float32)
     for total, segment, lines in zip(segments, video.segments, lines_by_segment(video), strict=True):
         vectors = [(line, next(waiting)) for line in lines]
@@ -107,3 +158,8 @@ def _from_sentences(video: VideoContent, line_vectors: np.ndarray, other_vectors
         for text, vector in vectors:
             total += len(split_words(text)) * vector
     return np.vstack([heading, unit(segments), description])
+
+
+def _terms(texts: Iterable[str], language: str) -> list[str]:
+    stems = [stem for text in texts for stem in _stems_of(text, language)]
+    return [*stems, *map(" ".join, pairwise(stems))]
