@@ -178,8 +178,8 @@ def test_blocks_shrink_when_memory_runs_out():
 @pytest.mark.slow
 def test_training_and_scoring_import_neither_prefect_nor_duckdb():
     code = (
-        "import sys; from venet.models import *; [*map(model_class, MODEL_NAMES)]; import benchmarks.scoring; "
-        "sys.exit(bool({'prefect', 'duckdb'} & set(sys.modules)))"
+        "import sys; from venet.models import MODEL_NAMES, model_class; [*map(model_class, MODEL_NAMES)]; "
+        "import benchmarks.scoring; sys.exit(bool({'prefect', 'duckdb'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3]).returncode == 0
 

@@ -58,10 +58,8 @@ class PlusModel(Model):
         learner = Learner(videos, exercises, cls.recipe, settings.seed, settings.device)
         calibration = Calibration()
         figures = {"training_videos": float(len(labels.similar))}
-        if len(labels.similar) >= MIN_VIDEOS:  # without the links, every one of them is held out
-            similarities, is_linked = _similarities_to_skills(
-                learner.fit({}, {}), corpus, videos, exercises, settings.seed
-            )
+        if len(labels.similar) >= MIN_VIDEOS:
+            similarities, is_linked = _similarities_to_skills(learner, corpus, videos, exercises, settings.seed)
             calibration = Calibration.of(similarities, is_linked)
             if not is_linked.all():
                 figures["validation_auc"] = auc(similarities[is_linked], similarities[~is_linked])
@@ -124,9 +122,8 @@ class PlusModel(Model):
         ]
 
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> np.ndarray:
-        return self._embedder.embed_exercises(
-            read_exercises(self._encoder, exercises, self._embedder.recipe.speaks_tex)
-        )
+        items = read_exercises(self._encoder, exercises, self._embedder.recipe.speaks_tex)
+        return self._embedder.embed_exercises(items)
 
     def video_similarities(self, videos: Sequence[np.ndarray], exercises: np.ndarray) -> np.ndarray:
         return self._products(_whole_videos(videos), exercises)
@@ -140,9 +137,10 @@ def _whole_videos(videos: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _similarities_to_skills(
-    embedder: Embedder, corpus: TrainingCorpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
+    learner: Learner, corpus: TrainingCorpus, videos: Sequence[Item], exercises: Sequence[Item], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The similarity of linked videos to one question of each skill, and which of those pairs are linked."""
+    embedder = learner.fit({}, {})  # without the links, every one of them is held out
     labels = corpus.labels
     random = np.random.default_rng(seed)
     chosen = random.permutation(sorted(labels.similar))[:MAX_CALIBRATION_VIDEOS].tolist()
