@@ -41,12 +41,14 @@ def blocks(count: int) -> Iterator[slice]:
     return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))
 
 
-def exact_products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The dot product of each row with each of the others.
+def exact_products(rows: Any, others: Any) -> np.ndarray:
+    """The dot product of each row with each of the others. Both are dense, or both sparse.
 
     It is summed in double precision. In single, its last digit would depend on which other rows are multiplied with it.
     """
     exact_rows = rows.astype(np.float64)
+    if sparse.issparse(rows):
+        return (exact_rows @ others.astype(np.float64).T).toarray().astype(np.float32)
     parts = np.array_split(others, 1 + len(others) // ROWS_PER_CONVERSION)
     return np.hstack([exact_rows @ part.astype(np.float64).T for part in parts], dtype=np.float32)
 

@@ -73,6 +73,17 @@ def test_a_fault_in_it_names_the_model(lake, course, module, old, new, message):
         run_directly(lake, course, model=NAME)
 
 
+def test_its_rows_may_be_sparse(module):
+    def similarities():
+        model = model_class(NAME)(ModelSettings())
+        videos = model.encode_videos([VideoContent([SegmentContent("the radius of a circle")])])
+        return model.video_similarities(videos, model.encode_exercises([ExerciseContent("circle"), ExerciseContent()]))
+
+    dense = similarities()
+    edit(module, ".toarray()", "")
+    assert similarities().tolist() == dense.tolist() and dense[0, 0] > 0
+
+
 LEARNED_WORDS = """
 import numpy as np
 
