@@ -20,8 +20,8 @@ from tasks.training.reading import for_lake
 from venet.evaluation.protocols import Evaluation
 from venet.evaluation.split import without
 from venet.models.base import ModelSettings
+from venet.models.plus.embedder import Recipe
 from venet.models.plus.model import PlusModel
-from venet.models.plus.recipe import Recipe
 from venet.progress import ignore_progress
 
 WITHOUT_WORDS = "BM25"

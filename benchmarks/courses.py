@@ -17,8 +17,7 @@ from storage.lake import Lake
 from storage.parquet import read_rows
 from tasks.catalog.labels import load_contents
 from tasks.evaluation.label_files import LabelFiles
-from venet.evaluation.figures import Figure, mean_figure
-from venet.evaluation.metrics import ranking_quality
+from venet.metrics import Figure, mean_figure, ranking_quality
 from venet.models.texts import as_asked
 from venet.retrieval.bm25 import WordMatcher
 from venet.text.analyser import analyser_for

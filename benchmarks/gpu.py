@@ -26,9 +26,9 @@ from benchmarks import scoring
 from venet.cores import thread_budget
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, SegmentContent, TrainingCorpus, VideoContent
+from venet.models.paper.baselines import new_network
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.model import VenetModel
-from venet.models.paper.variants import new_network
 from venet.models.plus import adapter as _adapter
 from venet.neural.devices import device_in_use
 from venet.neural.encoder import TextEncoder
@@ -193,7 +193,7 @@ def adapting(setup: Setup) -> Row:
     """The adapter of `venet-plus`, for a CPU's number of steps. The plain call is the same in full precision."""
     bodies = TextEncoder(setup.encoder, setup.gpu).vectors(texts(setup.some(3000), 14))
     titles = unit(bodies + np.roll(bodies, 1, axis=1))
-    documents, steps = _adapter.Texts(titles, bodies, bodies[:, None]), _adapter.STEPS["cpu"]
+    documents, steps = _adapter.DocumentVectors(titles, bodies, bodies[:, None]), _adapter.STEPS["cpu"]
 
     def train(device: str) -> tuple[float, np.ndarray]:
         with patch.dict(_adapter.STEPS, cuda=steps):

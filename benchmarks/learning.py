@@ -19,11 +19,11 @@ from storage.lake import Lake
 from tasks.catalog.labels import corpus_of
 from tasks.matching.word_index import word_matcher
 from tasks.runtime.stage_cache import StageCache
-from venet.evaluation.metrics import ranking_quality
+from venet.metrics import ranking_quality
 from venet.models.content import Links
+from venet.models.plus.embedder import Recipe
 from venet.models.plus.learning import Learner
 from venet.models.plus.reading import read_exercises, read_videos
-from venet.models.plus.recipe import Recipe
 from venet.neural.encoder import TextEncoder
 
 SHARES, REVIEWED_SKILLS = (0.1, 0.3, 1), 3
@@ -50,9 +50,9 @@ class Curve:
         return Learner(self._videos, self._exercises, recipe, seed=0, device="auto")
 
     def scores(self, learner: Learner, links: Links, wrong: Links) -> np.ndarray:
-        space = learner.space(links, wrong)
-        videos = np.stack([space.place_video(video, segment_count=1)[0] for video in self._videos])
-        return blend(videos @ space.place_exercises(self._exercises).T, self._words)
+        space = learner.fit(links, wrong)
+        videos = np.stack([space.embed_video(video, segment_count=1)[0] for video in self._videos])
+        return blend(videos @ space.embed_exercises(self._exercises).T, self._words)
 
     def reviews(self, scores: np.ndarray, links: Links) -> tuple[Links, Links]:
         right: Links = {}

@@ -15,10 +15,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from venet.models.paper.baselines import new_network
 from venet.models.paper.blocks import Dimensions, JointLayer
 from venet.models.paper.model import VenetModel
 from venet.models.paper.network import Venet
-from venet.models.paper.variants import new_network
 
 VIDEOS, EXERCISES = 1053, 17_116
 VIDEOS_PER_CALL, PLAIN_EXERCISES_PER_CALL = 64, 512

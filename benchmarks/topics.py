@@ -20,7 +20,7 @@ from tasks.catalog.labels import load_contents
 from tasks.matching.stored_model import Encoder
 from tasks.runtime.stage_cache import StageCache
 from venet.captions.cues import Cue
-from venet.evaluation.metrics import auc
+from venet.metrics import auc
 from venet.models.content import SegmentContent, VideoContent
 from venet.progress import ignore_progress
 from venet.segments import Segment, build_segments, topic_cuts

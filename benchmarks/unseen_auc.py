@@ -18,7 +18,7 @@ from storage.parquet import read_rows
 from tasks.catalog.labels import load_contents
 from tasks.matching.stored_model import Encoder
 from tasks.runtime.stage_cache import StageCache
-from venet.evaluation.metrics import auc
+from venet.metrics import auc
 from venet.progress import ignore_progress
 
 PER_KIND, DRAWS = 5, 20

@@ -21,8 +21,7 @@ from tasks.publishing import afterwards, holding
 from tasks.publishing.check import check
 from tasks.publishing.publish import RunSummary, publish_checked
 from tasks.publishing.settings import CheckSettings, ExportSettings
-from tasks.runtime.draft import Draft
-from tasks.scoring.related import Related
+from tasks.runtime.draft import Draft, Related
 from venet.errors import RunError, VenetError
 
 check_tables = task(name="check")(check)

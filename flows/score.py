@@ -13,10 +13,10 @@ from flows.settings import load_settings
 from flows.train import encode_and_train
 from storage.lake import Lake
 from tasks.publishing.publish import RunSummary
-from tasks.runtime.draft import Draft
+from tasks.runtime.draft import Draft, Related
 from tasks.runtime.settings import DeviceSettings
-from tasks.scoring.related import Related, relate_videos
-from tasks.scoring.reviewed_clips import find_all_clips
+from tasks.scoring.clips import find_all_clips
+from tasks.scoring.related import relate_videos
 from tasks.scoring.score import score_catalog
 from tasks.scoring.settings import RelateSettings
 

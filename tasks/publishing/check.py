@@ -22,9 +22,8 @@ from storage.tables import CHANGES, CHECKS, HISTORY, NIGHTS, RUN_TABLES, RUNS, T
 from storage.views import STRONG_SCORE
 from tasks.publishing.limits import compare, describe_held
 from tasks.publishing.settings import CheckSettings
-from tasks.runtime.draft import Draft, StageRecord, code_version
+from tasks.runtime.draft import Draft, Related, StageRecord, code_version
 from tasks.runtime.stage_cache import log
-from tasks.scoring.related import Related
 
 _STRONG_SHARE = f"SELECT avg((score >= {STRONG_SCORE})::INTEGER) FROM best_clips WHERE rank = 1"
 

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -85,3 +86,15 @@ def code_version() -> str:
     for file in sorted(file for package in PACKAGES for file in (root / package).rglob("*.py")):
         digest.update(file.read_bytes())
     return f"{version('venet')}+{digest.hexdigest()[:8]}"
+
+
+@dataclass(frozen=True)
+class Related:
+    """What `relate` adds to a draft. It is a branch of its own, which `check` joins with the scores."""
+
+    tables: TableFiles
+    notices: list[str]
+    stages: dict[str, StageRecord]
+
+    def added_to(self, draft: Draft) -> Draft:
+        return draft.extended(self.stages, self.tables, self.notices)

@@ -1,4 +1,4 @@
-"""The stage `clips` fills `best_clips`: the clip that answers each exercise, in each of its best videos."""
+"""The stage `clips`: the clip that answers each exercise in each of its best videos, and in each that is marked right."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -7,16 +7,17 @@ from operator import itemgetter
 from typing import Any
 
 import pyarrow.compute as pc
-from more_itertools import sliced
+from more_itertools import map_reduce, sliced
 from pydantic import BaseModel
 
 from storage.manifest import Manifest, TableFiles
-from storage.parquet import read_table, row_count, write_rows, writing
-from storage.tables import BEST_CLIPS
+from storage.parquet import read_table, row_count, rows_with, write_rows, writing
+from storage.tables import BEST_CLIPS, REVIEWED_CLIPS
 from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.cached_encoder import CachedEncoder
 from tasks.matching.snapshot_matcher import SnapshotMatcher
 from tasks.runtime.draft import Draft
+from tasks.runtime.settings import DeviceSettings
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
 from venet.models.untrained import UntrainedModel
@@ -26,6 +27,8 @@ from venet.retrieval.matcher import SHORTLIST_VIDEOS, Clip, Shortlist
 EXERCISES_PER_ROUND = 2500
 """A run that is cut off keeps the rounds that it has finished."""
 VIDEOS_PER_JOB = 50
+
+Row = dict[str, Any]
 
 
 class _Found(BaseModel):
@@ -38,9 +41,26 @@ class _Found(BaseModel):
 
 CLIPS = Stage("clips", version=4, result_type=_Found)
 SEARCH_VECTORS = Stage[None](CLIPS.name, CLIPS.version)
+REVIEWED = Stage("reviewed clips", version=2, result_type=str)
 
 
-def find_best_clips(context: StageContext, scored: Draft, device: str) -> Draft:
+def find_all_clips(context: StageContext, scored: Draft, settings: DeviceSettings) -> Draft:
+    lake = context.lake
+    clipped = _with_best_clips(context, scored, settings.device)
+    manifest, cache = clipped.manifest, StageCache(lake)
+    if manifest.model is None or not row_count(lake, manifest.tables["reviews"]):
+        file = write_rows(lake, REVIEWED_CLIPS, [])
+    else:
+        tables = [manifest.tables[name] for name in ("reviews", "best_clips", "captions")]
+        inputs = [manifest.model.path, content_files(manifest.tables), tables]
+        file = cache.once(
+            REVIEWED, inputs, partial(_write_reviewed_clips, context, manifest, settings.device, cache), lake.is_intact
+        )
+    Catalog.release()
+    return clipped.extended(cache.records, {REVIEWED_CLIPS.name: file})
+
+
+def _with_best_clips(context: StageContext, scored: Draft, device: str) -> Draft:
     lake, manifest, reading = context.lake, scored.manifest, scored.manifest.reading
     if manifest.model is None or reading is None:
         return _without_clips(context, scored, device)
@@ -51,13 +71,13 @@ def find_best_clips(context: StageContext, scored: Draft, device: str) -> Draft:
     cache = StageCache(lake)
     networks = [reading.encoder, reading.reranker, reading.multilingual_reranker]
     inputs = [manifest.model.path, manifest.tables["video_similarity"], content_files(manifest.tables), networks]
-    found = cache.once(CLIPS, inputs, partial(_write_clips, context, manifest, device, cache), is_intact)
+    found = cache.once(CLIPS, inputs, partial(_write_best_clips, context, manifest, device, cache), is_intact)
     log.info(f"There are {row_count(lake, found.file):,} clips.")
     reading = reading.model_copy(update={"used_rerankers": found.used_rerankers})
     return scored.extended(cache.records, {BEST_CLIPS.name: found.file}, found.notices, reading=reading)
 
 
-def _write_clips(context: StageContext, manifest: Manifest, device: str, cache: StageCache) -> _Found:
+def _write_best_clips(context: StageContext, manifest: Manifest, device: str, cache: StageCache) -> _Found:
     lake = context.lake
     catalog = Catalog.for_run(lake, manifest.tables)
     matcher = SnapshotMatcher(context, manifest, catalog, device, cache)
@@ -95,7 +115,7 @@ def _stored_shortlists(catalog: Catalog, tables: TableFiles) -> list[Shortlist]:
     ]
 
 
-def _rows(catalog: Catalog, exercises: Sequence[int], clips: list[list[Clip]]) -> Iterator[dict[str, Any]]:
+def _rows(catalog: Catalog, exercises: Sequence[int], clips: list[list[Clip]]) -> Iterator[Row]:
     for exercise, own in zip(exercises, clips, strict=True):
         for rank, clip in enumerate(own, 1):
             yield {**catalog.describe(clip)._asdict(), "exercise_id": catalog.exercise_ids[exercise], "rank": rank}
@@ -124,3 +144,32 @@ def _encode_videos(context: StageContext, tables: TableFiles, model: UntrainedMo
     blocks = context.workers.in_blocks("read videos", model.encode_videos, videos, VIDEOS_PER_JOB)
     for done_count in accumulate(map(len, blocks)):
         context.progress("reading videos", done_count, len(videos))
+
+
+def _write_reviewed_clips(context: StageContext, manifest: Manifest, device: str, cache: StageCache) -> str:
+    lake = context.lake
+    catalog = Catalog.for_run(lake, manifest.tables)
+    matcher = SnapshotMatcher(context, manifest, catalog, device, cache)
+    reviews = read_table(lake, manifest.tables["reviews"]).filter(pc.field("verdict") == "right")
+    reviews = sorted(reviews.to_pylist(), key=itemgetter("video_id", "exercise_id"))
+    captions = rows_with(
+        read_table(lake, manifest.tables["captions"]), "video_id", {each["video_id"] for each in reviews}
+    )
+    cues = map_reduce(captions.sort_by("cue_index").to_pylist(), itemgetter("video_id"))
+
+    pairs = [catalog.pair(review["video_id"], review["exercise_id"]) for review in reviews]
+    rows = []
+    for review, (clip, score) in zip(reviews, matcher.clips_of_pairs(pairs), strict=True):
+        row = {**catalog.describe(clip)._asdict(), "exercise_id": review["exercise_id"], "similarity": score}
+        row["has_marked_times"] = review["start_seconds"] is not None
+        start, end = review["start_seconds"], review["end_seconds"]
+        if row["has_marked_times"] and (start, end) != (row["start_seconds"], row["end_seconds"]):
+            row["start_seconds"], row["end_seconds"] = start, end
+            row["segment_index"] = catalog.videos[clip.video].segment_at((start + end) / 2)
+            row["text"] = _said_between(cues.get(review["video_id"], []), start, end)
+        rows.append(row)
+    return write_rows(lake, REVIEWED_CLIPS, rows)
+
+
+def _said_between(cues: Sequence[Row], start: float, end: float) -> str:
+    return " ".join(cue["text"] for cue in cues if cue["start_seconds"] < end and start < cue["end_seconds"])

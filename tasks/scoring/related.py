@@ -1,6 +1,5 @@
 """The stage `relate`: filling `related_videos` and `video_copies`."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 from storage.manifest import TableFiles
 from storage.parquet import row_count, writing
 from storage.tables import COPIES, RELATED_VIDEOS
-from tasks.runtime.draft import Draft, StageRecord
+from tasks.runtime.draft import Draft, Related
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
 from tasks.scoring import copies
@@ -30,18 +29,6 @@ class _Table(NamedTuple):
 RELATED = Stage("related", version=3, result_type=_Table)
 _COPYING = Stage("copies", version=1, result_type=str)
 TOP = 30
-
-
-@dataclass(frozen=True)
-class Related:
-    """What `relate` adds to a draft. It is a branch of its own, which `check` joins with the scores."""
-
-    tables: TableFiles
-    notices: list[str]
-    stages: dict[str, StageRecord]
-
-    def added_to(self, draft: Draft) -> Draft:
-        return draft.extended(self.stages, self.tables, self.notices)
 
 
 def relate_videos(context: StageContext, trained: Draft, settings: RelateSettings) -> Related:

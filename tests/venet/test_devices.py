@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from venet.errors import CallError, RunError
+from venet.models.paper.baselines import new_network
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.inputs import PhraseInputs, PreparedSegment
-from venet.models.paper.variants import new_network
 from venet.models.plus.adapter import AdapterTraining, DocumentVectors
 from venet.neural.batches import BatchSize
 from venet.neural.devices import DotProducts, device_in_use

@@ -8,7 +8,7 @@ from storage.lake import Lake
 from tasks.publishing.afterwards import vacuum_lake
 from tasks.training.record import TrainingRecord
 from tests.support.courses import content, keep_lines, last_run_work, linked_course, query, run_directly
-from venet.models.plus.calibration import Calibration
+from venet.models.plus.learning import Calibration
 from venet.models.plus.model import PlusModel
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]

@@ -15,11 +15,11 @@ from venet.metrics import auc
 from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
+from venet.models.paper.baselines import NETWORKS, new_network
 from venet.models.paper.blocks import Dimensions
 from venet.models.paper.inputs import read_glove
 from venet.models.paper.model import VenetModel
 from venet.models.paper.training import Sampler, pairwise_hinge, weight_penalty
-from venet.models.paper.variants import NETWORKS, new_network
 from venet.neural.batches import BlockScorer
 
 

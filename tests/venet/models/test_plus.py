@@ -12,7 +12,7 @@ from venet.exercises.spoken import spoken
 from venet.models.base import ENCODER, ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
 from venet.models.plus import learning
-from venet.models.plus.calibration import Calibration
+from venet.models.plus.learning import Calibration
 from venet.models.plus.model import PlusModel
 from venet.neural import encoder as text_encoder
 from venet.neural.encoder import TextEncoder, load_encoder

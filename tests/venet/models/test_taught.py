@@ -14,9 +14,9 @@ from venet.captions.sentences import Sentence
 from venet.models import PAPER_MODELS, model_class
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, Labels, SegmentContent, TrainingCorpus, VideoContent
+from venet.models.paper.baselines import new_network
 from venet.models.paper.blocks import Dimensions, VideoBatch
 from venet.models.paper.model import VenetModel
-from venet.models.paper.variants import new_network
 from venet.models.texts import held_out_sentences, training_sentences
 
 

@@ -1,5 +1,8 @@
 """The baselines of section 5.2. The paper gives each a sentence, so docs/how-it-works/paper.md says how we read it."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +16,7 @@ from venet.models.paper.blocks import (
     keyframe_cnn,
     text_projection,
 )
+from venet.models.paper.network import Venet
 
 # The models that compare two sequences step by step see each as a few stretches, so that all pairs can be scored.
 VIDEO_STRETCHES = 8
@@ -197,3 +201,31 @@ class EarlyFusion(_SeeingNetwork):
 def _gated(features: Tensor) -> Tensor:
     """The features, weighted by a gate that the last of them holds."""
     return features[..., :-1].relu() * features[..., -1:].sigmoid()
+
+
+NETWORKS: dict[str, Callable[[Dimensions], Network]] = {
+    "malstm": MaLstm,
+    "deeplstm": partial(VideoMatcher, text=LstmText),
+    "abcnn": Abcnn,
+    "textcnn": partial(VideoMatcher, text=CnnText),
+    "deeplstm-seg": partial(SegmentMatcher, text=LstmText),
+    "textcnn-seg": partial(SegmentMatcher, text=CnnText),
+    "textual-venet": partial(Venet, without=["frames"]),
+    "3dcnn": Cnn3d,
+    "jsfusion": JsFusion,
+    "earlyfusion": EarlyFusion,
+    "venet": Venet,
+    "visual-venet": partial(Venet, without=["captions"]),
+    **{f"venet-no-{part}": partial(Venet, without=[part]) for part in ("f2c", "s2e", "hvlstm", "mpf")},
+}
+
+
+def new_network(name: str, dimensions: Dimensions) -> Network:
+    network = NETWORKS[name](dimensions)
+    if dimensions.reads_phrases:
+        network.start_as_distance()
+        return network
+    for parameter in network.parameters():  # section 5.1.3 (4)
+        nn.init.trunc_normal_(parameter, std=0.1, a=-0.2, b=0.2)
+    network.text.adjust_first_weights()
+    return network

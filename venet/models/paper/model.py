@@ -12,6 +12,7 @@ from more_itertools import flatten, sliced
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
+from venet.models.paper.baselines import new_network
 from venet.models.paper.blocks import Dimensions, Network, Whitening
 from venet.models.paper.inputs import (
     EXTRA_FEATURES,
@@ -25,7 +26,6 @@ from venet.models.paper.inputs import (
 )
 from venet.models.paper.teaching import Curriculum, TaughtTrainer, TeachingData
 from venet.models.paper.training import EpochStore, PaperTrainer, Schedule
-from venet.models.paper.variants import new_network
 from venet.models.plus.embedder import Recipe
 from venet.models.plus.model import PlusModel
 from venet.neural.batches import BatchSize, BlockScorer

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
@@ -196,3 +199,29 @@ def _lsa_coefficients(kernel: np.ndarray) -> np.ndarray:
     count = min(MAX_LSA_COMPONENTS, 1 + len(kernel) // DOCUMENTS_PER_COMPONENT)
     directions, strengths, _ = randomized_svd(kernel, count, n_iter=3, random_state=0)
     return directions * (strengths > 1e-3) / strengths.clip(1e-3)
+
+
+MIN_VIDEOS = 30
+SLOPE_RANGE = (4.0, 20.0)
+"""Any steeper, and weak pairs would all round to 0 and lose their order."""
+
+
+class Calibration(NamedTuple):
+    """A logistic curve from similarity to chance. The default serves a course with too few links to fit its own."""
+
+    slope: float = 10.0
+    midpoint: float = 0.45
+
+    @classmethod
+    def of(cls, similarities: np.ndarray, is_linked: np.ndarray) -> Self:
+        """The fitted curve. Both are shaped (videos, skills), from a model that has not seen the links."""
+        if len(similarities) < MIN_VIDEOS or is_linked.all():
+            return cls()
+        fitted = LogisticRegression(C=100, tol=1e-8).fit(similarities.reshape(-1, 1).astype(float), is_linked.ravel())
+        slope = fitted.coef_.item()
+        if slope < SLOPE_RANGE[0]:  # the links have little to do with the content
+            return cls()
+        return cls(round(min(slope, SLOPE_RANGE[1]), 4), round(-fitted.intercept_.item() / slope, 4))
+
+    def chances(self, similarities: np.ndarray) -> np.ndarray:
+        return expit(self.slope * (similarities - self.midpoint))

@@ -12,10 +12,9 @@ from venet.metrics import auc
 from venet.models.base import Model, ModelSettings
 from venet.models.checkpoint import load_checkpoint, save_checkpoint
 from venet.models.content import ExerciseContent, TrainingCorpus, VideoContent
-from venet.models.plus.calibration import MIN_VIDEOS, Calibration
 from venet.models.plus.embedder import Embedder, Featuriser, Neighbours, Recipe
 from venet.models.plus.first_version import FirstTerms, without_sentences
-from venet.models.plus.learning import Learner
+from venet.models.plus.learning import MIN_VIDEOS, Calibration, Learner
 from venet.models.plus.reading import Item, Terms, read_exercises, read_videos
 from venet.neural.devices import DotProducts
 from venet.neural.encoder import TextEncoder
