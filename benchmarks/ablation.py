@@ -8,81 +8,88 @@ The model trains on each lake's own links. The segment labels belong to the firs
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.courses import LabelledCourse, labelled_courses
-from tasks.catalog.labels import corpus_of
+from tasks.catalog.labels import training_corpus
 from tasks.evaluation.label_files import LabelFiles
-from tasks.matching.word_index import word_matcher
-from tasks.runtime.stage_cache import StageCache
-from tasks.training.reading import for_lake
-from venet.evaluation.protocols import Evaluation
+from venet.evaluation.protocols import Evaluation, GradedVideo
 from venet.evaluation.split import without
-from venet.models.base import ModelSettings
 from venet.models.plus.embedder import Recipe
 from venet.models.plus.model import PlusModel
-from venet.progress import ignore_progress
 
-WITHOUT_WORDS = "BM25"
-ABLATIONS = {
-    "nothing": {},
-    WITHOUT_WORDS: {},
-    "links": {"links": 0},
-    "adapter": {"adapter": 0},
-    "regression": {"wording": 0},
-    "whitening": {"whitening": 0},
-    "themes": {"themes": 0},
-    "neighbours": {"neighbours": 0, "neighbours_in_training": 0},
-    "siblings": {"siblings": 0},
-    "spoken TeX": {"speaks_tex": False},
-    "context": {"context": 0},
+NOTHING = "nothing"
+BM25 = "BM25"
+"""The matcher adds it, so it is no part of a recipe."""
+RECIPE_WITHOUT = {
+    NOTHING: Recipe(),
+    BM25: Recipe(),
+    "links": Recipe(links=0),
+    "adapter": Recipe(adapter=0),
+    "regression": Recipe(wording=0),
+    "whitening": Recipe(whitening=0),
+    "themes": Recipe(themes=0),
+    "neighbours": Recipe(neighbours=0, neighbours_in_training=0),
+    "siblings": Recipe(siblings=0),
+    "spoken TeX": Recipe(speaks_tex=False),
+    "context": Recipe(context=0),
 }
-BANDS = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 1)
+SCORE_BANDS = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 1)
 
 
-def evaluation(course: LabelledCourse, has_words: bool) -> Evaluation:
-    lake, manifest = course.lake, course.manifest
-    corpus = corpus_of(lake, manifest.tables, course.contents)
-    settings = for_lake(ModelSettings(cache=StageCache(lake)), "venet-plus", manifest)
-    model, _ = PlusModel.fit(replace(corpus, labels=without(corpus.labels, course.links)), settings)
-    labelled = replace(corpus, labels=replace(corpus.labels, similar=course.links))
-    words = word_matcher(lake, manifest, course.contents) if has_words else None
-    return Evaluation(model, labelled, course.links, ignore_progress, words)
+class Trial:
+    """`venet-plus`, trained on one course without its labels, and measured on them."""
 
+    def __init__(self, course: LabelledCourse) -> None:
+        self._course = course
+        self._corpus = corpus = training_corpus(course.catalog, course.manifest.tables)
+        model, _ = PlusModel.fit(replace(corpus, labels=without(corpus.labels, course.links)), course.settings)
+        self._matcher = course.matcher(model)
 
-def question_to_video(course: LabelledCourse, found: Evaluation) -> float:
-    every_video = range(len(course.contents.videos))
-    return course.figure(found._score(every_video, course.positions)).value
+    def video_to_skill_and_segment_auc(self, graded: list[GradedVideo]) -> tuple[float, float]:
+        links = self._course.links
+        labelled = replace(self._corpus, labels=replace(self._corpus.labels, similar=links))
+        evaluation = Evaluation(self._matcher, labelled, links)
+        figures = [*evaluation.catalog_figures(), *evaluation.segment_figures(graded)]
+        values = {figure.metric: figure.value for figure in figures}
+        return values["video_to_skill_ndcg10"], values["segment_auc"]
 
+    def question_to_video(self) -> float:
+        questions = self._matcher.questions(self._course.questions)
+        return self._course.figure(self._matcher.scores(self._matcher.every_video, questions)).value
 
-def print_calibration(course: LabelledCourse, found: Evaluation) -> None:
-    one_of_each_skill = np.unique(list(course.contents.skill_of.values()), return_index=True)[1]
-    scores = found._score(list(course.links), one_of_each_skill)
-    is_linked = np.array([np.isin(one_of_each_skill, linked) for linked in course.links.values()])
-    for band in np.unique(bands := np.digitize(scores, BANDS)):
-        inside = bands == band
-        score, share = scores[inside].mean(), is_linked[inside].mean()
-        print(f"  from {BANDS[band - 1]}: {inside.sum()} pairs, mean score {score:.3f}, {share:.3f} are linked")
+    def print_calibration(self) -> None:
+        """The labelled videos are scored against one question of each skill."""
+        catalog = self._course.catalog
+        links = self._course.links
+        exercises = [members[0] for members in catalog.skills.members.values()]
+        questions = self._matcher.questions([catalog.exercises[exercise] for exercise in exercises])
+        scores = self._matcher.scores(np.array(list(links)), questions)
+        is_linked = np.array([np.isin(exercises, linked) for linked in links.values()])
+        bands = np.digitize(scores, SCORE_BANDS)
+        for band in np.unique(bands):
+            inside = bands == band
+            print(
+                f"  from {SCORE_BANDS[band - 1]}: {inside.sum()} pairs, "
+                f"mean score {scores[inside].mean():.3f}, {is_linked[inside].mean():.3f} are linked"
+            )
 
 
 def main(segment_labels: Path, arguments: list[str]) -> None:
-    first, *others = (LabelledCourse(lake, labels) for lake, labels in labelled_courses(arguments))
-    graded = LabelFiles(first.contents).grades(segment_labels)
-    names = (course.lake.root.name for course in (first, *others))
+    first, *others = labelled_courses(arguments)
+    graded = LabelFiles(first.catalog).grades(segment_labels)
+    names = [course.lake.root.name for course in (first, *others)]
     print("left out: video to skill, segment AUC, question to video on", *names, "and their mean")
-    for name, change in ABLATIONS.items():
-        PlusModel.recipe = replace(Recipe(), **change)
-        has_words = name != WITHOUT_WORDS
-        found = evaluation(first, has_words)
-        to_skill, segment_auc = next(found.catalog_figures()).value, next(found.segment_figures(graded)).value
-        to_video = [question_to_video(first, found)]
-        to_video += [question_to_video(course, evaluation(course, has_words)) for course in others]
-        print(
-            f"{name}:", *(f"{each:.3f}" for each in [to_skill, segment_auc, *to_video, np.mean(to_video)]), flush=True
-        )
-        if name == "nothing":
-            print_calibration(first, found)
+    for left_out, recipe in RECIPE_WITHOUT.items():
+        with patch.multiple(PlusModel, recipe=recipe, blends_with_bm25=left_out != BM25):
+            trial = Trial(first)
+            to_video = [trial.question_to_video(), *(Trial(course).question_to_video() for course in others)]
+            figures = [*trial.video_to_skill_and_segment_auc(graded), *to_video, np.mean(to_video)]
+            print(f"{left_out}:", *(f"{figure:.3f}" for figure in figures), flush=True)
+            if left_out == NOTHING:
+                trial.print_calibration()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ from tests.support.server import Server
 
 SOURCE = f"kolibri:{CHANNEL}"
 LATENCY_SECONDS = 0.1
-CRAWLED_LESSONS, LISTED_LESSONS = 100, 5000
+CRAWLED_LESSONS = 100
+LISTED_LESSONS = 5000
 
 
 def lesson(number: int, media: list[bytes], skill_count: int) -> dict:
@@ -41,7 +42,7 @@ def measure_listing(server: Server, lake: Path) -> str:
         "UPDATE content_contentnode SET description = hex(randomblob(200))"
     )
     server.files = channel_files(*lessons, change=describe)
-    command = [sys.executable, "benchmarks/measure.py", "venet", "refresh", SOURCE, "--lake", lake, "--dry-run"]
+    command = [sys.executable, "benchmarks/measure.py", "venet", "refresh", SOURCE, "--lake", str(lake), "--dry-run"]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1]
 
 
@@ -65,7 +66,8 @@ def main(server: Server, folder: Path) -> dict:
         return write_media(folder / "clip.mp4", held((board(seed), 1))).read_bytes()
 
     lessons = [lesson(number, [clip(2 * number), clip(2 * number + 1)], 2) for number in range(CRAWLED_LESSONS)]
-    server.files, server.latency_seconds = channel_files(*lessons), LATENCY_SECONDS
+    server.files = channel_files(*lessons)
+    server.latency_seconds = LATENCY_SECONDS
     results["serial"] = measure_crawl(server, folder / "serial", "--downloads", "1")
     results["default"] = measure_crawl(server, folder / "default")
     results["unchanged"] = measure_crawl(server, folder / "default")

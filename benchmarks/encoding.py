@@ -13,33 +13,35 @@ from unittest.mock import patch
 import numpy as np
 
 from storage.lake import Lake
-from tasks.catalog.labels import load_contents
+from tasks.catalog.catalog import Catalog
 from tasks.evaluation.label_files import LabelFiles
 from venet.evaluation.protocols import Evaluation
-from venet.models.base import ENCODER
+from venet.models.base import ModelSettings
 from venet.models.content import Labels, TrainingCorpus
 from venet.models.embedding import EmbeddingModel
 from venet.neural.encoder import TextEncoder, load_encoder
-from venet.progress import ignore_progress
+from venet.neural.pretrained import ENCODER
+from venet.retrieval.matcher import Matcher
+from venet.retrieval.transcript import Transcripts
 
 
 def plain_vectors(_: TextEncoder, texts: list[str]) -> np.ndarray:
+    """Stands in for `TextEncoder.vectors`, and like it gives zeros for an empty text."""
     return load_encoder(ENCODER, "cpu").encode(texts) * np.array([[bool(text)] for text in texts])
 
 
 def main(lake: Lake, file: Path) -> None:
-    contents = load_contents(lake, lake.manifest().tables)
-    links, videos = LabelFiles(contents).links(file), list(contents.videos.values())
-    labels = Labels(
-        dict(enumerate(links.values())),
-        skills=np.unique([*contents.skill_of.values()], return_inverse=True)[1].tolist(),
-    )
-    corpus = TrainingCorpus([videos[video] for video in links], list(contents.exercises.values()), labels)
-    TextEncoder(ENCODER, "cpu").vectors(["warm"])
+    catalog = Catalog(lake, lake.manifest().tables)
+    links = LabelFiles(catalog).links(file)
+    labels = Labels(similar=dict(enumerate(links.values())), skills=catalog.skills.of_exercise.tolist())
+    corpus = TrainingCorpus([catalog.videos[video] for video in links], catalog.exercises, labels)
+    settings = ModelSettings(ENCODER, device="cpu")
     for name, vectors in (("ours", TextEncoder.vectors), ("plain", plain_vectors)):
         with patch.object(TextEncoder, "vectors", vectors):
+            settings.text_encoder().vectors(["This loads the network."])
+            matcher = Matcher(Transcripts(corpus.videos), EmbeddingModel(settings))
             started = time.perf_counter()
-            evaluation = Evaluation(EmbeddingModel(ENCODER, "cpu"), corpus, labels.similar, ignore_progress)
+            evaluation = Evaluation(matcher, corpus, labels.similar)  # this encodes both sides
             seconds = time.perf_counter() - started
         figures = [f"{each.metric} {each.value}" for each in evaluation.catalog_figures() if "ndcg" in each.metric]
         print(f"{name}: {seconds:.1f} s, {', '.join(figures)}")

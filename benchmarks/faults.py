@@ -52,7 +52,10 @@ class Injector:
     """Counts the writes below a folder. The chosen one meets the fault, and so do all that follow it."""
 
     def __init__(self, folder: Path, fault: str = "", at: int = -1, size_limit: int | None = None) -> None:
-        self._folder, self._fault, self._at, self._size_limit = str(folder), fault, at, size_limit
+        self._folder = str(folder)
+        self._fault = fault
+        self._at = at
+        self._size_limit = size_limit
         self.count = 0
 
     def __call__(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -97,13 +100,14 @@ def in_child(job: Callable[[], object], injector: Injector) -> Ending:
 
 
 def snapshot_in_lake(lake: Path, known: dict[str, Any]) -> str:
-    found, store = content(lake), Lake(lake)
+    found = content(lake)
+    store = Lake(lake)
     is_whole = not damaged_files(store, store.manifest())
     return next((name for name, tables in known.items() if is_whole and tables == found), "broken")
 
 
 def snapshot_in_export(folder: Path, known: dict[str, str]) -> str:
-    """By the marker. The files in `latest` have to be of one snapshot too."""
+    """Which snapshot the marker names. The files in `latest` have to be of one snapshot too."""
     marker = json.loads((folder / "latest.json").read_text())
     files = marker["files"]
     is_whole = all(file_digest(folder / marker["folder"] / name) == file["sha256"] for name, file in files.items())
@@ -115,13 +119,15 @@ def trials(
     start: Path, job: Callable[[Path], object], look: Callable[[Path], str], sample: int | None, seed: int
 ) -> dict[str, Counter[str]]:
     """`job` changes a copy of the folder `start`, and `look` says whether that holds the old or the new snapshot."""
-    copy, chooser = start.with_name("trial"), random.Random(seed)
+    copy = start.with_name("trial")
+    chooser = random.Random(seed)
 
     def attempt(*fault: Any) -> Ending:
         shutil.rmtree(copy, ignore_errors=True)
         return in_child(partial(job, shutil.copytree(start, copy, symlinks=True)), Injector(copy, *fault))
 
-    writes, counts = range(attempt().write_count), {fault: Counter[str]() for fault in FAULTS}
+    writes = range(attempt().write_count)
+    counts = {fault: Counter[str]() for fault in FAULTS}
     for fault, count in counts.items():
         for at in chooser.sample(writes, sample) if sample else writes:
             ending = attempt(fault, at, chooser.choice(SIZE_LIMITS))
@@ -138,7 +144,8 @@ def trials(
 
 
 def measure(folder: Path, sample: int | None, seed: int) -> dict[str, dict[str, Counter[str]]]:
-    old, new, refresh = folder / "old", folder / "new", partial(run_directly, reranker="none")
+    old, new = folder / "old", folder / "new"
+    refresh = partial(run_directly, reranker="none")
 
     def export(lake: Path, destination: Path) -> None:
         export_lake(load_settings(lake=lake), str(destination), None)

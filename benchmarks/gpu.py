@@ -23,13 +23,12 @@ import typer
 from more_itertools import sliced
 
 from benchmarks import scoring
+from venet.captions.sentences import Sentence
 from venet.cores import thread_budget
 from venet.models.base import ModelSettings
 from venet.models.content import ExerciseContent, SegmentContent, TrainingCorpus, VideoContent
-from venet.models.paper.baselines import new_network
-from venet.models.paper.blocks import Dimensions
 from venet.models.paper.model import VenetModel
-from venet.models.plus import adapter as _adapter
+from venet.models.plus import adapter
 from venet.neural.devices import device_in_use
 from venet.neural.encoder import TextEncoder
 from venet.neural.pretrained import ENCODER, RERANKER
@@ -37,22 +36,30 @@ from venet.neural.reranker import MAX_TOKENS, rerank
 from venet.vectors import unit
 
 COURSE = Path(__file__).parents[1] / "flows" / "demo_course"
-SEGMENTS_PER_VIDEO, SENTENCES_PER_SEGMENT = 8, 7
+SEGMENTS_PER_VIDEO = 8
+SENTENCES_PER_SEGMENT = 7
+LEAST_SPEECH_SECONDS = 10
 CPU_SHARE = 10
 """The CPU does one item in this many."""
 
 
-class Row(NamedTuple):
-    """One stage's items a second, and how far the other two results are from ours on the GPU."""
+class Comparison(NamedTuple):
+    """Items a second by three ways of doing one stage, and how far two results are from ours on the GPU."""
 
-    unit: str
-    count: int
     gpu_rate: float
     plain_rate: float
     cpu_rate: float
-    measure: str
     from_plain: float
     from_cpu: float
+
+
+class Row(NamedTuple):
+    """What one stage worked on, how it did, and the gap by `measure` up to which two results agree."""
+
+    unit: str
+    item_count: int
+    found: Comparison
+    measure: str
     allowed: float
 
 
@@ -70,7 +77,8 @@ class Setup(NamedTuple):
 
 
 def rate(work: Callable[[Sequence[Any]], Any], items: Sequence[Any]) -> tuple[float, Any]:
-    work(items[:1])
+    """Items a second, and the result."""
+    work(items[:1])  # loads the model
     started = time.perf_counter()
     result = work(items)
     return len(items) / (time.perf_counter() - started), result
@@ -78,17 +86,32 @@ def rate(work: Callable[[Sequence[Any]], Any], items: Sequence[Any]) -> tuple[fl
 
 def compare(
     items: Sequence[Any], ours: Callable[..., Any], plain: Callable[..., Any], gpu: str, gap: Callable[..., float]
-) -> tuple[float, float, float, float, float]:
-    """The three rates, and then our gap from the plain result and from the CPU's."""
+) -> Comparison:
+    """`ours` takes a device and items, `plain` takes items, and `gap` takes two results."""
     some = items[: len(items) // CPU_SHARE]
     gpu_rate, on_gpu = rate(partial(ours, gpu), items)
     plain_rate, plainly = rate(plain, items)
     cpu_rate, on_cpu = rate(partial(ours, "cpu"), some)
-    return gpu_rate, plain_rate, cpu_rate, gap(on_gpu, plainly), gap(on_gpu[: len(some)], on_cpu)
+    return Comparison(gpu_rate, plain_rate, cpu_rate, gap(on_gpu, plainly), gap(on_gpu[: len(some)], on_cpu))
+
+
+def cosine_gap(first: np.ndarray, second: np.ndarray) -> float:
+    """1 less the least cosine between the rows of two matrices of unit vectors."""
+    return float(1 - (first * second).sum(axis=1).min())
+
+
+def mean_difference(first: Any, second: Any) -> float:
+    return float(np.abs(np.subtract(first, second)).mean())
 
 
 def largest_difference(first: Any, second: Any) -> float:
     return float(np.abs(np.subtract(first, second)).max())
+
+
+def word_gap(first: str, second: str) -> float:
+    """The share of words in which two transcripts differ."""
+    first_words, second_words = ([word.strip(".,?") for word in text.lower().split()] for text in (first, second))
+    return 1 - SequenceMatcher(None, first_words, second_words, autojunk=False).ratio()
 
 
 def texts(count: int, words_each: int) -> list[str]:
@@ -96,10 +119,8 @@ def texts(count: int, words_each: int) -> list[str]:
     captions = (line for file in sorted(COURSE.glob("*.vtt")) for line in file.read_text("utf-8").splitlines()[1:])
     words = " ".join(line for line in captions if "-->" not in line).split()
     random = np.random.default_rng(words_each)
-    starts, lengths = (
-        random.integers(len(words) - 2 * words_each, size=count),
-        random.integers(3, 2 * words_each, count),
-    )
+    starts = random.integers(len(words) - 2 * words_each, size=count)
+    lengths = random.integers(3, 2 * words_each, count)
     return [
         " ".join([*words[start : start + size], str(number)])
         for number, (start, size) in enumerate(zip(starts, lengths, strict=True))
@@ -109,15 +130,16 @@ def texts(count: int, words_each: int) -> list[str]:
 def encoding(setup: Setup) -> Row:
     from sentence_transformers import SentenceTransformer
 
-    sentences, plain = texts(setup.some(50_000), 14), SentenceTransformer(setup.encoder, device=setup.gpu)
-    *rates, from_plain, from_cpu = compare(
+    sentences = texts(setup.some(50_000), 14)
+    plain = SentenceTransformer(setup.encoder, device=setup.gpu)
+    found = compare(
         sentences,
         lambda device, some: TextEncoder(setup.encoder, device).vectors(some),
         partial(plain.encode, normalize_embeddings=True),
         setup.gpu,
-        lambda first, second: float(1 - (first * second).sum(axis=1).min()),
+        cosine_gap,
     )
-    return Row("sentences", len(sentences), *rates, "1 - least cosine", from_plain, from_cpu, 0.05)
+    return Row("sentences", len(sentences), found, "1 - least cosine", 0.05)
 
 
 def reranking(setup: Setup) -> Row:
@@ -125,49 +147,55 @@ def reranking(setup: Setup) -> Row:
 
     pairs = list(zip(texts(setup.some(20_000), 10), texts(setup.some(20_000), 80), strict=True))
     plain = CrossEncoder(setup.reranker, device=setup.gpu, max_length=MAX_TOKENS)
-    *rates, from_plain, from_cpu = compare(
+    found = compare(
         pairs,
         partial(rerank, setup.reranker),
         partial(plain.predict, activation_fn=torch.nn.Identity()),
         setup.gpu,
-        lambda first, second: float(np.abs(np.subtract(first, second)).mean()),
+        mean_difference,
     )
-    return Row("pairs", len(pairs), *rates, "mean log odds apart", from_plain, from_cpu, 0.3)
+    return Row("pairs", len(pairs), found, "mean log odds apart", 0.3)
 
 
 @torch.inference_mode()
 def pair_scoring(setup: Setup) -> Row:
     """The paper's corpus. The plain call is its equations 3 and 4 as they are written."""
-    torch.manual_seed(0)
-    network = new_network("venet", Dimensions(vocabulary=2)).eval()
-    videos = [torch.randn(3 + index % 2, 3, 100).relu() for index in range(setup.some(scoring.VIDEOS))]
-    exercises = torch.randn(scoring.EXERCISES, 200).tanh()
-    encoded = network.project_exercises(exercises).numpy()
-    models = {device: VenetModel(deepcopy(network), [], device) for device in (setup.gpu, "cpu")}
-    on_gpu, exercises_on_gpu = deepcopy(network).to(setup.gpu), exercises.to(setup.gpu)
-
-    def ours(device: str, some: Sequence[torch.Tensor]) -> np.ndarray:
-        blocks = sliced([network.project_videos(video).numpy() for video in some], scoring.VIDEOS_PER_CALL)
-        return np.concatenate([models[device].score_videos(block, encoded) for block in blocks])
+    network, videos, exercises = scoring.random_corpus(setup.some(scoring.VIDEOS))
+    heads = {device: scoring.OurHead(network, device) for device in (setup.gpu, "cpu")}
+    on_gpu = deepcopy(network).to(setup.gpu)
+    exercises_on_gpu = exercises.to(setup.gpu)
 
     def plain(some: Sequence[torch.Tensor]) -> np.ndarray:
         rows = [scoring.plain_head(on_gpu, video.to(setup.gpu), exercises_on_gpu).mean(dim=0) for video in some]
         return torch.stack(rows).cpu().numpy()
 
-    *rates, from_plain, from_cpu = compare(videos, ours, plain, setup.gpu, largest_difference)
+    by_video = compare(
+        videos, lambda device, some: heads[device](some, exercises), plain, setup.gpu, largest_difference
+    )
     pair_count = sum(map(len, videos)) * len(exercises)
-    pair_rates = (each * pair_count / len(videos) for each in rates)
-    return Row("pairs", pair_count, *pair_rates, "largest difference", from_plain, from_cpu, 1e-4)
+    pairs_per_video = pair_count / len(videos)
+    by_pair = by_video._replace(
+        gpu_rate=pairs_per_video * by_video.gpu_rate,
+        plain_rate=pairs_per_video * by_video.plain_rate,
+        cpu_rate=pairs_per_video * by_video.cpu_rate,
+    )
+    return Row("pairs", pair_count, by_pair, "largest difference", 1e-4)
+
+
+def segment_of(said: Sequence[str]) -> SegmentContent:
+    """Training reads no times, so the sentences have none."""
+    return SegmentContent(" ".join(said), sentences=[Sentence(0, 0, text, len(text.split())) for text in said])
 
 
 def training(setup: Setup) -> Row:
     """VENet by the taught recipe. The plain call is the same training in full precision."""
     segment_count = SEGMENTS_PER_VIDEO * setup.some(320)
     by_segment = sliced(texts(SENTENCES_PER_SEGMENT * segment_count, 14), SENTENCES_PER_SEGMENT)
-    segments = [SegmentContent(" ".join(said), sentences=said) for said in by_segment]
+    segments = [segment_of(said) for said in by_segment]
     by_video = list(sliced(segments, SEGMENTS_PER_VIDEO))
     videos = [VideoContent(*each) for each in zip(by_video, texts(len(by_video), 4), strict=True)]
-    corpus, epochs = TrainingCorpus(videos, [ExerciseContent(text) for text in texts(2 * len(videos), 20)]), 5
+    corpus = TrainingCorpus(videos, [ExerciseContent(text) for text in texts(2 * len(videos), 20)])
+    epochs = 5
 
     def train(device: str) -> tuple[float, float]:
         times = []
@@ -184,28 +212,29 @@ def training(setup: Setup) -> Row:
         plain_rate, plain_loss = train(setup.gpu)
     cpu_rate, cpu_loss = train("cpu")
     from_plain, from_cpu = (abs(gpu_loss / other - 1) for other in (plain_loss, cpu_loss))
-    return Row(
-        "videos", epochs * len(videos), gpu_rate, plain_rate, cpu_rate, "share of the loss", from_plain, from_cpu, 0.2
-    )
+    found = Comparison(gpu_rate, plain_rate, cpu_rate, from_plain, from_cpu)
+    return Row("videos", epochs * len(videos), found, "share of the loss", 0.2)
 
 
 def adapting(setup: Setup) -> Row:
     """The adapter of `venet-plus`, for a CPU's number of steps. The plain call is the same in full precision."""
     bodies = TextEncoder(setup.encoder, setup.gpu).vectors(texts(setup.some(3000), 14))
     titles = unit(bodies + np.roll(bodies, 1, axis=1))
-    documents, steps = _adapter.DocumentVectors(titles, bodies, bodies[:, None]), _adapter.STEPS["cpu"]
+    documents = adapter.DocumentVectors(titles, bodies, list(bodies[:, None]))
+    steps = adapter.STEPS["cpu"]
 
     def train(device: str) -> tuple[float, np.ndarray]:
-        with patch.dict(_adapter.STEPS, cuda=steps):
-            return rate(lambda _: _adapter.train_adapter(documents, {}, {}, 1, 0, device), range(steps))
+        with patch.dict(adapter.STEPS, cuda=steps):
+            return rate(lambda _: adapter.train_adapter(documents, {}, {}, 1, 0, device), range(steps))
 
     gpu_rate, on_gpu = train(setup.gpu)
-    with patch.object(_adapter, "mixed_precision", full_precision):
+    with patch.object(adapter, "mixed_precision", full_precision):
         plain_rate, plainly = train(setup.gpu)
     cpu_rate, on_cpu = train("cpu")
     ours, *others = (unit(bodies @ for_bodies) for _, for_bodies in (on_gpu, plainly, on_cpu))
-    from_plain, from_cpu = (float(1 - (ours * other).sum(axis=1).min()) for other in others)
-    return Row("steps", steps, gpu_rate, plain_rate, cpu_rate, "1 - least cosine", from_plain, from_cpu, 0.05)
+    from_plain, from_cpu = (cosine_gap(ours, other) for other in others)
+    found = Comparison(gpu_rate, plain_rate, cpu_rate, from_plain, from_cpu)
+    return Row("steps", steps, found, "1 - least cosine", 0.05)
 
 
 def full_precision(device: torch.device) -> torch.autocast:
@@ -215,31 +244,29 @@ def full_precision(device: torch.device) -> torch.autocast:
 def speech(setup: Setup) -> Row:
     from scipy.io import wavfile
 
-    from venet.speech.audio import SAMPLE_RATE, read_audio
+    from benchmarks.speech import sound_of
+    from venet.speech.audio import SAMPLE_RATE
     from venet.speech.transcription import transcribe
     from venet.speech.weights import load_whisper
 
-    sound = np.concatenate([read_audio(file) for file in sorted(COURSE.glob("*.mp4"))] * 3)
-    sound = sound[: setup.some(len(sound) // SAMPLE_RATE) * SAMPLE_RATE]
-    seconds, plain = len(sound) // SAMPLE_RATE, load_whisper(setup.whisper, torch.device(setup.gpu))
-    with TemporaryDirectory() as folder:
+    sound = np.concatenate([sound_of(file) for file in sorted(COURSE.glob("*.mp4"))] * 3)
+    seconds = range(setup.some(len(sound) // SAMPLE_RATE))
+    whisper = load_whisper(setup.whisper, torch.device(setup.gpu))
 
-        def ours(device: str, some: range) -> str:
-            wavfile.write(file := Path(folder, "sound.wav"), SAMPLE_RATE, sound[: max(10, len(some)) * SAMPLE_RATE])
+    def opening(some: Sequence[int]) -> np.ndarray:
+        return sound[: max(LEAST_SPEECH_SECONDS, len(some)) * SAMPLE_RATE]
+
+    def ours(device: str, some: Sequence[int]) -> str:
+        with TemporaryDirectory() as folder:
+            file = Path(folder, "sound.wav")
+            wavfile.write(file, SAMPLE_RATE, opening(some))
             return " ".join(cue.text for cue in transcribe(file, setup.whisper, "en", device).cues)
 
-        def plainly(some: range) -> str:
-            return plain.transcribe(sound[: max(10, len(some)) * SAMPLE_RATE] / np.float32(32768), language="en")[
-                "text"
-            ]
-
-        rates, said = zip(
-            *(rate(work, range(seconds)) for work in (partial(ours, setup.gpu), plainly, partial(ours, "cpu"))),
-            strict=True,
-        )
-    on_gpu, *others = ([word.strip(".,?") for word in text.lower().split()] for text in said)
-    from_plain, from_cpu = (1 - SequenceMatcher(None, on_gpu, other, autojunk=False).ratio() for other in others)
-    return Row("seconds", seconds, *rates, "share of words", from_plain, from_cpu, 0.15)
+    gpu_rate, on_gpu = rate(partial(ours, setup.gpu), seconds)
+    plain_rate, plainly = rate(lambda some: whisper.transcribe(opening(some), language="en")["text"], seconds)
+    cpu_rate, on_cpu = rate(partial(ours, "cpu"), seconds)
+    found = Comparison(gpu_rate, plain_rate, cpu_rate, word_gap(on_gpu, plainly), word_gap(on_gpu, on_cpu))
+    return Row("seconds", len(seconds), found, "share of words", 0.15)
 
 
 STAGES = {
@@ -264,14 +291,16 @@ def main(
     agree = True
     for name in stages or STAGES:
         row = STAGES[name](Setup(encoder, reranker, whisper, gpu, share))
+        found = row.found
         print(
-            f"{name}: {row.count:,} {row.unit} in {row.count / row.gpu_rate:.2f} s. A second: {row.gpu_rate:,.0f}, "
-            f"plain {row.plain_rate:,.0f} ({row.gpu_rate / row.plain_rate:.1f}x), "
-            f"CPU {row.cpu_rate:,.0f} ({row.gpu_rate / row.cpu_rate:.1f}x). "
-            f"Apart, as {row.measure}: {row.from_plain:.2g} from plain, {row.from_cpu:.2g} from the CPU",
+            f"{name}: {row.item_count:,} {row.unit} in {row.item_count / found.gpu_rate:.2f} s. "
+            f"A second: {found.gpu_rate:,.0f}, "
+            f"plain {found.plain_rate:,.0f} ({found.gpu_rate / found.plain_rate:.1f}x), "
+            f"CPU {found.cpu_rate:,.0f} ({found.gpu_rate / found.cpu_rate:.1f}x). "
+            f"Apart, as {row.measure}: {found.from_plain:.2g} from plain, {found.from_cpu:.2g} from the CPU",
             flush=True,
         )
-        agree &= max(row.from_plain, row.from_cpu) <= row.allowed
+        agree &= max(found.from_plain, found.from_cpu) <= row.allowed
     if not agree:
         sys.exit("Some results disagree.")
 

@@ -8,84 +8,94 @@ skills, and marks a pair as right if the lake links it.
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from venet.models.blend import blend
 
 from benchmarks.courses import LabelledCourse
 from storage.lake import Lake
-from tasks.catalog.labels import corpus_of
-from tasks.matching.word_index import word_matcher
-from tasks.runtime.stage_cache import StageCache
+from tasks.catalog.labels import training_corpus
 from venet.metrics import ranking_quality
 from venet.models.content import Links
 from venet.models.plus.embedder import Recipe
-from venet.models.plus.learning import Learner
+from venet.models.plus.learning import Calibration, Learner
+from venet.models.plus.model import PlusModel
 from venet.models.plus.reading import read_exercises, read_videos
-from venet.neural.encoder import TextEncoder
+from venet.vectors import averaging
 
-SHARES, REVIEWED_SKILLS = (0.1, 0.3, 1), 3
+SHARES = (0.1, 0.3, 1)
+"""Of the linked videos that are not held out."""
+REVIEWED_SKILLS = 3
 
 
 class Curve:
-    """Trains on a part of a course's links, and measures on the rest and on the labels."""
+    """Trains one recipe on a part of a course's links, and measures it on the rest and on the labels."""
 
-    def __init__(self, course: LabelledCourse) -> None:
-        lake, manifest, self._course = course.lake, course.manifest, course
-        corpus = corpus_of(lake, manifest.tables, course.contents)
-        assert manifest.reading and manifest.reading.encoder
-        encoder = TextEncoder(manifest.reading.encoder, "auto", StageCache(lake))
-        self._videos = read_videos(encoder, corpus.videos)
-        self._exercises = read_exercises(encoder, corpus.exercises, speaks_tex=True)
-        self._words = word_matcher(lake, manifest, course.contents).videos(0, len(self._videos))
-        _, self._means = course.contents.skill_means()
-        self._skills = self._means.indices
-        order = np.random.default_rng(0).permutation(sorted(corpus.labels.similar)).tolist()
-        links = [(video, corpus.labels.similar[video]) for video in order]
-        self._known, self.links = dict(links[: len(links) // 3]), dict(links[len(links) // 3 :])
+    def __init__(self, course: LabelledCourse, recipe: Recipe) -> None:
+        catalog = course.catalog
+        self._course = course
+        self._skills = catalog.skills.of_exercise
+        self._skill_means = averaging(self._skills)
 
-    def learner(self, recipe: Recipe) -> Learner:
-        return Learner(self._videos, self._exercises, recipe, seed=0, device="auto")
+        # Much of the training does not depend on the links, so one learner serves the whole curve.
+        self._encoder = course.settings.text_encoder()
+        videos = read_videos(self._encoder, catalog.videos)
+        exercises = read_exercises(self._encoder, catalog.exercises, recipe.speaks_tex)
+        self._learner = Learner(videos, exercises, recipe, course.settings.seed, course.settings.device)
 
-    def scores(self, learner: Learner, links: Links, wrong: Links) -> np.ndarray:
-        space = learner.fit(links, wrong)
-        videos = np.stack([space.embed_video(video, segment_count=1)[0] for video in self._videos])
-        return blend(videos @ space.embed_exercises(self._exercises).T, self._words)
+        links = training_corpus(catalog, course.manifest.tables).labels.similar
+        shuffled = [(video, links[video]) for video in np.random.default_rng(0).permutation(sorted(links)).tolist()]
+        held_out_count = len(shuffled) // 3
+        self._held_out = dict(shuffled[:held_out_count])
+        self._for_training = shuffled[held_out_count:]
 
-    def reviews(self, scores: np.ndarray, links: Links) -> tuple[Links, Links]:
+    def links(self, share: float) -> Links:
+        return dict(self._for_training[: round(share * len(self._for_training))])
+
+    def similarities(self, right: Links, wrong: Links) -> np.ndarray:
+        """Of every video to every exercise, after training on these pairs."""
+        matcher = self._course.matcher(PlusModel(self._encoder, self._learner.fit(right, wrong), Calibration()))
+        return matcher.similarities(matcher.every_video, matcher.questions(self._course.catalog.exercises))
+
+    def reviews(self, similarities: np.ndarray, links: Links) -> tuple[Links, Links]:
+        """The right and the wrong pairs among each video's best skills. A skill's first exercise stands for it."""
         right: Links = {}
         wrong: Links = {}
         for video, linked in links.items():
-            for skill in np.argsort(-(scores[video] @ self._means))[:REVIEWED_SKILLS]:
+            for skill in np.argsort(-(similarities[video] @ self._skill_means))[:REVIEWED_SKILLS]:
                 exercise = int(np.flatnonzero(self._skills == skill)[0])
                 (right if exercise in linked else wrong).setdefault(video, []).append(exercise)
         return right, wrong
 
-    def pair_count(self, links: Links) -> int:
+    def link_count(self, links: Links) -> int:
+        """How many pairs of a video and a skill they hold."""
         return sum(len(set(self._skills[exercises])) for exercises in links.values())
 
-    def figures(self, scores: np.ndarray) -> str:
-        new, known = (self._video_to_skill(scores, links) for links in (self._course.links, self._known))
-        to_video = self._course.figure(scores[:, self._course.positions]).value
+    def figures(self, similarities: np.ndarray) -> str:
+        new = self._video_to_skill(similarities, self._course.links)
+        known = self._video_to_skill(similarities, self._held_out)
+        to_video = self._course.figure(similarities[:, self._course.positions]).value
         return f"video to skill {new:.3f}, question to video {to_video:.3f}, known skills {known:.3f}"
 
-    def _video_to_skill(self, scores: np.ndarray, links: Links) -> float:
-        qualities = [ranking_quality(scores[video] @ self._means, self._skills[links[video]]) for video in links]
+    def _video_to_skill(self, similarities: np.ndarray, links: Links) -> float:
+        qualities = [
+            ranking_quality(similarities[video] @ self._skill_means, self._skills[linked].tolist())
+            for video, linked in links.items()
+        ]
         return float(np.mean([ndcg for ndcg, _, _ in qualities]))
 
 
 def main(lake: Path, labels: Path) -> None:
-    curve = Curve(LabelledCourse(Lake(lake), labels))
-    for name, recipe in (("with the adapter", Recipe()), ("without", replace(Recipe(), adapter=0))):
-        learner = curve.learner(recipe)
-        untaught = curve.scores(learner, {}, {})
+    course = LabelledCourse(Lake(lake), labels)
+    for name, recipe in (("with the adapter", Recipe()), ("without", Recipe(adapter=0))):
+        curve = Curve(course, recipe)
+        untaught = curve.similarities({}, {})
         print(f"{name}\n  no links: {curve.figures(untaught)}", flush=True)
         for share in SHARES:
-            links = dict(list(curve.links.items())[: round(share * len(curve.links))])
-            print(f"  {curve.pair_count(links)} links: {curve.figures(curve.scores(learner, links, {}))}")
-            reviewed = curve.scores(learner, *curve.reviews(untaught, links))
+            links = curve.links(share)
+            linked = curve.similarities(links, {})
+            print(f"  {curve.link_count(links)} links: {curve.figures(linked)}")
+            reviewed = curve.similarities(*curve.reviews(untaught, links))
             print(f"  {REVIEWED_SKILLS * len(links)} reviews: {curve.figures(reviewed)}", flush=True)
 
 

@@ -15,7 +15,8 @@ import cv2
 import numpy as np
 import typer
 
-WIDTH, HEIGHT, RATE = 640, 360, 6
+WIDTH, HEIGHT = 640, 360
+RATE = 6
 FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_TRIPLEX)
 PENS = ((80, 230, 250), (240, 120, 240), (250, 220, 90), (120, 240, 120), (240, 240, 240), (60, 140, 250))
 
@@ -56,12 +57,15 @@ class Author:
 
     def _handwriting(self) -> Iterator[Step]:
         """Handwriting appears stroke by stroke. The board is scrolled a little, scrolled away, or cleared."""
-        page, top = np.zeros((8 * HEIGHT, WIDTH, 3), np.uint8), 0
-        line_height, thickness, ink_from = self.whole(36, 60), self.whole(1, 2), 0
+        page = np.zeros((8 * HEIGHT, WIDTH, 3), np.uint8)
+        line_height = self.whole(36, 60)
+        thickness = self.whole(1, 2)
+        top = ink_from = 0
         for scene in range(self.whole(3, 4)):
             if scene and self.number(0, 1) < 0.35:
                 yield "slide_change"
-                page[:], ink_from = 0, top
+                page[:] = 0
+                ink_from = top
             elif scene:
                 yield "scroll_away"
                 kept = self.whole(0, line_height)  # the last line may stay in view
@@ -82,7 +86,9 @@ class Author:
             yield from self.pause(page[top : top + HEIGHT], *((0.4, 1) if self.number(0, 1) < 0.15 else (0.17, 0.17)))
 
     def _write(self, page: Picture, top: int, line_top: int, line_height: int, thickness: int) -> Iterator[Picture]:
-        pen, left, size = PENS[self.whole(0, len(PENS) - 1)], self.whole(10, 150), line_height * 0.55
+        pen = PENS[self.whole(0, len(PENS) - 1)]
+        left = self.whole(10, 150)
+        size = line_height * 0.55
         for _ in range(self.whole(6, int((WIDTH - left) / size / 0.8))):
             turns = self._random.uniform(0, size, (self.whole(3, 5), 1, 2)) * [0.7, 1] + [left, line_top + 8]
             stroke = cv2.resize(turns, (1, 24), interpolation=cv2.INTER_CUBIC).astype(np.int32)
@@ -96,8 +102,11 @@ class Author:
     def slides(self, builds: bool = False) -> Iterator[Step]:
         """With `builds`, bullets and pictures appear one by one. Some slides keep the title of the one before."""
         template, ink = self._template()
-        font, size, fade = FONTS[self.whole(0, 3)], self.number(0.42, 0.7), self.whole(0, 1) * self.whole(2, 5)
-        title, shown = "", None
+        font = FONTS[self.whole(0, 3)]
+        size = self.number(0.42, 0.7)
+        fade = self.whole(0, 1) * self.whole(2, 5)
+        title = ""
+        shown: Picture | None = None
         for _ in range(self.whole(5, 7)):
             title = title if title and self.number(0, 1) < 0.25 else self.words(1, 3)
             slide = template.copy()
@@ -105,7 +114,8 @@ class Author:
             states = [slide.copy()]
             has_picture = self.number(0, 1) < 0.35
             for line in range(self.whole(1, 6)):
-                bullet, baseline = self.words(2, 3 if has_picture else 7), round(105 + 56 * size * line)
+                bullet = self.words(2, 3 if has_picture else 7)
+                baseline = round(105 + 56 * size * line)
                 cv2.circle(slide, (42, baseline - 4), 3, ink, -1)
                 cv2.putText(slide, bullet, (54, baseline), font, size, ink, 1, cv2.LINE_AA)
                 states.append(slide.copy())
@@ -115,16 +125,19 @@ class Author:
             if shown is not None:
                 yield "slide_change"
             for state in states[self.whole(0, 1) :] if builds else states[-1:]:
-                for share in np.linspace(0, 1, fade + 2)[1:-1] if shown is not None else ():
-                    yield cv2.addWeighted(shown, 1 - share, state, share, 0)
-                yield from self.pause(shown := state, *((1.5, 5) if builds else (4, 14)))
+                if shown is not None:
+                    for share in np.linspace(0, 1, fade + 2)[1:-1]:
+                        yield cv2.addWeighted(shown, 1 - share, state, share, 0)
+                shown = state
+                yield from self.pause(state, *((1.5, 5) if builds else (4, 14)))
             yield from self.pause(state, 2, 4)
 
     def builds(self) -> Iterator[Step]:
         return self.slides(builds=True)
 
     def _template(self) -> tuple[Picture, Colour]:
-        is_dark, accent = self.number(0, 1) < 0.3, tuple(self.whole(90, 200) for _ in range(3))
+        is_dark = self.number(0, 1) < 0.3
+        accent = tuple(self.whole(90, 200) for _ in range(3))
         template = np.full((HEIGHT, WIDTH, 3), self.whole(10, 50) if is_dark else self.whole(225, 255), np.uint8)
         ink = (235, 235, 235) if is_dark else (self.whole(0, 70),) * 3
         if self.whole(0, 1):
@@ -139,12 +152,17 @@ class Author:
         width = self.whole(130, 290)
         height = HEIGHT if self.whole(0, 1) else width * 3 // 4
         room = cv2.blur(self.blotches(height, width, self.whole(8, 40)), (3, 3))
-        body, outline = self.blotches(height, width, self.whole(5, 14)), np.zeros((height, width), np.uint8)
+        body = self.blotches(height, width, self.whole(5, 14))
+        outline = np.zeros((height, width), np.uint8)
         cv2.ellipse(outline, (width // 2, height // 3), (width // 7, height // 6), 0, 0, 360, 1, -1)
         cv2.ellipse(outline, (width // 2, height), (width // 3, height // 2), 0, 0, 360, 1, -1)
-        slide_size, is_left = (WIDTH - width, (WIDTH - width) * 3 // 4), self.whole(0, 1)
-        offset, liveliness, stillness = np.zeros(2), self.number(0.5, 4), self.number(0.1, 0.7)
-        is_still, frames = False, counting()
+        slide_size = (WIDTH - width, (WIDTH - width) * 3 // 4)
+        is_left = self.whole(0, 1)
+        offset = np.zeros(2)
+        liveliness = self.number(0.5, 4)
+        stillness = self.number(0.1, 0.7)
+        is_still = False
+        frames = counting()
         for step in self.slides(builds=bool(self.whole(0, 1))):
             if isinstance(step, str):
                 yield step
@@ -161,8 +179,10 @@ class Author:
             yield np.roll(frame, width * is_left, axis=1)
 
     def write(self, kind: str, path: Path) -> list[tuple[float, str]]:
-        """Returns the boundaries."""
-        width, boundaries, frame_count = (480, 640, 854)[self.whole(0, 2)], [], 0
+        """Writes a lesson of one kind, and returns its boundaries."""
+        width = (480, 640, 854)[self.whole(0, 2)]
+        boundaries = []
+        frame_count = 0
         with av.open(path, "w") as container:
             options = {"preset": "veryfast", "crf": str(self.whole(23, 36))}
             stream = container.add_stream("libx264", RATE, options, width=width, height=width * 9 // 32 * 2)
@@ -184,10 +204,10 @@ def main(folder: Path, count: int = 8, seed: int = 0) -> None:
     with (folder / "boundaries.csv").open("w", encoding="utf-8", newline="") as file:
         labels = csv.writer(file)
         labels.writerow(["file", "time_s", "kind"])
-        for place, kind in enumerate(KINDS):
+        for position, kind in enumerate(KINDS):
             for number in range(count):
                 name = f"{kind}_{number}.mp4"
-                labels.writerows((name, *each) for each in Author([seed, place, number]).write(kind, folder / name))
+                labels.writerows((name, *each) for each in Author([seed, position, number]).write(kind, folder / name))
 
 
 if __name__ == "__main__":

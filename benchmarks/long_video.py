@@ -14,7 +14,12 @@ import av
 import cv2
 import numpy as np
 
-RATE, BOARD_SECONDS, BOARDS = 5, 30, 2
+from benchmarks import measure
+
+RATE = 5
+BOARD_SECONDS = 30
+BOARDS = 2
+LECTURE_MINUTES = (20, 180)
 
 
 def write_clip(path: Path) -> None:
@@ -24,11 +29,9 @@ def write_clip(path: Path) -> None:
         for _ in range(BOARDS):
             picture = np.zeros((1080, 1920, 3), np.uint8)
             for second in range(BOARD_SECONDS):
-                text, place = (
-                    "".join(random.choice(list("abxyz2345+="), 14)),
-                    (30 + second % 3 * 620, 90 + second // 3 * 100),
-                )
-                cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 2, (255, 255, 255), 3)
+                text = "".join(random.choice(list("abxyz2345+="), 14))
+                corner = (30 + second % 3 * 620, 90 + second // 3 * 100)
+                cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 2, (255, 255, 255), 3)
                 for _ in range(RATE):
                     container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         container.mux(stream.encode(None))
@@ -40,19 +43,25 @@ def write_repeats(clip: Path, path: Path, repeats: int) -> None:
         for repeat in range(repeats):
             with av.open(clip) as source:
                 for packet in (each for each in source.demux(video=0) if each.size):
+                    assert packet.pts is not None and packet.dts is not None
                     offset = int(repeat * BOARDS * BOARD_SECONDS / packet.time_base)
-                    packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
+                    packet.pts += offset
+                    packet.dts += offset
+                    packet.stream = stream
                     container.mux(packet)
 
 
+def main(folder: Path) -> None:
+    clip = folder / "clip.mp4"
+    lecture = folder / "lecture.mp4"
+    write_clip(clip)
+    for minutes in LECTURE_MINUTES:
+        write_repeats(clip, lecture, minutes)
+        command = [sys.executable, measure.__file__, measure.VENET, "segment", "--format", "csv", str(lecture)]
+        _, *scenes, cost = subprocess.check_output(command, text=True).splitlines()
+        print(f"{minutes} minutes: {len(scenes)} scenes of {minutes * BOARDS}, {cost}", flush=True)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        write_clip(Path(folder, "clip.mp4"))
-        for minutes in (20, 180):
-            write_repeats(Path(folder, "clip.mp4"), lecture := Path(folder, "lecture.mp4"), minutes)
-            segment = [Path(sys.executable).with_name("venet"), "segment", "--format", "csv", lecture]
-            lines = subprocess.check_output(
-                [sys.executable, Path(__file__).with_name("measure.py"), *segment], text=True
-            )
-            _, *scenes, cost = lines.splitlines()
-            print(f"{minutes} minutes: {len(scenes)} scenes of {minutes * BOARDS}, {cost}", flush=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

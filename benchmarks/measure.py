@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+VENET = str(Path(sys.executable).with_name("venet"))
+
 
 class Cost(NamedTuple):
     """What a command took, and how it ended."""
@@ -26,7 +28,7 @@ class Cost(NamedTuple):
 
 
 def resident_kilobytes(pid: str) -> int:
-    """Of a process and its descendants, such as the media workers."""
+    """The memory of a process and its descendants, such as the media workers."""
     with suppress(OSError, StopIteration):
         status = Path("/proc", pid, "status").read_text().splitlines()
         own = int(next(line for line in status if line.startswith("VmRSS")).split()[1])
@@ -47,8 +49,9 @@ def bytes_in(folder: Path) -> int:
 
 
 def measure(command: Sequence[str | Path], folder: Path | None = None, scratch: Path | None = None) -> Cost:
-    """It runs in `folder`. The peak size of `scratch` is measured too."""
-    started, peak, peak_scratch = time.monotonic(), 0, 0
+    """Runs a command in `folder`. The peak size of `scratch` is measured too."""
+    started = time.monotonic()
+    peak = peak_scratch = 0
     process = subprocess.Popen(command, cwd=folder)
     while process.poll() is None:
         peak = max(peak, resident_kilobytes(str(process.pid)))

@@ -14,10 +14,12 @@ from pathlib import Path
 
 import duckdb
 
+from benchmarks.measure import VENET
+
 
 def hours_per_hour(folder: str, cores: int, *flags: str) -> float:
     with tempfile.TemporaryDirectory() as lake:
-        command = [Path(sys.executable).with_name("venet"), "refresh", folder, "--lake", lake, *flags]
+        command = [VENET, "refresh", folder, "--lake", lake, *flags]
         pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
         subprocess.run(command, check=True, capture_output=True, preexec_fn=pin)
         with duckdb.connect(Path(lake, "catalog.duckdb"), read_only=True) as database:

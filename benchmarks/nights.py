@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 import typer
@@ -19,13 +20,18 @@ import typer
 from benchmarks.measure import Cost, bytes_in, measure
 
 CHECKOUT = Path(__file__).parents[1]
-VENET = (sys.executable, "-c", "from flows.entry import main; main()")
-"""It runs the code of the folder that it starts in. Every release has that name."""
 HELD_BACK_FILES = ("videos.jsonl", "exercises.jsonl", "links.csv")
 
 
+def venet_command(checkout: Path) -> list[str]:
+    """What runs a checkout's own `venet`, when it is started in that folder. Commits differ in their entry point."""
+    project = tomllib.loads((checkout / "pyproject.toml").read_text("utf-8"))["project"]
+    module, function = project["scripts"]["venet"].split(":")
+    return [sys.executable, "-c", f"from {module} import {function}; {function}()"]
+
+
 def refresh(course: Path, lake: Path, model: str, checkout: Path = CHECKOUT) -> Cost:
-    cost = measure([*VENET, "refresh", course, "--lake", lake, "--model", model], checkout)
+    cost = measure([*venet_command(checkout), "refresh", course, "--lake", lake, "--model", model], checkout)
     if cost.exit_status:
         sys.exit(cost.exit_status)
     return cost
@@ -40,6 +46,7 @@ def take_every_hundredth(file: Path) -> list[dict[str, str]]:
 
 
 def hold_back(course: Path) -> None:
+    """Takes 1% of the videos and of the questions out of a course, with the links of those videos."""
     later = {video["video_id"] for video in take_every_hundredth(course / "videos.jsonl")}
     take_every_hundredth(course / "exercises.jsonl")
     header, *links = csv.reader((course / "links.csv").read_text("utf-8").splitlines())

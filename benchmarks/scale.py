@@ -3,15 +3,13 @@
     python -m benchmarks.scale VIDEO_COUNT FOLDER
 
 A video has about ten segments of 30 words, and no media. There are 17 questions a video, ten to a skill. The stage
-`clips` is left out, since it would take hours. A last run scores only candidates, and is compared with the exact ranks.
+`clips` is left out, since it would take hours.
 """
 
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import duckdb
@@ -21,23 +19,37 @@ from tokenizers import Tokenizer
 
 from benchmarks.measure import bytes_in, measure
 from benchmarks.nights import CHECKOUT, HELD_BACK_FILES, hold_back
-from venet.models.base import ENCODER
+from flows.runtime.environment import configure_environment
+from storage.checks import COVERAGE
+from storage.parquet import write_rows
+from storage.tables import BEST_CLIPS, REVIEWED_CLIPS
+from tasks.catalog.catalog import Catalog
+from tasks.runtime.draft import Draft
+from tasks.runtime.settings import DeviceSettings
+from tasks.runtime.workers import StageContext
+from venet.neural.pretrained import ENCODER
 
-EXERCISES_PER_VIDEO, EXERCISES_PER_SKILL = 17, 10
-WORDS_PER_SEGMENT, SEGMENTS, WORDS_PER_QUESTION, WORDS_PER_SUBJECT = 30, 10, 14, 12
+EXERCISES_PER_VIDEO = 17
+EXERCISES_PER_SKILL = 10
+SEGMENTS = 10
+WORDS_PER_SEGMENT = 30
+WORDS_PER_QUESTION = 14
+WORDS_PER_SUBJECT = 12
 
 
 class Writer:
-    """Half of a text's words are its subject's. The others follow Zipf's law."""
+    """Makes up texts. Half of a text's words are its subject's. The others follow Zipf's law."""
 
     def __init__(self, subject_count: int) -> None:
         numbers = Tokenizer.from_pretrained(ENCODER).get_vocab()
-        self._words = np.array(sorted((word for word in numbers if word.isascii() and word.isalpha()), key=numbers.get))
+        words = (word for word in numbers if word.isascii() and word.isalpha())
+        self._words = np.array(sorted(words, key=lambda word: numbers[word]))
         self._random = np.random.default_rng(0)
         self._subjects = self._random.integers(1000, len(self._words), (subject_count, WORDS_PER_SUBJECT))
 
     def text(self, subject: int, count: int) -> str:
-        own, common = self._random.choice(self._subjects[subject], count), self._random.zipf(1.2, count) % 20_000
+        own = self._random.choice(self._subjects[subject], count)
+        common = self._random.zipf(1.2, count) % 20_000
         return " ".join(self._words[np.where(self._random.random(count) < 0.5, own, common)])
 
 
@@ -48,7 +60,8 @@ def generate(folder: Path, video_count: int) -> None:
     with (folder / "videos.jsonl").open("w") as videos, (folder / "links.csv").open("w") as links:
         print("video_id,skill_id", file=links)
         for number in range(video_count):
-            name, skill = f"v{number}", number * skill_count // video_count
+            name = f"v{number}"
+            skill = number * skill_count // video_count
             said = ". ".join(writer.text(skill, WORDS_PER_SEGMENT // 3) for _ in range(3 * SEGMENTS))
             (folder / f"captions/{name}.txt").write_text(said)
             row = {"video_id": name, "title": writer.text(skill, 5), "captions": f"captions/{name}.txt"}
@@ -63,43 +76,41 @@ def generate(folder: Path, video_count: int) -> None:
                 print(json.dumps(row), file=exercises)
 
 
-def refresh_without_clips(folder: str, scores_candidates: bool) -> None:
-    from flows.runtime.environment import configure_environment
+def no_clips(context: StageContext, scored: Draft, settings: DeviceSettings) -> Draft:
+    """Stands in for the stage `clips`."""
+    Catalog.release()
+    empty = {table.name: write_rows(context.lake, table, []) for table in (BEST_CLIPS, REVIEWED_CLIPS)}
+    return scored.extended(tables=empty)
 
-    configure_environment()
+
+def refresh_without_clips(folder: str) -> None:
+    configure_environment()  # before Prefect is imported
+    from prefect import task
+
     from flows.refresh import refresh
-    from storage import checks
-    from storage.parquet import write_rows
-    from storage.tables import TABLES
-    from tasks.scoring import kept_scores as _kept_scores
 
-    def no_clips(context: Any, draft: Any, settings: Any) -> Any:
-        return draft.extended(tables={"best_clips": write_rows(context.lake, TABLES["best_clips"], [])})
-
-    del checks.COVERAGE["best_clips: an exercise has no first clip"]
-    _kept_scores.MOST_PAIRS_SCORED = 0 if scores_candidates else sys.maxsize
-    with patch("flows.score.clips", no_clips):
+    del COVERAGE["best_clips: an exercise has no first clip"]
+    with patch("flows.score.clips", task(name="clips")(no_clips)):
         refresh.fn(f"{folder}/course", f"{folder}/lake", settings={"segment_words": WORDS_PER_SEGMENT})
 
 
-def night(name: str, folder: Path, scores_candidates: bool = False) -> None:
-    call = f"import benchmarks.scale as scale; scale.refresh_without_clips({str(folder)!r}, {scores_candidates})"
-    cost = measure([sys.executable, "-c", call], CHECKOUT, scratch=folder / "lake" / ".scratch")
+def night(name: str, folder: Path) -> None:
+    """Refreshes in a process of its own, so that its memory can be measured."""
+    lake = folder / "lake"
+    call = f"import benchmarks.scale as scale; scale.refresh_without_clips({str(folder)!r})"
+    cost = measure([sys.executable, "-c", call], CHECKOUT, scratch=lake / ".scratch")
     if cost.exit_status:
         sys.exit(cost.exit_status)
-    print(f"{name}: {cost}, {cost.scratch_gigabytes:.2f} GB of scratch, a lake of {bytes_in(folder / 'lake'):,} bytes")
-    show_run(folder, ("video_similarity", "segment_similarity"))
+    print(f"{name}: {cost}, {cost.scratch_gigabytes:.2f} GB of scratch, a lake of {bytes_in(lake):,} bytes")
+    show_run(lake, ("video_similarity", "segment_similarity"))
 
 
-def top_tens(folder: Path) -> dict[str, Any]:
-    with duckdb.connect(folder / "lake/catalog.duckdb", read_only=True) as database:
-        return {
-            f"{table}.{rank}": database.sql(
-                f"SELECT hash(video_id || '/' || {other}) AS pair FROM {table} WHERE {rank} <= 10"
-            ).fetchnumpy()["pair"]
-            for table, other in (("video_similarity", "exercise_id"), ("skill_similarity", "skill_id"))
-            for rank in ("rank_for_video", f"rank_for_{other.removesuffix('_id')}")
-        }
+def show_run(lake: Path, counted_tables: tuple[str, ...]) -> None:
+    """Prints the stages of the last run, and the sizes of some tables."""
+    with duckdb.connect(lake / "catalog.duckdb", read_only=True) as database:
+        database.sql("SELECT stage, seconds, processed_count FROM runs QUALIFY run_id = max(run_id) OVER ()").show()
+        for table in counted_tables:
+            print(f"{table}: {len(database.table(table)):,} rows")
 
 
 def main(video_count: int, folder: Path) -> None:
@@ -110,26 +121,6 @@ def main(video_count: int, folder: Path) -> None:
     for name in HELD_BACK_FILES:
         shutil.copyfile(folder / "whole" / name, folder / "course" / name)
     night("1% new", folder)
-
-    exact = top_tens(folder)
-    for stage in ("score", "scores"):
-        shutil.rmtree(folder / "lake" / "cache" / stage)
-    night("only candidates", folder, scores_candidates=True)
-    for name, found in top_tens(folder).items():
-        print(f"{name}: {np.isin(exact[name], found).mean():.2%} of the exact top ten")
-
-
-def measure_refresh(folder: Path, flags: list[str], counted: tuple[str, ...]) -> None:
-    measured = [sys.executable, Path(__file__).with_name("measure.py"), Path(sys.executable).with_name("venet")]
-    subprocess.run([*measured, "refresh", "course", *flags], cwd=folder, check=True)
-    show_run(folder, counted)
-
-
-def show_run(folder: Path, counted: tuple[str, ...]) -> None:
-    with duckdb.connect(folder / "lake/catalog.duckdb", read_only=True) as database:
-        database.sql("SELECT stage, seconds, processed_count FROM runs QUALIFY run_id = max(run_id) OVER ()").show()
-        for table in counted:
-            print(f"{table}: {database.sql(f'SELECT count(*) FROM {table}').fetchall()[0][0]:,} rows")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ import csv
 import importlib.util
 import os
 import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +18,8 @@ import av
 import cv2
 import numpy as np
 import typer
+
+from benchmarks.measure import VENET
 
 TOLERANCE_SECONDS = 3
 
@@ -35,7 +36,7 @@ def decode(paths: list[Path]) -> Cuts:
 
 
 def venet_segment(paths: list[Path]) -> Cuts:
-    command = [Path(sys.executable).with_name("venet"), "segment", "--format", "csv", *paths]
+    command = [VENET, "segment", "--format", "csv", *map(str, paths)]
     cuts = defaultdict(list)
     for row in csv.DictReader(subprocess.check_output(command, text=True).splitlines()):
         if row["segment_index"] != "0":
@@ -67,7 +68,8 @@ def _literal_cuts(path: Path) -> list[float]:
             if frame.time >= len(frames):
                 width = min(640, frame.width)
                 frames.append(frame.reformat(width, frame.height * width // frame.width, "gray").to_ndarray())
-    keyframe, cuts = frames[-1], []
+    keyframe = frames[-1]
+    cuts = []
     for second in reversed(range(len(frames) - 1)):
         blocks = [block for row in np.array_split(frames[second], 8) for block in np.array_split(row, 8, axis=1)]
         scores = [cv2.matchTemplate(keyframe, each, cv2.TM_CCOEFF_NORMED).max() for each in blocks if each.std() > 4]

@@ -28,9 +28,13 @@ CHOICES = (
 
 
 def errors_by_choice(path: Path, labels: list[dict[str, str]]) -> list[tuple[int, int, int]]:
-    samples, errors = Samples(BytesIO()), []
+    samples = Samples(BytesIO())
     with open_media(path) as container:
-        samples.collect(decoder := Decoder(container, picture_stream(container)))
+        stream = picture_stream(container)
+        assert stream is not None
+        decoder = Decoder(container, stream)
+        samples.collect(decoder)
+    errors = []
     for choice in product(*CHOICES):
         with ExitStack() as patches:
             for name, value in (item for values in choice for item in values.items()):
@@ -49,7 +53,8 @@ def errors_by_video(folder: Path) -> np.ndarray:
 
 def main(real_folder: Path, generated_folder: Path) -> None:
     real, generated = errors_by_video(real_folder), errors_by_video(generated_folder)
-    everything, left_out = real.sum(axis=0) + generated.sum(axis=0), []
+    everything = real.sum(axis=0) + generated.sum(axis=0)
+    left_out = []
     for own in real:
         best = np.argmax([f1_of(*counts) for counts in everything - own])
         left_out.append(own[best])

@@ -9,19 +9,47 @@ devices agree. `ours` leaves the plain head out, for measuring memory.
 import resource
 import sys
 import time
+from collections.abc import Sequence
 from copy import deepcopy
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from venet.models.base import ModelSettings
 from venet.models.paper.baselines import new_network
 from venet.models.paper.blocks import Dimensions, JointLayer
 from venet.models.paper.model import VenetModel
 from venet.models.paper.network import Venet
+from venet.retrieval.matcher import Matcher
+from venet.retrieval.transcript import Transcripts
 
-VIDEOS, EXERCISES = 1053, 17_116
-VIDEOS_PER_CALL, PLAIN_EXERCISES_PER_CALL = 64, 512
+VIDEOS = 1053
+EXERCISES = 17_116
+PLAIN_EXERCISES_PER_CALL = 512
+
+
+def random_corpus(video_count: int) -> tuple[Venet, list[Tensor], Tensor]:
+    """An untrained network, the fused vectors of videos of three or four segments, and the vectors of exercises."""
+    torch.manual_seed(0)
+    network = new_network("venet", Dimensions(vocabulary=2)).eval()
+    assert isinstance(network, Venet)
+    videos = [torch.randn(3 + position % 2, 3, 100).relu() for position in range(video_count)]
+    return network, videos, torch.randn(EXERCISES, 200).tanh()
+
+
+class OurHead:
+    """Scores vectors that the network has not encoded itself, in the way that a refresh scores."""
+
+    def __init__(self, network: Venet, device: str) -> None:
+        self._network = network
+        model = VenetModel(deepcopy(network), [], ModelSettings(device=device))
+        self._matcher = Matcher(Transcripts([]), model)
+
+    def __call__(self, videos: Sequence[Tensor], exercises: Tensor) -> np.ndarray:
+        encoded_videos = [self._network.project_videos(video).numpy() for video in videos]
+        encoded_exercises = self._network.project_exercises(exercises).numpy()
+        return np.vstack(list(self._matcher.compare(encoded_videos, encoded_exercises)))
 
 
 def plain_head(network: Venet, fused: Tensor, exercises: Tensor) -> Tensor:
@@ -39,28 +67,22 @@ def plain_head(network: Venet, fused: Tensor, exercises: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def main(device: str, with_plain: bool) -> None:
-    torch.manual_seed(0)
-    network = new_network("venet", Dimensions(vocabulary=2)).eval()
-    videos = [torch.randn(3 + index % 2, 3, 100).relu() for index in range(VIDEOS)]
-    exercises = torch.randn(EXERCISES, 200).tanh()
-    model = VenetModel(deepcopy(network), [], device)
+    network, videos, exercises = random_corpus(VIDEOS)
+    our_head = OurHead(network, device)
 
     started = time.perf_counter()
-    left, right = (
-        [network.project_videos(each).numpy() for each in videos],
-        network.project_exercises(exercises).numpy(),
-    )
-    blocks = (left[first : first + VIDEOS_PER_CALL] for first in range(0, VIDEOS, VIDEOS_PER_CALL))
-    ours = np.concatenate([model.score_videos(block, right) for block in blocks])
+    ours = our_head(videos, exercises)
     seconds = time.perf_counter() - started
     print(f"ours on {device}: {seconds:.1f} s, peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
-    if with_plain:
-        started, parts = time.perf_counter(), exercises.split(PLAIN_EXERCISES_PER_CALL)
-        plain = [torch.cat([plain_head(network, video, part).mean(dim=0) for part in parts]) for video in videos]
-        plain_seconds, difference = time.perf_counter() - started, np.abs(np.stack(plain) - ours).max()
-        print(
-            f"plain: {plain_seconds:.1f} s, {plain_seconds / seconds:.1f} times as long, differing by {difference:.1e}"
-        )
+    if not with_plain:
+        return
+
+    started = time.perf_counter()
+    parts = exercises.split(PLAIN_EXERCISES_PER_CALL)
+    plain = [torch.cat([plain_head(network, video, part).mean(dim=0) for part in parts]) for video in videos]
+    plain_seconds = time.perf_counter() - started
+    difference = np.abs(np.stack(plain) - ours).max()
+    print(f"plain: {plain_seconds:.1f} s, {plain_seconds / seconds:.1f} times as long, differing by {difference:.1e}")
 
 
 if __name__ == "__main__":

@@ -15,14 +15,19 @@ import numpy as np
 import torch
 from whisper.normalizers import EnglishTextNormalizer
 
-from venet.speech.audio import SAMPLE_RATE, read_audio
+from venet.speech.audio import SAMPLE_RATE, audio_parts
 from venet.speech.faster_engine import load_model
 from venet.speech.transcription import transcribe
 from venet.speech.weights import load_whisper
 
 
+def sound_of(path: Path) -> np.ndarray:
+    """All of a file's sound at once, as plain Whisper takes it."""
+    return np.concatenate([samples for _, samples in audio_parts(path)])
+
+
 def words(text: str) -> list[str]:
-    """Whisper's own normaliser, by which `two` and `2` are one word."""
+    """The words after Whisper's own normaliser, by which `two` and `2` are one word."""
     return re.findall(r"\w+", EnglishTextNormalizer()(text))
 
 
@@ -37,8 +42,8 @@ def main(paths: list[Path]) -> None:
     for path in paths:
         torch.manual_seed(0)
         started = time.perf_counter()
-        samples = read_audio(path)
-        reference = words(plain.transcribe(samples / np.float32(32768), fp16=False)["text"])
+        samples = sound_of(path)
+        reference = words(plain.transcribe(samples, fp16=False)["text"])
         between = time.perf_counter()
         ours = words(" ".join(cue.text for cue in transcribe(path, "base", None, "cpu").cues))
         times = [len(samples) / SAMPLE_RATE, between - started, time.perf_counter() - between]

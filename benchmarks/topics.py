@@ -11,64 +11,92 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
-from storage.lake import Lake
-from storage.parquet import read_table, rows_with
-from tasks.catalog.labels import load_contents
-from tasks.matching.stored_model import Encoder
-from tasks.runtime.stage_cache import StageCache
+import venet
+from tasks.queries.open_lake import OpenLake
 from venet.captions.cues import Cue
+from venet.captions.sentences import sentences_of
 from venet.metrics import auc
 from venet.models.content import SegmentContent, VideoContent
-from venet.progress import ignore_progress
+from venet.retrieval.matcher import Matcher
+from venet.retrieval.transcript import Transcripts
 from venet.segments import Segment, build_segments, topic_cuts
 from venet.video.scenes import Scene
 
 TOLERANCE_SECONDS = 5
+SEGMENT_WORDS = 100
+
+Part = dict[str, str]
+"""A row of either file."""
 
 
-def equal_windows(words: Sequence[str], abruptness: Sequence[int], length: int) -> list[int]:
-    """Each cut may move by 30% of a window to reach the end of a sentence."""
-    count, leeway = round(len(words) / length), int(0.3 * length)
-    evens = [round(part * len(words) / count) for part in range(1, count)]
-    return [
-        min((abruptness[cut - 1], abs(cut - even), cut) for cut in range(even - leeway, even + leeway + 1))[2]
-        for even in evens
+def equal_windows(words: Sequence[str], abruptness: Sequence[int], length: int, language: str) -> list[int]:
+    """Stands in for `topic_cuts`. Each cut may move by 30% of a window to reach the end of a sentence."""
+    count = round(len(words) / length)
+    leeway = int(0.3 * length)
+
+    def best_near(even: int) -> int:
+        cuts = range(even - leeway, even + leeway + 1)
+        return min(cuts, key=lambda cut: (abruptness[cut - 1], abs(cut - even)))
+
+    return [best_near(round(part * len(words) / count)) for part in range(1, count)]
+
+
+def read_cues(lake: OpenLake, video_ids: list[str]) -> dict[str, list[Cue]]:
+    query = """
+        SELECT video_id, start_seconds, end_seconds, text FROM captions
+        WHERE video_id IN (SELECT unnest(?::TEXT[])) ORDER BY video_id, cue_index
+    """
+    cues = defaultdict(list)
+    for video_id, *cue in lake.sql(query, [video_ids]).fetchall():
+        cues[video_id].append(Cue(*cue))
+    return cues
+
+
+def segments_of(lake: OpenLake, video_id: str, cues: list[Cue]) -> list[Segment]:
+    """The video is taken as one scene, so only its words divide it."""
+    video = lake.catalog.videos[lake.catalog.video_positions[video_id]]
+    sentences = sentences_of(cues, video.language)
+    return build_segments(cues, sentences, [Scene(0, None)], video.duration_seconds, SEGMENT_WORDS, video.language)
+
+
+def share_found(segments: dict[str, list[Segment]], parts: list[Part]) -> float:
+    starts = {(part["video_id"], float(part["start_seconds"])) for part in parts}
+    distances = [
+        min(abs(segment.start_seconds - seconds) for segment in segments[video_id])
+        for video_id, seconds in starts
+        if seconds > 0
     ]
+    return float(np.mean(np.array(distances) <= TOLERANCE_SECONDS))
 
 
-def share_found(segments: dict[str, list[Segment]], labels: list[dict[str, str]]) -> float:
-    marks = {(row["video_id"], float(row["start_seconds"])) for row in labels if float(row["start_seconds"])}
-    misses = [min(abs(each.start_seconds - time) for each in segments[video]) for video, time in marks]
-    return float(np.mean(np.array(misses) <= TOLERANCE_SECONDS))
+def part_auc(lake: OpenLake, segments: list[Segment], part: Part) -> float:
+    """How well the questions of a part's skill tell its seconds from the rest of the video."""
+    video = VideoContent([SegmentContent(segment.text) for segment in segments])
+    matcher = Matcher(Transcripts([video]), lake.matcher.model)
+    exercises = [lake.catalog.exercises[exercise] for exercise in lake.catalog.skills.members[part["skill_id"]]]
+    scores = matcher.segment_scores(0, matcher.questions(exercises, blends=False))
 
-
-def part_auc(segments: list[Segment], scores: np.ndarray, row: dict[str, str]) -> float:
     seconds = np.arange(int(segments[-1].end_seconds)) + 0.5
-    by_second = scores[np.searchsorted([each.end_seconds for each in segments], seconds)]
-    is_inside = (seconds >= float(row["start_seconds"])) & (seconds < float(row["end_seconds"]))
+    by_second = scores[np.searchsorted([segment.end_seconds for segment in segments], seconds)]
+    is_inside = (seconds >= float(part["start_seconds"])) & (seconds < float(part["end_seconds"]))
     return float(np.mean([auc(column[is_inside], column[~is_inside]) for column in by_second.T]))
 
 
-def main(lake: Lake, spliced: list[dict[str, str]], chapters: list[dict[str, str]]) -> None:
-    manifest, ids = lake.manifest(), {row["video_id"] for row in spliced + chapters}
-    contents, cues, questions = load_contents(lake, manifest.tables, ids), defaultdict(list), defaultdict(list)
-    for row in rows_with(read_table(lake, manifest.tables["captions"]), "video_id", ids).to_pylist():
-        cues[row["video_id"]].append(Cue(row["start_seconds"], row["end_seconds"], row["text"]))
-    for exercise_id, skill_id in contents.skill_of.items():
-        questions[skill_id].append(contents.exercises[exercise_id])
-    encoder = Encoder(StageCache(lake), manifest.model, "auto", ignore_progress)
+def read_parts(file: str) -> list[Part]:
+    return list(csv.DictReader(Path(file).read_text("utf-8").splitlines()))
+
+
+def main(lake: OpenLake, spliced: list[Part], chapters: list[Part]) -> None:
+    video_ids = sorted({part["video_id"] for part in spliced + chapters})
+    cues = read_cues(lake, video_ids)
     for split in (equal_windows, topic_cuts):
-        ends = {video: times[-1][1] for video, times in contents.segment_times.items()}
-        segments = {video: build_segments(cues[video], [Scene(0, None)], ends[video], 100, split) for video in ids}
-        aucs = []
-        for row in spliced:
-            own = segments[row["video_id"]]
-            (video,) = encoder.videos([VideoContent([SegmentContent(each.text) for each in own])])
-            scores = encoder.model.score_segments(video, encoder.exercises(questions[row["skill_id"]]))
-            aucs.append(part_auc(own, scores, row))
+        with patch("venet.segments.topic_cuts", split):
+            segments = {video_id: segments_of(lake, video_id, cues[video_id]) for video_id in video_ids}
+        aucs = [part_auc(lake, segments[part["video_id"]], part) for part in spliced]
         count = sum(map(len, segments.values()))
         print(
             f"{split.__name__}: {count} segments, joins {share_found(segments, spliced):.0%}, "
@@ -79,4 +107,4 @@ def main(lake: Lake, spliced: list[dict[str, str]], chapters: list[dict[str, str
 if __name__ == "__main__":
     if len(sys.argv) != 4:
         sys.exit(__doc__)
-    main(Lake(sys.argv[1]), *([*csv.DictReader(Path(name).read_text("utf-8").splitlines())] for name in sys.argv[2:]))
+    main(venet.open(sys.argv[1]), read_parts(sys.argv[2]), read_parts(sys.argv[3]))

@@ -22,14 +22,18 @@ from piper import PiperVoice
 
 COURSE = Path(__file__).parent.parent / "flows" / "demo_course"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-SAMPLE_RATE, FRAME_RATE = 22_050, 10
+SAMPLE_RATE = 22_050
+FRAME_RATE = 10
 WIDTH, HEIGHT = 640, 360
-PAUSE_SECONDS, WRITING_SECONDS = 0.8, 1.5
+PAUSE_SECONDS = 0.8
+WRITING_SECONDS = 1.5
 BOARD = (28, 32, 24)
 CHALKS = [(120, 230, 250), (245, 245, 245), (250, 210, 130), (150, 240, 150)]
 
 
 class Step(NamedTuple):
+    """A stretch of a lesson in which one thing is said and one line is written."""
+
     start_seconds: float
     end_seconds: float
     said: str
@@ -38,7 +42,8 @@ class Step(NamedTuple):
 
 
 def narrate(lesson: dict[str, Any], voice: PiperVoice) -> tuple[list[Step], np.ndarray]:
-    steps, sound = [], np.zeros(0, np.int16)
+    steps = []
+    sound = np.zeros(0, np.int16)
     for part in lesson["parts"]:
         board = [part["title"]]
         for said, written in part["steps"]:
@@ -69,7 +74,8 @@ def write_video(path: Path, steps: list[Step], sound: np.ndarray) -> None:
         for picture in draw(steps):
             container.mux(video.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         frame = av.AudioFrame.from_ndarray(sound[None], "s16", "mono")
-        frame.sample_rate, frame.pts = SAMPLE_RATE, 0
+        frame.sample_rate = SAMPLE_RATE
+        frame.pts = 0
         container.mux([*video.encode(None), *audio.encode(frame), *audio.encode(None)])
 
 

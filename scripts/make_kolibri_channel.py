@@ -27,13 +27,17 @@ LESSONS = 6
 
 
 class Channel:
+    """A channel's database and files, in the folder that Kolibri imports from."""
+
     def __init__(self, content: Path, schema: str) -> None:
         from sqlalchemy import create_engine
 
         module = importlib.import_module(f"kolibri.core.content.contentschema.versions.content_schema_{schema}")
         (content / "databases").mkdir(parents=True)
-        self._content, self._tables, self._edges = content, module.Base.metadata.tables, count(1)
-        self._database = create_engine(f"sqlite:///{content}/databases/{CHANNEL}.sqlite3")
+        self._content = content
+        self._tables = module.Base.metadata.tables
+        self._edges = count(1)
+        self._database: Any = create_engine(f"sqlite:///{content}/databases/{CHANNEL}.sqlite3")
         module.Base.metadata.create_all(self._database)
         self._insert("language", id="en", lang_code="en", lang_name="English", lang_direction="ltr")
         self._insert("license", id=1, license_name="CC BY-NC-SA")
@@ -50,17 +54,18 @@ class Channel:
     def add(self, title: str, below: list[Any] | Path, parent_id: str | None = None, level: int = 0) -> None:
         content_id = uuid.uuid5(NAMESPACE, title).hex
         node_id = uuid.uuid5(uuid.UUID(parent_id), content_id).hex if parent_id else CHANNEL
-        left, kind = next(self._edges), "topic"
+        left = next(self._edges)
+        kind = "topic"
         if isinstance(below, Path):
             kind = "exercise" if below.suffix == ".perseus" else "video"
             self._add_file(node_id, below, "exercise" if kind == "exercise" else "low_res_video")
         else:
-            for child in below:
-                self.add(*child, node_id, level + 1)
+            for child_title, below_child in below:
+                self.add(child_title, below_child, node_id, level + 1)
         node = {"id": node_id, "parent_id": parent_id, "content_id": content_id, "channel_id": CHANNEL, "kind": kind}
-        place = {"lft": left, "rght": next(self._edges), "tree_id": 1, "level": level, "sort_order": left}
+        in_tree = {"lft": left, "rght": next(self._edges), "tree_id": 1, "level": level, "sort_order": left}
         rights = {"license_id": 1, "license_name": "CC BY-NC-SA", "license_owner": "Its publisher"}
-        self._insert("contentnode", **node, **place, **rights, title=title, lang_id="en", options="{}")
+        self._insert("contentnode", **node, **in_tree, **rights, title=title, lang_id="en", options="{}")
 
     def _add_file(self, node_id: str, path: Path, preset: str) -> None:
         md5 = hashlib.md5(path.read_bytes()).hexdigest()
@@ -78,7 +83,7 @@ class Channel:
             self._insert("assessmentmetadata", **own, **questions, mastery_model="{}")
 
     def _insert(self, name: str, /, **values: Any) -> None:
-        """Of the columns that this schema has. A required one that is not given is left empty."""
+        """Adds a row, with the columns that this schema has. A required one that is not given is left empty."""
         if (table := self._tables.get(f"content_{name}")) is not None:
             empty = {
                 column.name: column.type.python_type()
