@@ -34,15 +34,19 @@ COVERAGE = {
 }
 
 
-def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str]) -> list[str]:
-    """One line for each broken rule, with the keys of the offending rows. Only `changed` tables can break one."""
+def find_problems(database: duckdb.DuckDBPyConnection, changed: Collection[str], empty: Collection[str]) -> list[str]:
+    """One line for each broken rule, with the keys of the offending rows.
+
+    Only `changed` tables can break one, and an `empty` table breaks none of its own.
+    """
     checks: dict[str, str] = {}
-    for table in TABLES.values():
+    for table in (table for table in TABLES.values() if table.name not in empty):
         is_changed = table.name in changed
         if is_changed and table.key and _repeats_a_key(database, table):
             checks[f"{table.name}: a key is repeated"] = _repeated_keys(table, "true")
         broken_rules = _broken_rules(database, table) if is_changed else []
         checks |= {f"{table.name}: {fault}": query for fault, query in _checks(table, broken_rules)}
+
     problems = []
     for fault, query in (checks | COVERAGE).items():
         reads_changed_table = any(word in changed for word in re.findall(r"\w+", query))

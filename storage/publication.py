@@ -11,6 +11,7 @@ from storage.errors import LakeError, machine_fault
 from storage.files import move_durably
 from storage.lake import Lake
 from storage.manifest import Manifest
+from storage.parquet import row_count
 from storage.query import explaining_damage
 from storage.snapshots import watch_catalog
 from storage.tables import RUN_TABLES
@@ -21,9 +22,10 @@ def check_tables(lake: Lake, manifest: Manifest) -> None:
     """Refuses tables that break a rule. Those that the current snapshot has too were checked when they were new."""
     checked = lake.manifest_or_empty().tables
     changed = [name for name, file in manifest.tables.items() if file != checked.get(name)]
+    empty = [name for name in changed if not row_count(lake, manifest.tables[name])]
     with explaining_damage(lake, manifest), working_database(lake) as database:
         database.execute(tables_sql(lake.root, manifest.tables))
-        if problems := find_problems(database, changed):
+        if problems := find_problems(database, changed, empty):
             raise LakeError("Nothing was published, because the new tables failed checks:\n" + "\n".join(problems))
 
 

@@ -68,6 +68,26 @@ def without_reranker():
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def one_catalog_trial(request):
+    """Trying each view of a new catalog is a quarter of a small course's refresh.
+
+    So a file of tests tries its first catalog only, unless it is marked `tries_every_catalog`.
+    """
+    from storage import publication
+
+    trial = publication.query_every_view
+
+    def first_only(*arguments, **named):
+        patch.setattr(publication, "query_every_view", lambda *_, **__: None)
+        trial(*arguments, **named)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("tries_every_catalog"):
+            patch.setattr(publication, "query_every_view", first_only)
+        yield
+
+
 @pytest.fixture
 def server():
     with Server() as running:

@@ -1,4 +1,4 @@
-"""The stage `clips`: the clip that answers each exercise in each of its best videos, and in each that is marked right."""
+"""The stage `clips`: each exercise's clip in each of its best videos, and in each that is marked right."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -43,7 +43,10 @@ def night(tmp_path_factory, without_reranker):
 
 def finished_work(lake):
     """The kept scores and a question's answers are left out, since a night replaces them."""
-    files = {*(lake / "cache").rglob("[!.]*")} - {*(lake / "cache/answers").rglob("*"), lake / "cache/scores/kept.npz"}
+    files = {*(lake / "cache").rglob("[!.]*")} - {
+        *(lake / "cache/packs/answers").rglob("*"),
+        lake / "cache/scores/kept.npz",
+    }
     return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 

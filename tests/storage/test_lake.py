@@ -27,6 +27,8 @@ EXERCISE = {"exercise_id": "e"}
 SEGMENT = {"video_id": "v", "segment_index": 0, "start_seconds": 0, "end_seconds": 1}
 SKILL = {"skill_id": "s", "title": "", "exercise_count": 1}
 
+pytestmark = pytest.mark.tries_every_catalog
+
 
 def publish(lake, snapshot_id="one", **rows):
     earlier = lake.manifest_or_empty().tables or {name: write_rows(lake, table, []) for name, table in TABLES.items()}

@@ -24,6 +24,8 @@ from tests.support.courses import command, query, run_directly, write_files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
+pytestmark = pytest.mark.tries_every_catalog
+
 
 def stored_lake(version, folder):
     with zipfile.ZipFile(FIXTURES / f"lake-format-{version}.zip") as archive:

@@ -2,18 +2,6 @@
 
 import shutil
 
-import pytest
-
-from storage import publication
-
-
-@pytest.fixture(scope="module")
-def without_catalog_trial():
-    """For tests that are not about the catalog. Trying each of its views is a fifth of a small course's refresh."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publication, "query_every_view", lambda path, root, row_count: None)
-        yield
-
 
 class FirstNight:
     """A course and its lake, which are made once. A lake knows its source by its path, so the course stays there."""

@@ -20,7 +20,7 @@ from tests.support.courses import command, content, query, run_directly, small_c
 from tests.support.processes import killed_scan
 from venet.errors import InputError, RunError
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker"), pytest.mark.tries_every_catalog]
 ROOT = Path(__file__).parents[3]
 READERS = (("status",), ("sql", "FROM clips"), ("search", "circle"), ("report",), ("export", "out"))
 

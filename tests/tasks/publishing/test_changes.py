@@ -26,7 +26,7 @@ from tests.support.courses import (
 from tests.support.lakes import FirstNight
 from tests.support.media import board, held, write_media
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_catalog_trial")]
+pytestmark = pytest.mark.slow
 
 FIRST_STATE = {(kind, name): f"{name} sum area" for kind in ("video", "exercise") for name in "abc"}
 WORDS = st.lists(st.sampled_from(["sum", "area", "angle", "ratio", "prime", "slope", "root"]), max_size=25).map(
@@ -68,7 +68,7 @@ def refresh_without_catalog(lake, course, **settings):
 
 
 @pytest.fixture(scope="module", params=["tfidf", "embedding", "venet-plus"])
-def start(request, tmp_path_factory, without_catalog_trial):
+def start(request, tmp_path_factory):
     """A model, and its first night."""
     make_course = partial(write_state, state=FIRST_STATE)
     refresh = partial(refresh_without_catalog, model=request.param)
@@ -76,12 +76,12 @@ def start(request, tmp_path_factory, without_catalog_trial):
 
 
 @pytest.fixture(scope="module")
-def small(tmp_path_factory, without_catalog_trial):
+def small(tmp_path_factory):
     return FirstNight(tmp_path_factory.mktemp("small"), small_course, run_directly)
 
 
 @pytest.fixture(scope="module")
-def linked(tmp_path_factory, without_catalog_trial):
+def linked(tmp_path_factory):
     return FirstNight(tmp_path_factory.mktemp("linked"), partial(linked_course, count=10), run_directly)
 
 

@@ -17,11 +17,11 @@ from tests.support.courses import command, query, run_directly, small_course, wr
 from tests.support.s3 import Relay, client, s3_server
 from venet.errors import RunError
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 
 @pytest.fixture(scope="module")
-def two_nights(tmp_path_factory, without_reranker, without_catalog_trial):
+def two_nights(tmp_path_factory, without_reranker):
     folder = tmp_path_factory.mktemp("export")
     run_directly(folder / "lake", small_course(folder / "course"))
     run_directly(folder / "lake", write_files(folder / "course", {"videos.csv": "video_id,title\nnew,Circles\n"}))

@@ -8,7 +8,7 @@ import pytest
 import venet
 from tests.support.courses import LESSONS, query, run_directly, write_files
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 
 def test_changes_add_up_over_nights(lake, course):

@@ -9,7 +9,7 @@ from tests.support.courses import command, content, keep_lines, linked_course, q
 from tests.support.lakes import FirstNight
 from venet.errors import RunError
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 
 def taught_course(folder):
@@ -37,7 +37,7 @@ def add_broken_rows(course):
 
 
 @pytest.fixture(scope="module")
-def first_night(tmp_path_factory, without_reranker, without_catalog_trial):
+def first_night(tmp_path_factory, without_reranker):
     folder = tmp_path_factory.mktemp("holding")
     big = write_files(folder / "big", {"videos.csv": "video_id,title\n" + "".join(f"v{n},Other\n" for n in range(99))})
     return FirstNight(folder, taught_course, lambda lake, course: run_directly(lake, course, big))

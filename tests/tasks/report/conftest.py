@@ -3,9 +3,6 @@ from playwright.sync_api import expect
 
 from tests.support.browser import editors_course, launched
 from tests.support.courses import run_directly
-from tests.support.lakes import without_catalog_trial
-
-__all__ = ["without_catalog_trial"]
 
 expect.set_options(timeout=20_000)
 

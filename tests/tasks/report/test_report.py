@@ -16,7 +16,7 @@ from tests.support.courses import query, run_directly, write_files
 from venet.errors import CallError, RunError
 from venet.progress import ignore_progress
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 SELECTED = '.heatmap button[tabindex="0"]'
 

@@ -20,7 +20,7 @@ from tests.support.browser import LOWEST_CONTRAST, PHONE, SUBJECTS, YOUTUBE_ID, 
 from tests.support.courses import command, query, run_directly, write_files
 from tests.support.processes import running
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker", "without_catalog_trial")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 
 @pytest.fixture

@@ -40,6 +40,10 @@ def write_course(folder, videos, exercises, edited=()):
 @pytest.fixture(autouse=True)
 def small_course_counts_as_large(monkeypatch):
     monkeypatch.setattr(word_index, "LEAST_ITEMS_TO_KEEP_COUNTS", 0)
+
+
+@pytest.fixture
+def tables_in_parts(monkeypatch):
     monkeypatch.setattr(patching, "LEAST_BYTES", 0)
 
 
@@ -63,7 +67,7 @@ def full_run(lake, course, tmp_path, caplog, model="tfidf"):
 
 
 @pytest.mark.parametrize("model", ["tfidf", "venet-plus"])
-def test_only_changed_rows_and_columns_are_scored(tmp_path, lake, caplog, model):
+def test_only_changed_rows_and_columns_are_scored(tmp_path, lake, caplog, model, tables_in_parts):
     course = write_course(tmp_path / "course", range(60), range(90))
     assert night(lake, course, caplog, model) == 60 * 90
     write_course(course, range(1, 61), range(1, 92), edited=[7])

@@ -1,5 +1,7 @@
 """When a model is trained again, and when the new one is used."""
 
+from functools import partial
+
 import pytest
 
 from flows.score import score
@@ -8,6 +10,7 @@ from storage.lake import Lake
 from tasks.publishing.afterwards import vacuum_lake
 from tasks.training.record import TrainingRecord
 from tests.support.courses import content, keep_lines, last_run_work, linked_course, query, run_directly
+from tests.support.lakes import FirstNight
 from venet.models.plus.learning import Calibration
 from venet.models.plus.model import PlusModel
 
@@ -15,11 +18,14 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 PLUS = {"model": "venet-plus"}
 
 
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory, without_reranker):
+    return FirstNight(tmp_path_factory.mktemp("first"), partial(linked_course, count=40), partial(run_directly, **PLUS))
+
+
 @pytest.fixture
-def course(lake, tmp_path):
-    folder = linked_course(tmp_path / "course", 40)
-    run_directly(lake, folder, **PLUS)
-    return folder
+def course(lake, first_night):
+    return first_night.copy_to(lake)
 
 
 def model_of(lake):
