@@ -1,5 +1,7 @@
 """Files as people have them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import av
 import cv2
 import numpy as np
@@ -25,7 +27,10 @@ TWO_BOARDS = held((board(1), 3), (board(2), 3))
     ],
 )
 def test_codecs(tmp_path, name, codec, pixels):
-    result, starts, keyframes = scan(write_media(tmp_path / name, TWO_BOARDS, codec=codec, pixels=pixels))
+    # As root, SVT-AV1 gives its caller's thread real-time priority, which would starve the other test processes.
+    with ThreadPoolExecutor(1) as thread:
+        file = thread.submit(write_media, tmp_path / name, TWO_BOARDS, codec=codec, pixels=pixels).result()
+    result, starts, keyframes = scan(file)
     assert starts == pytest.approx([0, 3], abs=0.31) and not result.damage
     assert shows(keyframes[0], board(1)) and shows(keyframes[1], board(2))
 
