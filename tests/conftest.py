@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from flows.runtime.environment import OBJECTS_PER_COLLECTION, configure_environment
 from tests.support.courses import small_course
+from tests.support.demo import run_demo_once
 from tests.support.prefect import start_server, stop_server
 from tests.support.processes import free_port
 from tests.support.server import Server
@@ -51,6 +52,13 @@ def pytest_configure(config):
 @pytest.fixture(scope="session")
 def prefect_server():
     return start_server()
+
+
+@pytest.fixture(scope="session")
+def demo(request, tmp_path_factory):
+    own_folder = tmp_path_factory.getbasetemp()
+    is_worker = hasattr(request.config, "workerinput")
+    return run_demo_once((own_folder.parent if is_worker else own_folder) / "demo")
 
 
 @pytest.fixture(scope="session")

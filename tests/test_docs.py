@@ -4,7 +4,6 @@ import doctest
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -116,19 +115,6 @@ def test_the_settings_that_are_shown_are_valid():
 def test_the_guide_shows_the_example_of_a_model():
     (shown,) = (block.text for block in blocks_of(ROOT / "docs" / "guides" / "own-model.md") if block.file)
     assert (ROOT / "examples" / "word_counts.py").read_text("utf-8").endswith(shown)
-
-
-class Demo(NamedTuple):
-    lake: Path
-    result: subprocess.CompletedProcess
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    lake = tmp_path_factory.mktemp("manual") / LAKE
-    result = command("demo", "--lake", lake)
-    assert result.returncode == 0, result.stderr
-    return Demo(lake, result)
 
 
 @pytest.fixture

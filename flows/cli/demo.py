@@ -40,4 +40,5 @@ def describe_findings(lake: Path) -> str:
 def _own_command() -> str:
     """How the user can call venet. `make demo` runs it from an environment that is not activated."""
     found = shutil.which("venet")
-    return "venet" if found and Path(found).samefile(sys.argv[0]) else shlex.quote(sys.argv[0])
+    is_on_path = found and Path(found).resolve() == Path(sys.argv[0]).resolve()
+    return "venet" if is_on_path else shlex.quote(sys.argv[0])

@@ -7,6 +7,7 @@ import hashlib
 import json
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ from venet.neural.devices import runs_on_cpu
 
 Predict = Callable[[Sequence[Any]], np.ndarray]
 """Runs a network: from texts to their vectors, or from pairs of texts to their logits."""
+
+# While transformers loads a model it changes torch's defaults for the whole process, and two tasks may run at once.
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,11 @@ def load_fastest(kind: NetworkKind, name: str, device: str) -> Predict:
     if runs_on_cpu(device):
         with suppress(Exception):  # it is missing or damaged, and tokenizers raises no narrower class
             return kind.load_eight_bit(_cache_folder(kind, name))
+    with _LOADING:
+        return _load_with_torch(kind, name, device)
 
+
+def _load_with_torch(kind: NetworkKind, name: str, device: str) -> Predict:
     import torch
 
     from venet.neural.batches import BatchSize

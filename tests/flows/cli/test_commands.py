@@ -18,18 +18,6 @@ pytestmark = pytest.mark.slow
 DOCS = Path(__file__).parents[3] / "docs"
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """The demo as a new user runs it: no Prefect server, in a folder with modules named like ours."""
-    folder = tmp_path_factory.mktemp("demo")
-    (folder / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
-    write_files(folder, {"flows/__init__.py": "raise SystemExit('the wrong flows')"})
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    result = venet("demo", cwd=folder, env={**environment, "PREFECT_HOME": str(folder / "prefect")})
-    assert result.returncode == 0, result.stderr
-    return folder / "demo-lake", result
-
-
 def test_the_demo_finds_the_part_of_the_lesson_that_teaches_each_question(demo):
     lake, result = demo
     lessons = tomllib.loads((Path(__file__).parents[3] / "scripts" / "demo_course.toml").read_text("utf-8"))["lessons"]
@@ -66,7 +54,7 @@ def test_each_question_in_the_manual_gets_an_answer(flawed_lake, sql):
 @pytest.fixture(scope="module")
 def flawed_lake(demo, tmp_path_factory):
     """The demo, and a second source that gives each question something to find."""
-    lake = shutil.copytree(demo[0], tmp_path_factory.mktemp("flawed") / "lake")
+    lake = shutil.copytree(demo.lake, tmp_path_factory.mktemp("flawed") / "lake")
     files = {
         "videos.csv": "video_id,title,captions\nbread,Baking bread,\nagain,The Pythagorean theorem,gone.vtt\n",
         "exercises.csv": "exercise_id,text\nwar,Which treaty ended the Thirty Years' War?\n",
@@ -97,12 +85,12 @@ def test_the_views_find_what_was_planted(flawed_lake):
     ],
 )
 def test_recommenders_on_the_demo(demo, method, video, expected):
-    result = command("recommend", video, "--method", method, "--top", 1, "--lake", demo[0], "--format", "json")
+    result = command("recommend", video, "--method", method, "--top", 1, "--lake", demo.lake, "--format", "json")
     assert [row["related_video_id"] for row in json.loads(result.stdout)] == [expected]
 
 
 def test_sql_from_a_file_from_a_pipe_and_from_nowhere(demo):
-    count, options = "-- How many?\nSELECT count(*) AS é FROM videos;", ("--lake", demo[0], "--format", "csv")
+    count, options = "-- How many?\nSELECT count(*) AS é FROM videos;", ("--lake", demo.lake, "--format", "csv")
     Path("count.sql").write_text(count, encoding="utf-16")
     assert venet("sql", count, *options).stdout == venet("sql", "--file", "count.sql", *options).stdout == "é\n6\n"
     assert venet("sql", *options, input=count).stdout == venet("sql", "-", *options, input=count).stdout == "é\n6\n"
@@ -112,16 +100,16 @@ def test_sql_from_a_file_from_a_pipe_and_from_nowhere(demo):
 
 def test_sql_writes_parquet_with_its_types_and_never_into_the_lake(demo):
     select = "SELECT published, topic_ids, views, 1 AS views FROM videos"
-    assert venet("sql", select, "--lake", demo[0], "--out", "rows.parquet").returncode == 0
-    assert venet("sql", "FROM nowhere", "--lake", demo[0], "--out", "rows.parquet").returncode == 2
-    assert query(demo[0], "FROM 'rows.parquet'") == query(demo[0], select)
-    refused = venet("sql", select, "--lake", demo[0], "--out", demo[0] / "manifest.json")
+    assert venet("sql", select, "--lake", demo.lake, "--out", "rows.parquet").returncode == 0
+    assert venet("sql", "FROM nowhere", "--lake", demo.lake, "--out", "rows.parquet").returncode == 2
+    assert query(demo.lake, "FROM 'rows.parquet'") == query(demo.lake, select)
+    refused = venet("sql", select, "--lake", demo.lake, "--out", demo.lake / "manifest.json")
     assert refused.returncode == 2 and "never changes" in refused.stderr
 
 
 def test_the_form_for_spreadsheets_has_no_formula(demo):
     select = """SELECT '-x1' AS "=id", -1.5 AS n, '+1' AS a, ' @b' AS b, 'c;=1' AS c, 'x - y' AS d"""
-    written = venet("sql", select, "--lake", demo[0], "--format", "spreadsheet").stdout
+    written = venet("sql", select, "--lake", demo.lake, "--format", "spreadsheet").stdout
     assert written == "\ufeff'=id,n,a,b,c,d\n'-x1,-1.5,'+1,' @b,c;'=1,x - y\n"
 
 
@@ -136,7 +124,7 @@ def test_help_and_the_version_load_nothing_heavy(flag, printed):
 def test_sql_formats(demo):
     select = "SELECT '-a,[b]é' AS id, 1.5 AS n, NULL AS none, ['x'] AS list, 'nan'::DOUBLE AS n"
     outputs = {
-        name: command("sql", select, "--lake", demo[0], "--format", name).stdout for name in ("csv", "json", "table")
+        name: command("sql", select, "--lake", demo.lake, "--format", name).stdout for name in ("csv", "json", "table")
     }
     assert outputs["csv"] == 'id,n,none,list,n\n"-a,[b]é",1.5,,"[""x""]",nan\n'
     assert json.loads(outputs["json"]) == [{"id": "-a,[b]é", "n": 1.5, "none": None, "list": ["x"], "n_": None}]
@@ -147,7 +135,7 @@ def test_sql_imports_neither_prefect_nor_torch(demo):
     result = venet(
         "sql",
         "SELECT 1",
-        env={**os.environ, "VENET_LAKE": str(demo[0]), "PYTHONPROFILEIMPORTTIME": "1"},
+        env={**os.environ, "VENET_LAKE": str(demo.lake), "PYTHONPROFILEIMPORTTIME": "1"},
     )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert (
@@ -159,11 +147,11 @@ def test_sql_imports_neither_prefect_nor_torch(demo):
 
 def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     Path("pairs.csv").write_text("Video ID;Exercise ID\nshapes;mean-1\nnope;mean-1\nshapes;\n")
-    result = command("match", "--pairs", "pairs.csv", "--lake", demo[0], "--format", "csv")
+    result = command("match", "--pairs", "pairs.csv", "--lake", demo.lake, "--format", "csv")
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
     assert list(rows[0])[:6] == ["video_id", "exercise_id", "segment_index", "start_seconds", "end_seconds", "score"]
     stored = query(
-        demo[0],
+        demo.lake,
         "SELECT score FROM segment_similarity WHERE (video_id, exercise_id) = ('shapes', 'mean-1') "
         "ORDER BY segment_index",
     )
@@ -194,7 +182,7 @@ def test_match_agrees_with_the_tables_and_names_what_it_cannot_score(demo):
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing_behind(demo, arguments, message):
-    result = command(*(argument.format(lake=demo[0]) for argument in arguments))
+    result = command(*(argument.format(lake=demo.lake) for argument in arguments))
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr and "Traceback" not in result.stderr and not Path("lake").exists()
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.courses import command, query, run_directly, small_course, write_files
 
+pytestmark = pytest.mark.slow
+
 SUBJECTS = ["circles", "fractions", "probability", "angles", "matrices", "decimals", "vectors", "logarithms", "ratios"]
 
 

@@ -64,6 +64,7 @@ def refresh_without_catalog(lake, course, **settings):
     """Writing the catalog would be much of the work."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(publication, "write_catalog", lambda path, root, views: path.touch())
+        patch.setattr(publication, "query_every_view", lambda *_, **__: None)
         run_directly(lake, course, segment_words=10, **settings)
 
 

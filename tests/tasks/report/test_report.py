@@ -100,8 +100,11 @@ def test_a_clip_that_starts_just_before_its_board_opens_on_that_board(open_page)
 
 
 def test_every_exercise_leads_to_its_clip_with_its_cell_and_its_buttons_in_view(open_page, site):
-    starts = "SELECT exercise_id, start_seconds FROM clips WHERE rank = 1 AND video_id = 'long'"
-    start_of = dict(query(site.parents[1] / "lake", starts))
+    starts = """
+        SELECT exercise_id, clips.start_seconds, segments.text
+        FROM clips ASOF JOIN segments USING (video_id, start_seconds) WHERE rank = 1 AND video_id = 'long'
+    """
+    start_of = {exercise_id: start for exercise_id, *start in query(site.parents[1] / "lake", starts)}
     page = open_page("videos", "long")
     in_heatmap = page.locator("tbody tr").evaluate_all("rows => rows.map((row) => row.dataset.exercise)")
     for exercise_id in (next(name for name in SUBJECTS if name not in in_heatmap), SUBJECTS[-1]):
@@ -109,8 +112,9 @@ def test_every_exercise_leads_to_its_clip_with_its_cell_and_its_buttons_in_view(
         assert is_in_view(page.get_by_role("button", name="Right").first)
         page.get_by_role("link", name="A tour of science").click()
         expect(selected_exercise(page)).to_have_attribute("data-exercise", exercise_id)
-        expect(page.locator("#said")).to_contain_text(exercise_id)
-        assert page.locator("#open").get_attribute("href").endswith(f"&t={int(start_of[exercise_id])}")
+        seconds, said = start_of[exercise_id]
+        expect(page.locator("#said")).to_have_text(said)
+        assert page.locator("#open").get_attribute("href").endswith(f"&t={int(seconds)}")
         assert is_in_view(page.locator(SELECTED)) and is_in_view(page.get_by_role("button", name="Wrong"))
 
 
