@@ -38,6 +38,9 @@ class Reading(BaseModel):
     multilingual_reranker: str | None
     has_translated: bool
     used_rerankers: list[str] = []
+    max_clip_seconds: float | None = None
+    clip_model: str = ""
+    """Names the weights that scored the clips."""
 
 
 class Manifest(BaseModel):

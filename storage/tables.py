@@ -333,7 +333,7 @@ BEST_CLIPS = Table(
         Column("segment_index", INTEGER, "The segment that holds the middle of the clip.", minimum=0),
         START,
         END,
-        Column("score", REAL, "How surely the clip answers the question, from 0 to 1.", minimum=0, maximum=1),
+        Column("score", REAL, "The estimated chance that the clip teaches what was asked.", minimum=0, maximum=1),
         Column("text", TEXT, "What is said in the clip or, if nothing is, what is written."),
     ),
     key=("exercise_id", "video_id"),

@@ -15,12 +15,12 @@ from pathlib import Path
 from storage.tables import END, EXERCISE_ID, SCORE, SEGMENT_INDEX, SKILL_ID, START, TABLES, VIDEO_ID
 
 STRONG_SCORE = 0.5
-"""From this score on, a clip answers its question. The SQL files write it as {strong_score}."""
+"""From this score on, a clip is likelier to teach than not. The SQL files write it as {strong_score}."""
 
 NAMES = (
     *("video_urls", "moments", "matches", "clips", "exercises_for", "moments_for", "related_to", "score_levels"),
-    *("unexplained_skills", "unpractised_segments", "unlinked_matches", "doubted_links", "disagreements"),
-    *("duplicate_videos", "changes_since", "first_clips_since"),
+    *("unexplained_skills", "unused_videos", "unpractised_segments", "unlinked_matches", "doubted_links"),
+    *("disagreements", "duplicate_videos", "changes_since", "first_clips_since"),
 )
 """Each comes after those that it reads."""
 
@@ -36,7 +36,7 @@ COLUMN_COMMENTS = {
     "rank_for_video": "Place among all questions or skills, for this video.",
     "rank_for_skill": "Place of the video among all videos, for this skill.",
     "is_linked": "True when a source links the video to this question or to its skill.",
-    "is_strong": "True when the clip answers the question. Where nothing fits, no clip is strong.",
+    "is_strong": "True when the clip is likely enough to teach to be shown. Where nothing fits, no clip is strong.",
     "is_copy": "True when a better clip comes from the same lesson under another id. Such clips rank last.",
     "verdict": "A reviewer's verdict on the pair: right or wrong. Null when there is none.",
     "has_estimated_times": "True when the times are a guess, since the video's transcript had none.",

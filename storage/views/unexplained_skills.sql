@@ -1,4 +1,4 @@
--- Skills that no video explains: none is linked, and none has a strong clip. Shown with the nearest video.
+-- Skills that no video explains: none has a strong clip for them, even if one is linked. Shown with the nearest video.
 CREATE VIEW unexplained_skills AS
 WITH
 nearest_videos AS (
@@ -13,9 +13,10 @@ SELECT
     video_id,
     video_title,
     score,
-    url
+    url,
+    -- True when a source links some video to the skill all the same.
+    skill_id IN (SELECT skill_id FROM links) AS has_link
 FROM skills
-ANTI JOIN links USING (skill_id)
 LEFT JOIN nearest_videos USING (skill_id)
 LEFT JOIN video_urls USING (video_id)
 -- The variable weak_score decides if it is set, and else the clips do.

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,6 @@ from storage.tables import READINGS
 from storage.upgrade import read_sentences
 from venet.captions.sentences import Sentence, sentence_rows
 from venet.models.content import ExerciseContent, Restatement, SegmentContent, VideoContent
-from venet.retrieval.matcher import Clip
 from venet.retrieval.transcript import Transcripts
 from venet.text.languages import ENGLISH
 
@@ -119,14 +118,6 @@ class Catalog:
         """As the matcher takes it."""
         return self.video_positions[video_id], self.exercises[self.exercise_positions[exercise_id]]
 
-    def describe(self, clip: Clip) -> "ClipRow":
-        transcript = self.transcripts[clip.video]
-        start, end = transcript.seconds(clip.span)
-        segment_index = self.videos[clip.video].segment_at((start + end) / 2)
-        return ClipRow(
-            self.video_ids[clip.video], segment_index, start, end, clip.score, transcript.clip_text(clip.span)
-        )
-
     def _sorted(self, table: str, columns: Sequence[str]) -> pa.Table:
         """In the order of the first column."""
         return read_table(self.lake, self.tables[table], columns).sort_by(columns[0])
@@ -169,17 +160,6 @@ class Catalog:
     def _readings(self) -> dict[tuple[str, str], Row]:
         rows = read_rows(self.lake, self.tables[READINGS.name]) if READINGS.name in self.tables else []
         return {(row["kind"], row["item_id"]): row for row in rows}
-
-
-class ClipRow(NamedTuple):
-    """A clip as the tables show it. Its segment is the one that holds its middle."""
-
-    video_id: str
-    segment_index: int
-    start_seconds: float
-    end_seconds: float
-    score: float
-    text: str
 
 
 class Skills:

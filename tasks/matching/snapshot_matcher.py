@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from venet.models.untrained import UntrainedModel
 from venet.neural.pretrained import MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER, RERANKER
 from venet.neural.reranker import Pair, RerankerError, rerank
 from venet.retrieval.bm25 import Bm25Index
+from venet.retrieval.clip_model import MODELS_NAME
 from venet.retrieval.matcher import VIDEOS_PER_BLOCK, Answer, Clip, Matcher, Networks, Shortlist
 from venet.retrieval.transcript import Span, Transcripts
 from venet.retrieval.vocabulary import Vocabulary
@@ -29,11 +30,22 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 LOGITS = Stage("reranker logits", version=1, result_type=float)
-CUTS = Stage("cuts", version=1, result_type=Span)
-ANSWERS = Stage("answers", version=1, result_type=list[Clip])
+CUTS = Stage("cuts", version=2, result_type=Span)
+ANSWERS = Stage("answers", version=2, result_type=list[Clip])
 """A question's clips. Each names its video by its position on the shortlist, which outlasts changes of the catalog."""
 PAIRS_PER_JOB = 512
 RESULTS_PER_PACK = 20_000
+
+
+class ClipRow(NamedTuple):
+    """A clip as the tables show it. Its segment is the one that holds its middle."""
+
+    video_id: str
+    segment_index: int
+    start_seconds: float
+    end_seconds: float
+    score: float
+    text: str
 
 
 class SnapshotMatcher(Matcher):
@@ -74,6 +86,7 @@ class SnapshotMatcher(Matcher):
             load_index=None if transcripts else lambda: self._words[0],
             networks=networks,
             progress=context.progress,
+            max_clip_seconds=self.reading.max_clip_seconds,
         )
 
     @property
@@ -94,6 +107,15 @@ class SnapshotMatcher(Matcher):
                 return self._cached_clips(shortlists, count)
             except RerankerError:
                 assert len(self.unloadable) > known_faults
+
+    def describe(self, clip: Clip) -> ClipRow:
+        """One sentence or one silent board can be longer than a clip may be, and is then cut short."""
+        transcript = self.transcripts[clip.video]
+        start, end = transcript.seconds(clip.span)
+        end = min(end, start + (self.max_clip_seconds or np.inf))
+        segment_index = self.catalog.videos[clip.video].segment_at((start + end) / 2)
+        video_id = self.catalog.video_ids[clip.video]
+        return ClipRow(video_id, segment_index, start, end, clip.score, transcript.clip_text(clip.span))
 
     def free_other_answers(self, shortlists: Iterable[Shortlist]) -> None:
         """Each change of a shortlist leaves clips in the cache that no night will ask for again."""
@@ -156,7 +178,8 @@ class SnapshotMatcher(Matcher):
         exercise = shortlist.exercise
         videos = [(self.transcripts.videos[video].key, shortlist.similarities[video]) for video in shortlist.videos]
         networks = [self.reading.encoder, self._reranker_for(exercise.language)]
-        return [exercise.key, videos, shortlist.best_similarity, count, networks, self.index.counts_name, CUTS.version]
+        rules = [MODELS_NAME, CUTS.version, self.max_clip_seconds]
+        return [exercise.key, videos, shortlist.best_similarity, count, networks, self.index.counts_name, rules]
 
     def _cut_inputs(self, answer: Answer) -> list[Any]:
         video = self.transcripts.videos[answer.passage.video]
@@ -166,6 +189,7 @@ class SnapshotMatcher(Matcher):
             answer.passage.span,
             [*answer.rerank_margins.items()],
             self.reading.encoder,
+            self.max_clip_seconds,
         ]
 
     def _rerank(self, reranker: str, pairs: Sequence[Pair]) -> Iterator[float]:

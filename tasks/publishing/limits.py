@@ -106,7 +106,9 @@ def _describe(check: Check) -> str:
 
 def _asks_for_other_clips(before: Manifest, after: Manifest) -> bool:
     has_other_setting = any(before.settings.get(name) != after.settings.get(name) for name in CLIP_SETTINGS)
-    return has_other_setting or before.chosen_model != after.chosen_model or bool(after.settings.get("accept_worse"))
+    has_other_model = before.chosen_model != after.chosen_model
+    was_upgraded = bool(before.reading and after.reading and before.reading.clip_model != after.reading.clip_model)
+    return has_other_setting or has_other_model or was_upgraded or bool(after.settings.get("accept_worse"))
 
 
 class _Snapshots:

@@ -154,6 +154,6 @@ def _clips(
         return clips, []
     found = matcher.clips_of_pairs([matcher.catalog.pair(*pair) for pair in missing])
     for pair, (clip, _) in zip(missing, found, strict=True):
-        row = matcher.catalog.describe(clip)
+        row = matcher.describe(clip)
         clips[pair] = row.start_seconds, row.end_seconds, row.score
     return clips, matcher.notices

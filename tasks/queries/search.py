@@ -171,7 +171,7 @@ class Search:
         return self._video_details[self._load_matcher().catalog.video_ids[video]].lesson
 
     def _with_details(self, clips: Sequence[Clip]) -> list[FoundClip]:
-        rows = [self._load_matcher().catalog.describe(clip) for clip in clips]
+        rows = [self._load_matcher().describe(clip) for clip in clips]
         videos = [self._video_details[row.video_id] for row in rows]
         starts = [row.start_seconds for row in rows]
         urls = self._database.execute(_URLS_AT, [[video.url for video in videos], starts]).fetchall()

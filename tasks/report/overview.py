@@ -14,6 +14,7 @@ MAX_TOPIC_DEPTH = 20
 COUNTED = ("videos", "segments", "exercises", "skills", "links", "failures")
 FINDINGS = {
     "unexplained_skills": "skills that no video explains",
+    "unused_videos": "videos that answer no exercise",
     "unpractised_segments": "segments that no exercise practises",
     "unlinked_matches": "strong matches that are not linked",
     "doubted_links": "links that the model doubts",

@@ -22,6 +22,7 @@ from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
 from venet.models.untrained import UntrainedModel
 from venet.neural.encoder import EncoderError
+from venet.retrieval.clip_model import MODELS_NAME
 from venet.retrieval.matcher import SHORTLIST_VIDEOS, Clip, Shortlist
 
 EXERCISES_PER_ROUND = 2500
@@ -39,9 +40,9 @@ class _Found(BaseModel):
     notices: list[str]
 
 
-CLIPS = Stage("clips", version=4, result_type=_Found)
+CLIPS = Stage("clips", version=5, result_type=_Found)
 SEARCH_VECTORS = Stage[None](CLIPS.name, CLIPS.version)
-REVIEWED = Stage("reviewed clips", version=2, result_type=str)
+REVIEWED = Stage("reviewed clips", version=3, result_type=str)
 
 
 def find_all_clips(context: StageContext, scored: Draft, settings: DeviceSettings) -> Draft:
@@ -52,7 +53,8 @@ def find_all_clips(context: StageContext, scored: Draft, settings: DeviceSetting
         file = write_rows(lake, REVIEWED_CLIPS, [])
     else:
         tables = [manifest.tables[name] for name in ("reviews", "best_clips", "captions")]
-        inputs = [manifest.model.path, content_files(manifest.tables), tables]
+        max_seconds = manifest.reading and manifest.reading.max_clip_seconds
+        inputs = [manifest.model.path, content_files(manifest.tables), tables, max_seconds]
         file = cache.once(
             REVIEWED, inputs, partial(_write_reviewed_clips, context, manifest, settings.device, cache), lake.is_intact
         )
@@ -69,11 +71,11 @@ def _with_best_clips(context: StageContext, scored: Draft, device: str) -> Draft
         return lake.is_intact(found.file) and not found.notices  # a missing reranker is tried again
 
     cache = StageCache(lake)
-    networks = [reading.encoder, reading.reranker, reading.multilingual_reranker]
-    inputs = [manifest.model.path, manifest.tables["video_similarity"], content_files(manifest.tables), networks]
+    rules = [reading.encoder, reading.reranker, reading.multilingual_reranker, reading.max_clip_seconds, MODELS_NAME]
+    inputs = [manifest.model.path, manifest.tables["video_similarity"], content_files(manifest.tables), rules]
     found = cache.once(CLIPS, inputs, partial(_write_best_clips, context, manifest, device, cache), is_intact)
     log.info(f"There are {row_count(lake, found.file):,} clips.")
-    reading = reading.model_copy(update={"used_rerankers": found.used_rerankers})
+    reading = reading.model_copy(update={"used_rerankers": found.used_rerankers, "clip_model": MODELS_NAME})
     return scored.extended(cache.records, {BEST_CLIPS.name: found.file}, found.notices, reading=reading)
 
 
@@ -93,7 +95,7 @@ def _write_best_clips(context: StageContext, manifest: Manifest, device: str, ca
                 if name in matcher.unloadable:
                     raise matcher.unloadable[name]  # tonight's clips would be worse than the published ones
             # A video's clips share most of their words, so side by side they compress well.
-            writers[BEST_CLIPS.name].add_rows(sorted(_rows(catalog, some, clips), key=itemgetter("video_id")))
+            writers[BEST_CLIPS.name].add_rows(sorted(_rows(matcher, some, clips), key=itemgetter("video_id")))
     matcher.free_other_answers(shortlists)
 
     used = {matcher.networks.reranker_for(exercise.language) for exercise in catalog.exercises}
@@ -115,10 +117,11 @@ def _stored_shortlists(catalog: Catalog, tables: TableFiles) -> list[Shortlist]:
     ]
 
 
-def _rows(catalog: Catalog, exercises: Sequence[int], clips: list[list[Clip]]) -> Iterator[Row]:
+def _rows(matcher: SnapshotMatcher, exercises: Sequence[int], clips: list[list[Clip]]) -> Iterator[Row]:
     for exercise, own in zip(exercises, clips, strict=True):
+        exercise_id = matcher.catalog.exercise_ids[exercise]
         for rank, clip in enumerate(own, 1):
-            yield {**catalog.describe(clip)._asdict(), "exercise_id": catalog.exercise_ids[exercise], "rank": rank}
+            yield {**matcher.describe(clip)._asdict(), "exercise_id": exercise_id, "rank": rank}
 
 
 def _without_clips(context: StageContext, draft: Draft, device: str) -> Draft:
@@ -160,7 +163,7 @@ def _write_reviewed_clips(context: StageContext, manifest: Manifest, device: str
     pairs = [catalog.pair(review["video_id"], review["exercise_id"]) for review in reviews]
     rows = []
     for review, (clip, score) in zip(reviews, matcher.clips_of_pairs(pairs), strict=True):
-        row = {**catalog.describe(clip)._asdict(), "exercise_id": review["exercise_id"], "similarity": score}
+        row = {**matcher.describe(clip)._asdict(), "exercise_id": review["exercise_id"], "similarity": score}
         row["has_marked_times"] = review["start_seconds"] is not None
         start, end = review["start_seconds"], review["end_seconds"]
         if row["has_marked_times"] and (start, end) != (row["start_seconds"], row["end_seconds"]):

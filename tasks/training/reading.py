@@ -80,6 +80,7 @@ def read_texts(context: StageContext, draft: Draft, settings: EncodeSettings) ->
         translator=translator,
         reranker=usable(settings.reranker),
         multilingual_reranker=usable(settings.multilingual_reranker),
+        max_clip_seconds=settings.max_clip_seconds,
     )
     names = " and ".join(NAMES[language] for language in dict.fromkeys(languages))
     log.info(f"The texts are in {names}. The encoder is {reading.encoder or 'none'}.")

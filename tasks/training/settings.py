@@ -36,6 +36,8 @@ class EncodeSettings(_ModelChoice):
     """The cross-encoder that picks clips for English questions on English videos: a name, a folder or `none`."""
     multilingual_reranker: str = MULTILINGUAL_RERANKER
     """The cross-encoder for all other questions."""
+    max_clip_seconds: float | None = Field(default=None, ge=5, allow_inf_nan=False)
+    """The longest that a clip may be, unless a reviewer gives its times. If none is given, the explanation decides."""
 
 
 class TrainSettings(_ModelChoice, CacheSettings):

@@ -1,6 +1,6 @@
 """Choosing where a clip starts and ends, around the passage that answers best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -23,15 +23,29 @@ CENTRE_WEIGHT, OWN_ODDS_WEIGHT = 0.25, 0.02
 LEAST_SATURATION, WORDS_PER_SATURATION = 0.3, 85
 """As in BM25, a longer span needs more repeats of a stem to count as much."""
 
+# Growing a clip.
+GROWTH_WORDS = 700
+"""How far a clip may grow at each end."""
+ASKED_SHARE = 0.06
+"""While a question is being explained, this share of the stems that are said come from it."""
+UNHEARD_STEMS = 200
+"""Added to a video's own, since in a short video a stem that is said all the time may well be its subject."""
+GROWTH_EDGE_WEIGHT, LEAST_GROWTH_ODDS = 0.5, 3.0
+
 
 class Cutter:
     """Cuts clips from one video. It weighs each span near a passage as the explanation that was asked about.
 
+    The clip then grows for as long as the question's words keep being said, so that a worked example stays whole.
+
     Nothing here depends on the rest of the course, so a clip can be kept from night to night.
     """
 
-    def __init__(self, transcript: Transcript, vectors: np.ndarray | None) -> None:
+    def __init__(self, transcript: Transcript, vectors: np.ndarray | None, max_seconds: float | None = None) -> None:
         self._transcript, self._vectors = transcript, vectors
+        self._max_seconds = max_seconds or np.inf
+        self._starts, self._ends = np.array([(line.start_seconds, line.end_seconds) for line in transcript.lines]).T
+        self._stem_counts = np.array([len(stems) for stems in transcript.stems])
         self._word_counts = transcript.word_counts.astype(np.float32)
         self._odds = boundary_odds(transcript, vectors)
         self._lines_with: dict[str, list[int]] = {}
@@ -45,8 +59,9 @@ class Cutter:
         """The question comes as its stems and its vector. `margins` are the reranker's, for passages that it read."""
         if not self._transcript.is_spoken:
             return passage
-        spans = _Spans(self._transcript, passage)
-        odds = self._prior(spans) + WORDS_WEIGHT * self._word_fit(spans, stems)
+        spans = _Spans(self._transcript, passage, self._is_short_enough)
+        counts = self._counts_by_line(stems)
+        odds = self._prior(spans) + WORDS_WEIGHT * self._word_fit(spans, counts)
         if question is not None and self._vectors is not None:
             vectors, sizes = self._vectors[spans.lines], self._word_counts[spans.lines]
             odds += MEANING_WEIGHT * span_cosines(question[None], vectors, sizes, spans.firsts, spans.ends)[0]
@@ -54,7 +69,33 @@ class Cutter:
             odds += RERANKER_WEIGHT * np.max(
                 [np.sqrt(spans.overlaps(each)) * margins[each] for each in margins], axis=0
             )
-        return spans.surest(odds)
+        return self._grown(spans.surest(odds), counts, len(set(stems)))
+
+    def _grown(self, clip: Span, counts: np.ndarray, asked_count: int) -> Span:
+        """Weighs two accounts of the lines around a clip: they go on about the question, or they are like any other."""
+        usual_shares = (counts.sum(axis=0) + 0.5) / (self._stem_counts.sum() + UNHEARD_STEMS)
+        odds_by_stem = np.log1p(ASKED_SHARE / (1 - ASKED_SHARE) / (asked_count * usual_shares))
+        odds_by_line = counts @ odds_by_stem + self._stem_counts * np.log(1 - ASKED_SHARE)
+        odds_before = np.concatenate([[0], np.cumsum(odds_by_line)])
+
+        reach = _lines_near(self._transcript, clip, GROWTH_WORDS)
+        firsts, ends = np.arange(reach.start, clip.first + 1), np.arange(clip.end, reach.stop + 1)
+        at_first = GROWTH_EDGE_WEIGHT * self._odds[firsts] - odds_before[firsts]
+        at_end = GROWTH_EDGE_WEIGHT * self._odds[ends] + odds_before[ends]
+        gains = (at_first - at_first[-1])[:, None] + (at_end - at_end[0])
+        gains[~self._is_short_enough(firsts[:, None], ends)] = -np.inf
+        row, column = np.unravel_index(gains.argmax(), gains.shape)
+        return Span(int(firsts[row]), int(ends[column])) if gains[row, column] > LEAST_GROWTH_ODDS else clip
+
+    def _is_short_enough(self, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """One line always is, since it cannot be cut here."""
+        return (self._ends[ends - 1] - self._starts[firsts] <= self._max_seconds) | (ends - firsts == 1)
+
+    def _counts_by_line(self, stems: Sequence[str]) -> np.ndarray:
+        """Shaped (lines, those of the stems that the video says)."""
+        said = [self._lines_with[stem] for stem in dict.fromkeys(stems) if stem in self._lines_with]
+        counts = [np.bincount(lines, minlength=len(self._word_counts)) for lines in said]
+        return np.reshape(counts, (len(said), len(self._word_counts))).T
 
     def _prior(self, spans: "_Spans") -> np.ndarray:
         """The log odds that a span is one whole explanation, whatever was asked."""
@@ -76,12 +117,10 @@ class Cutter:
             is_said[row, [columns[stem] for stem in stems]] = True
         return np.count_nonzero(spans.sums(is_said), axis=1)
 
-    def _word_fit(self, spans: "_Spans", stems: Sequence[str]) -> np.ndarray:
+    def _word_fit(self, spans: "_Spans", counts: np.ndarray) -> np.ndarray:
         """How much of the question a span says. A stem counts for less if this video says it all the time."""
-        said = [self._lines_with[stem] for stem in dict.fromkeys(stems) if stem in self._lines_with]
-        if not said:
+        if not counts.size:
             return np.zeros(len(spans.firsts))
-        counts = np.stack([np.bincount(lines, minlength=len(self._word_counts)) for lines in said], axis=1)
         rarities = np.log(1 + len(self._word_counts) / np.count_nonzero(counts, axis=0))
         inside = spans.sums(counts[spans.lines])
         half_saturation = LEAST_SATURATION + spans.sums(self._word_counts[spans.lines])[:, None] / WORDS_PER_SATURATION
@@ -91,13 +130,14 @@ class Cutter:
 class _Spans:
     """All spans that overlap a passage and stay within reach of it. `firsts` and `ends` count within `lines`."""
 
-    def __init__(self, transcript: Transcript, passage: Span) -> None:
-        before = transcript.words_before
-        start = int(np.searchsorted(before, before[passage.first] - REACH_WORDS))
-        stop = int(np.searchsorted(before, before[passage.end] + REACH_WORDS, side="right")) - 1
-        self.lines, self._words_before = slice(start, stop), before
-        firsts, ends = np.arange(start, passage.end), np.arange(passage.first + 1, stop + 1)
-        lengths = before[ends] - before[firsts, None]
+    def __init__(
+        self, transcript: Transcript, passage: Span, is_allowed: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> None:
+        self.lines = _lines_near(transcript, passage, REACH_WORDS)
+        self._words_before = before = transcript.words_before
+        start = self.lines.start
+        firsts, ends = np.arange(start, passage.end), np.arange(passage.first + 1, self.lines.stop + 1)
+        lengths = np.where(is_allowed(firsts[:, None], ends), before[ends] - before[firsts, None], -1)
         rows, columns = np.nonzero(lengths >= min(SHORTEST_WORDS, lengths.max()))
         self.firsts, self.ends = firsts[rows] - start, ends[columns] - start
         self._first_words, self._end_words = before[firsts[rows]], before[ends[columns]]
@@ -120,6 +160,13 @@ class _Spans:
         # The middle of two good spans may itself start badly, so a span's own odds count too.
         chosen = likeliest[(np.log(expected) + OWN_ODDS_WEIGHT * odds[likeliest]).argmax()]
         return Span(self.lines.start + int(self.firsts[chosen]), self.lines.start + int(self.ends[chosen]))
+
+
+def _lines_near(transcript: Transcript, span: Span, word_count: int) -> slice:
+    before = transcript.words_before
+    start = np.searchsorted(before, before[span.first] - word_count)
+    stop = np.searchsorted(before, before[span.end] + word_count, side="right") - 1
+    return slice(int(start), int(stop))
 
 
 def _overlap(firsts: np.ndarray, ends: np.ndarray, other_firsts: np.ndarray, other_ends: np.ndarray) -> np.ndarray:

@@ -29,6 +29,8 @@ class Features(NamedTuple):
     """Scaled by the weight of the question's own words."""
     meaning: float | None
     """The cosine, from 0 for unrelated texts to 1, and a share of that of the video's title."""
+    is_in_title: bool
+    """Whether its video's title has every stem of the question."""
     aside_count: float
     """How many of its lines are only about the lesson."""
     similarity_gap: float

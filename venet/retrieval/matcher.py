@@ -2,7 +2,7 @@
 
     retrieve   the videos that are most similar to a question, by the model and BM25
     features   the best few passages of each of those videos, with what speaks for them
-    rank       the reranker reads the best passages, and each video's best one is chosen
+    rank       the reranker reads the best passages, and the clip model chooses and scores each video's best one
     cut        a clip is cut around that passage
 
 A *similarity* is raw, on about the scale of a cosine. A *score* is calibrated to lie from 0 to 1, once, at the end.
@@ -10,14 +10,14 @@ Videos are named by their position. Every step takes many questions, so that eac
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
-from more_itertools import chunked, flatten, map_reduce, sliced, unique_everseen
+from more_itertools import chunked, flatten, map_reduce, sliced
 
 from venet.errors import VenetError
 from venet.models.base import Encoding, Model
@@ -28,6 +28,7 @@ from venet.neural.reranker import Pair, rerank
 from venet.progress import Progress, ignore_progress
 from venet.retrieval import ranker
 from venet.retrieval.bm25 import Bm25Index, Bm25Queries
+from venet.retrieval.clip_model import best_of_each_video, model_for
 from venet.retrieval.cutting import Cutter
 from venet.retrieval.features import (
     Features,
@@ -47,6 +48,8 @@ VIDEOS_PER_BLOCK = 128
 EXERCISES_PER_BLOCK = 256
 MOST_SIMILARITY = 10.0
 """A similarity is cut off at this distance from 0, which no cosine comes near."""
+REPEATED_STEMS_SHARE = 0.5
+"""Two passages that share so many of their stems are one explanation, as in a copy or a new cut of a video."""
 
 
 class NotFiniteError(VenetError):
@@ -79,6 +82,10 @@ class Shortlist(NamedTuple):
     def videos(self) -> list[int]:
         return sorted(self.similarities)
 
+    @property
+    def has_best_video(self) -> bool:
+        return self.best_similarity <= max(self.similarities.values())
+
     def only(self, videos: Iterable[int]) -> Self:
         return self._replace(similarities={video: self.similarities[video] for video in videos})
 
@@ -88,6 +95,7 @@ class Answer(NamedTuple):
 
     exercise: ExerciseContent
     passage: Passage
+    score: float
     rerank_margins: dict[Span, float]
     """For each passage that the reranker read, how far its logit lies above the lowest for this question."""
 
@@ -98,6 +106,7 @@ class Clip(NamedTuple):
     video: int
     span: Span
     score: float
+    """The estimated chance that it teaches what was asked."""
 
 
 class Networks(NamedTuple):
@@ -124,8 +133,10 @@ class Matcher:
         load_index: Callable[[], Bm25Index] | None = None,
         networks: Networks | None = None,
         progress: Progress = ignore_progress,
+        max_clip_seconds: float | None = None,
     ) -> None:
         self.transcripts = transcripts
+        self.max_clip_seconds = max_clip_seconds
         self.model = model
         self.networks = networks or Networks()
         self.progress = progress
@@ -182,13 +193,10 @@ class Matcher:
 
     def clips(self, shortlists: Sequence[Shortlist], count: int | None = None) -> list[list[Clip]]:
         """For each question, a clip of each video of its shortlist, best first. With `count`, only that many."""
-        passages = self.features(shortlists)
-        answers = [own[:count] for own in self.rank(shortlists, passages)]
+        passages = self.reranked(shortlists, self.features(shortlists))
+        answers = [self.rank(shortlist, own)[:count] for shortlist, own in zip(shortlists, passages, strict=True)]
         spans = iter(self.cut(list(flatten(answers))))
-        return [
-            [Clip(each.passage.video, next(spans), ranker.clip_score(each.passage.features)) for each in own]
-            for own in answers
-        ]
+        return [[Clip(each.passage.video, next(spans), each.score) for each in own] for own in answers]
 
     def clips_of_pairs(self, pairs: Sequence[tuple[int, ExerciseContent]]) -> list[tuple[Clip, float]]:
         """The clip of any video for any question, and that pair's own score.
@@ -228,6 +236,7 @@ class Matcher:
         exercises = [shortlist.exercise for shortlist in shortlists]
         queries = Bm25Queries(self.index, exercises)
         vectors = self._question_vectors(exercises)
+        stems = [set(stems_asked(exercise)) for exercise in exercises]
         askers: dict[int, list[int]] = defaultdict(list)
         for asker, shortlist in enumerate(shortlists):
             for video in shortlist.similarities:
@@ -241,13 +250,14 @@ class Matcher:
             meanings = None
             if vectors is not None and own_vectors:
                 meanings = passage_meanings(vectors[askers[video]], transcript, own_vectors, self._chance_cosine)
-            best = ranker.best_apart(ranker.own_logit(bm25, meanings, asides), transcript.passages)
+            best = ranker.best_apart(ranker.own_promise(bm25, meanings, asides), transcript.passages)
             for row, asker in enumerate(askers[video]):
                 shortlist = shortlists[asker]
                 for passage in best[row]:
                     features = Features(
                         bm25=float(bm25[row, passage]),
                         meaning=None if meanings is None else float(meanings[row, passage]),
+                        is_in_title=bool(stems[asker]) and stems[asker] <= transcript.title_stems,
                         aside_count=float(asides[passage]),
                         similarity_gap=shortlist.best_similarity - shortlist.similarities[video],
                         stem_count=int(queries.stem_counts[asker]),
@@ -255,8 +265,8 @@ class Matcher:
                     found[asker].append(Passage(video, transcript.passages[passage], features))
         return [ranker.best_first(passages) for passages in found]
 
-    def rank(self, shortlists: Sequence[Shortlist], passages: Sequence[list[Passage]]) -> list[list[Answer]]:
-        """For each question, the best passage of each of its videos, best first."""
+    def reranked(self, shortlists: Sequence[Shortlist], passages: Sequence[list[Passage]]) -> list[list[Passage]]:
+        """The same passages, with what the reranker makes of each question's first few."""
         waiting: dict[str, list[Pair]] = defaultdict(list)
         for shortlist, own in zip(shortlists, passages, strict=True):
             if reranker := self.networks.reranker_for(shortlist.exercise.language):
@@ -264,12 +274,32 @@ class Matcher:
                 waiting[reranker] += [(asked, self._text_of(passage)) for passage in _to_rerank(own)]
         logits = {reranker: iter(self.rerank(reranker, pairs)) for reranker, pairs in waiting.items()}
 
-        answers = []
+        read = []
         for shortlist, own in zip(shortlists, passages, strict=True):
             reranker = self.networks.reranker_for(shortlist.exercise.language)
-            own_logits = list(islice(logits[reranker], len(_to_rerank(own)))) if reranker else []
-            answers.append(_best_of_each_video(shortlist.exercise, own, own_logits))
-        return answers
+            read.append(_with_logits(own, list(islice(logits[reranker], len(_to_rerank(own))))) if reranker else own)
+        return read
+
+    def rank(self, shortlist: Shortlist, passages: list[Passage]) -> list[Answer]:
+        """The best passage of each of a question's videos, best first."""
+        model = model_for(passages[0].features)
+        logits = model.logits([passage.features for passage in passages])
+        best = [passages[position] for position in best_of_each_video(passages, logits)]
+        features = [passage.features for passage in best]
+        if shortlist.has_best_video:
+            scores = model.scores(features, self.rivals(best))
+        else:
+            scores = model.outsiders_scores(features)
+        margins = _rerank_margins(passages)
+        return [
+            Answer(shortlist.exercise, passage, score, margins[passage.video])
+            for passage, score in zip(best, scores.tolist(), strict=True)
+        ]
+
+    def rivals(self, passages: Sequence[Passage]) -> np.ndarray:
+        """For each passage, whether it says something else than the first."""
+        first, *others = (self.transcripts[each.video].distinct_stems(each.span) for each in passages)
+        return np.array([False, *(len(first & own) <= REPEATED_STEMS_SHARE * len(first | own) for own in others)])
 
     # Work in batches
 
@@ -299,9 +329,9 @@ class Matcher:
         by_video = map_reduce(range(len(answers)), lambda position: answers[position].passage.video)
         spans = {}
         for video, own_vectors in self._with_vectors(sorted(by_video), "cutting clips"):
-            cutter = Cutter(self.transcripts[video], own_vectors.lines if own_vectors else None)
+            cutter = Cutter(self.transcripts[video], own_vectors.lines if own_vectors else None, self.max_clip_seconds)
             for position in by_video[video]:
-                exercise, passage, margins = answers[position]
+                exercise, passage, _, margins = answers[position]
                 spans[position] = cutter.cut(passage.span, stems[exercise.key], vector_of.get(exercise.key), margins)
         return [spans[position] for position in range(len(answers))]
 
@@ -351,17 +381,23 @@ def _to_rerank(passages: list[Passage]) -> list[Passage]:
     return passages[: ranker.rerank_depth(passages[0].features.stem_count)]
 
 
-def _best_of_each_video(exercise: ExerciseContent, passages: list[Passage], logits: list[float]) -> list[Answer]:
+def _with_logits(passages: list[Passage], logits: list[float]) -> list[Passage]:
     """`logits` are the reranker's for the first passages. The others get the lowest of those."""
-    margins: Mapping[int, dict[Span, float]] = defaultdict(dict)
-    if logits:
-        lowest = min(logits)
-        for passage, logit in zip(passages, logits, strict=False):
-            margins[passage.video][passage.span] = round(logit - lowest, 3)
-        padded = [(logit, True) for logit in logits] + [(lowest, False)] * (len(passages) - len(logits))
-        passages = [
-            passage._replace(features=passage.features._replace(rerank_logit=logit, is_reranked=is_reranked))
-            for passage, (logit, is_reranked) in zip(passages, padded, strict=True)
-        ]
-    best = unique_everseen(ranker.best_first(passages), key=lambda passage: passage.video)
-    return [Answer(exercise, passage, margins[passage.video]) for passage in best]
+    padded = [(logit, True) for logit in logits] + [(min(logits), False)] * (len(passages) - len(logits))
+    return [
+        passage._replace(features=passage.features._replace(rerank_logit=logit, is_reranked=is_reranked))
+        for passage, (logit, is_reranked) in zip(passages, padded, strict=True)
+    ]
+
+
+def _rerank_margins(passages: list[Passage]) -> dict[int, dict[Span, float]]:
+    """The `rerank_margins` of each video."""
+    logits = {
+        (video, span): features.rerank_logit
+        for video, span, features in passages
+        if features.is_reranked and features.rerank_logit is not None
+    }
+    margins: dict[int, dict[Span, float]] = defaultdict(dict)
+    for (video, span), logit in logits.items():
+        margins[video][span] = round(logit - min(logits.values()), 3)
+    return margins

@@ -1,10 +1,9 @@
-"""How signs add up to a video's similarity and to a passage's logit. The scale is the same in every lake."""
+"""Quick, rough orders, which choose the videos and the passages that the clip model gets to judge."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from venet.retrieval.features import Features, Passage
 from venet.retrieval.transcript import Span
@@ -21,14 +20,8 @@ LONGEST_QUESTION_STEMS = int(EVEN_BLEND_STEMS / LEAST_PASSAGE_WEIGHT ** (1 / FAL
 BEST_BM25 = 1.25
 """A match of words that is taken as a cosine of 1."""
 
-# A passage's logit. A feature counts by how far it lies above its even point, where a passage is as likely as not to
-# answer.
-BM25_WEIGHT, EVEN_BM25 = 2.0, 0.5
-MEANING_WEIGHT, EVEN_MEANING = 4.0, 0.45
-ASIDE_WEIGHT = 0.2
-RERANK_WEIGHT = 0.6
-UNRANKED_LOSS = 1.0
-"""Taken from the `rerank_logit` of a passage that the reranker has not read."""
+# A passage's promise.
+BM25_WEIGHT, MEANING_WEIGHT, ASIDE_WEIGHT = 2.0, 4.0, 0.2
 GAP_WEIGHT, LEAST_GAP_WEIGHT, MOST_GAP_WEIGHT = 2.0, 1.0, 40.0
 EVEN_GAP_STEMS = 5
 
@@ -50,39 +43,32 @@ def blend(
     return total / (1 + BEST_BM25 * (passage_weights + WHOLE_VIDEO_WEIGHT))
 
 
-def own_logit(bm25: Any, meaning: Any, aside_count: Any) -> Any:
-    """The part of a logit that tells one video's passages apart. It takes numbers or arrays."""
-    by_words = BM25_WEIGHT * (bm25 - EVEN_BM25) - ASIDE_WEIGHT * aside_count
-    return by_words if meaning is None else by_words + MEANING_WEIGHT * (meaning - EVEN_MEANING)
+def own_promise(bm25: Any, meaning: Any, aside_count: Any) -> Any:
+    """The part of a passage's promise that tells one video's passages apart. It takes numbers or arrays."""
+    by_words = BM25_WEIGHT * bm25 - ASIDE_WEIGHT * aside_count
+    return by_words if meaning is None else by_words + MEANING_WEIGHT * meaning
 
 
-def logit(features: Features) -> float:
-    """The log odds that a passage answers. It is rounded, so that the last digits of a sum change no table."""
+def promise(features: Features) -> float:
+    """How much a passage is worth a closer look. It is rounded, so that the last digits of a sum change no table."""
     # A long question has many words that some passage shares by chance, so there the video's subject counts more.
     gap_weight = min(max(GAP_WEIGHT * (features.stem_count / EVEN_GAP_STEMS) ** 2, LEAST_GAP_WEIGHT), MOST_GAP_WEIGHT)
-    total = own_logit(features.bm25, features.meaning, features.aside_count) - gap_weight * features.similarity_gap
-    if features.rerank_logit is not None:
-        total += RERANK_WEIGHT * (features.rerank_logit - (0 if features.is_reranked else UNRANKED_LOSS))
-    return round(total, 4)
-
-
-def clip_score(features: Features) -> float:
-    """The logit on the scale from 0 to 1."""
-    return round(float(expit(logit(features))), 6)
+    own = own_promise(features.bm25, features.meaning, features.aside_count)
+    return round(own - gap_weight * features.similarity_gap, 4)
 
 
 def best_first(passages: Sequence[Passage]) -> list[Passage]:
-    """By logit, which still tells apart those whose scores round to 0. A tie goes to the earlier video."""
-    return sorted(passages, key=lambda passage: (-logit(passage.features), passage.video))
+    """By promise. A tie goes to the earlier video."""
+    return sorted(passages, key=lambda passage: (-promise(passage.features), passage.video))
 
 
-def best_apart(logits: np.ndarray, passages: Sequence[Span]) -> list[list[int]]:
+def best_apart(promises: np.ndarray, passages: Sequence[Span]) -> list[list[int]]:
     """For each row, its best passages, leaving out one that shares over half of its lines with a better one."""
     firsts, ends = np.array(passages).T
-    chosen: list[list[int]] = [[] for _ in logits]
-    is_open = np.ones(logits.shape, bool)
+    chosen: list[list[int]] = [[] for _ in promises]
+    is_open = np.ones(promises.shape, bool)
     for _ in range(PASSAGES_PER_VIDEO):
-        best = np.where(is_open, logits, -np.inf).argmax(axis=1)
+        best = np.where(is_open, promises, -np.inf).argmax(axis=1)
         for row in np.flatnonzero(is_open.any(axis=1)):
             chosen[row].append(int(best[row]))
         shared = np.minimum(ends, ends[best, None]) - np.maximum(firsts, firsts[best, None])

@@ -94,6 +94,10 @@ class Transcript:
         return [analyser_for(self.language).stems(line.text) for line in self.lines]
 
     @cached_property
+    def title_stems(self) -> set[str]:
+        return set(analyser_for(self.language).stems(self.title))
+
+    @cached_property
     def is_aside(self) -> np.ndarray:
         """For each line, whether it is only about the lesson: a greeting, an outline or a sign-off."""
         return np.array([bool(_ASIDE.search(line.text.lower().replace("’", "'"))) for line in self.lines])
@@ -115,6 +119,9 @@ class Transcript:
             if end == len(self.lines):
                 return passages
             first = min(next_firsts[first], end)
+
+    def distinct_stems(self, span: Span) -> set[str]:
+        return set().union(*self.stems[span.first : span.end])
 
     def boards(self, span: Span) -> list[str]:
         return list(dict.fromkeys(line.board for line in self.lines[span.first : span.end] if line.board))

@@ -56,7 +56,8 @@ def flawed_lake(demo, tmp_path_factory):
     """The demo, and a second source that gives each question something to find."""
     lake = shutil.copytree(demo.lake, tmp_path_factory.mktemp("flawed") / "lake")
     files = {
-        "videos.csv": "video_id,title,captions\nbread,Baking bread,\nagain,The Pythagorean theorem,gone.vtt\n",
+        "videos.csv": "video_id,title,captions\nbread,Baking bread,gone.vtt\nagain,The Pythagorean theorem,\n",
+        "again.txt": "A right triangle has two legs. To find how long its hypotenuse is, square the legs and add them.",
         "exercises.csv": "exercise_id,text\nwar,Which treaty ended the Thirty Years' War?\n",
         "links.csv": "video_id,skill_id\nbread,mean\n",
     }
@@ -66,6 +67,7 @@ def flawed_lake(demo, tmp_path_factory):
 
 def test_the_views_find_what_was_planted(flawed_lake):
     assert query(flawed_lake, "SELECT skill_id FROM unexplained_skills") == [("war",)]
+    assert query(flawed_lake, "SELECT video_id, has_link FROM unused_videos") == [("bread", True)]
     assert query(flawed_lake, "SELECT video_id FROM unpractised_segments") == [("bread",)]
     assert query(flawed_lake, "SELECT video_id, skill_id FROM doubted_links") == [("bread", "mean")]
     assert query(flawed_lake, "SELECT video_id, skill_id FROM unlinked_matches")[0] == ("again", "pythagorean-theorem")

@@ -5,18 +5,22 @@ import json
 import pytest
 
 from storage.lake import Lake
+from tasks.matching import snapshot_matcher
+from tasks.scoring import clips
 from tests.support.courses import command, content, keep_lines, linked_course, query, run_directly, write_files
 from tests.support.lakes import FirstNight
 from venet.errors import RunError
+from venet.retrieval import clip_model
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reranker")]
 
 
 def taught_course(folder):
     """Each question has a strong clip."""
-    for file in linked_course(folder, 12).glob("*.txt"):
-        file.write_text(f"Measure the {file.stem}. Draw the {file.stem}. " * 4)
-    return folder
+    names = [file.stem for file in sorted(linked_course(folder, 12).glob("*.txt"))]
+    videos = [{"video_id": name, "title": f"Measure and draw the {name}", "duration_seconds": 30} for name in names]
+    captions = {f"{name}.txt": f"Measure the {name}. Draw the {name}. " * 4 for name in names}
+    return write_files(folder, {"videos.jsonl": videos, **captions})
 
 
 def remove_captions(course):
@@ -102,6 +106,15 @@ def test_a_mended_source_overtakes_the_held_night_which_stays_in_the_history(lak
     nights = query(lake, "SELECT outcome, link_count, strong_share FROM nights ORDER BY run_id")
     assert nights == [("published", 12, 1), ("held", 0, 1), ("published", 12, 1)]
     assert query(lake, "SELECT measure, before, after FROM checks WHERE outcome = 'held'") == [("links", 12, 0)]
+
+
+def test_new_weights_for_clips_may_leave_fewer_strong(lake, course, monkeypatch):
+    stricter = {name: each.model_copy(update={"level": {"constant": -1}}) for name, each in clip_model.MODELS.items()}
+    monkeypatch.setattr(clip_model, "MODELS", stricter)
+    for reader in (clips, snapshot_matcher):
+        monkeypatch.setattr(reader, "MODELS_NAME", "stricter")
+    run_directly(lake)
+    assert query(lake, "SELECT after, outcome FROM checks WHERE outcome != 'passed'") == [(0, "accepted")]
 
 
 @pytest.mark.parametrize("how", [{"allow_loss": True}, {"max_lost_share": 0.4}])

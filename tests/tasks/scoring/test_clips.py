@@ -89,7 +89,41 @@ def test_where_nothing_fits_nothing_is_strong(lake, tmp_path, model):
     run_directly(lake, kitchen_course(tmp_path / "course", UNANSWERED), model=model)
     assert query(lake, STRONG) == query(lake, "FROM unlinked_matches") == []
     assert len(query(lake, "FROM unexplained_skills")) == 2
+    assert len(query(lake, "FROM unused_videos")) == len(LESSONS)
     assert len(query(lake, "FROM unpractised_segments")) == len(query(lake, "FROM segments"))
+
+
+def test_a_link_hides_no_gap(lake, tmp_path):
+    links = {"links.csv": "video_id,skill_id\neggs,war\nknives,sharpen\n"}
+    questions = {**UNANSWERED, "sharpen": QUESTIONS["sharpen"][0]}
+    run_directly(lake, write_files(kitchen_course(tmp_path / "course", questions), links))
+    assert dict(query(lake, "SELECT skill_id, has_link FROM unexplained_skills")) == {"war": True, "roots": False}
+    assert dict(query(lake, "SELECT video_id, has_link FROM unused_videos")) == {"eggs": True, "bread": False}
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["one video", "a video and its copy"])
+def test_a_clip_needs_no_other_lesson_to_beat(lake, tmp_path, count):
+    captions = (kitchen_course(tmp_path / "kitchen") / "knives.vtt").read_text()
+    questions = {**UNANSWERED, "sharpen": QUESTIONS["sharpen"][0], "empty": "Did you post?"}
+    files = {
+        "videos.jsonl": [{"video_id": f"take{number}", "title": "Kitchen"} for number in range(count)],
+        "exercises.jsonl": [{"exercise_id": name, "text": text} for name, text in questions.items()],
+        **{f"take{number}.vtt": captions for number in range(count)},
+    }
+    run_directly(lake, write_files(tmp_path / "course", files), model="embedding")
+    assert query(lake, "SELECT exercise_id FROM clips WHERE rank = 1 AND is_strong") == [("sharpen",)]
+
+
+def test_no_clip_is_longer_than_the_limit_in_the_tables_or_in_a_search(lake, tmp_path):
+    longest = "SELECT max(end_seconds - start_seconds) FROM clips"
+    one_long_sentence = {"slow.vtt": "WEBVTT\n\n00:00.000 --> 01:00.000\nSharpen slowly.\n"}
+    videos = {"videos.csv": "video_id,title\nslow,Patience\n"}
+    run_directly(lake, write_files(kitchen_course(tmp_path / "course"), one_long_sentence | videos))
+    assert query(lake, longest)[0][0] > 20
+    run_directly(lake, max_clip_seconds=10)
+    assert query(lake, longest) == [(10,)]
+    found = venet.open(lake).search("sharpen a knife")
+    assert found[0].video_id == "knives" and max(clip.end_seconds - clip.start_seconds for clip in found) <= 10
 
 
 def test_search_moments_for_and_match_give_the_published_clips(kitchen, search):

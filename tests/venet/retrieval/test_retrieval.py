@@ -10,7 +10,7 @@ from venet.models.content import ExerciseContent, SegmentContent, VideoContent
 from venet.retrieval.bm25 import Bm25Index, Bm25Queries
 from venet.retrieval.cutting import Cutter
 from venet.retrieval.matcher import Matcher
-from venet.retrieval.transcript import Line, Transcript, Transcripts
+from venet.retrieval.transcript import Line, Span, Transcript, Transcripts
 from venet.retrieval.vocabulary import Vocabulary, with_language
 from venet.text.analyser import stems_of
 
@@ -36,6 +36,26 @@ def test_passages_cover_every_line_and_a_clip_stays_on_its_passage(texts, data):
     passage = data.draw(st.sampled_from(transcript.passages))
     clip = Cutter(transcript, None).cut(passage, ["sum", "area"], None, {passage: 1.0})
     assert 0 <= clip.first < clip.end <= len(texts) and clip.first < passage.end and passage.first < clip.end
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=12), st.integers(5, 40), st.data())
+def test_a_clip_keeps_to_the_longest_that_is_allowed(texts, max_seconds, data):
+    transcript = transcript_of(*texts)
+    passage = data.draw(st.sampled_from(transcript.passages))
+    start, end = transcript.seconds(Cutter(transcript, None, max_seconds).cut(passage, ["sum", "area"], None, {}))
+    assert 0 < end - start <= max_seconds
+
+
+def test_a_clip_grows_to_the_whole_worked_example_of_a_long_question():
+    question = stems_of(
+        "A train leaves the station at noon with a speed of sixty miles. When does it reach the bridge?"
+    )
+    steps = ["The train leaves the station.", "Its speed is sixty miles.", "By noon it should reach the bridge."]
+    before = [f"Triangle number {number} has three corners and three sides." for number in range(60)]
+    after = [f"Circle number {number} is round and has one radius." for number in range(60)]
+    transcript = transcript_of(*before, *steps * 20, *after)
+    clip = Cutter(transcript, None).cut(Span(85, 95), question, None, {})
+    assert clip == Span(60, 120)
 
 
 def test_the_index_orders_videos_as_bm25s_does_and_survives_saving():
