@@ -10,10 +10,10 @@ demo: $(INSTALLED)
 serve: $(INSTALLED)
 	$(BIN)/venet serve
 
-# A flow spends much of its time waiting for Prefect's server, so two workers fit on two cores.
+# A flow spends much of its time waiting for Prefect's server, so three workers fit on two cores.
 # The tests start many processes, and each would compile the source again if it could not keep its bytecode.
 test: $(INSTALLED) browser
-	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 # Without the tests that run a refresh, a pretrained model, a browser or a server.
 quick: $(INSTALLED)

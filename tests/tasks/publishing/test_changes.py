@@ -2,6 +2,7 @@
 
 import shutil
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -135,7 +136,7 @@ def test_a_setting_redoes_only_the_stages_that_depend_on_it(lake, course):
     assert last_run_work(lake) == {}
     recorded = Lake(lake).manifest()
     assert recorded.settings["max_epochs"] == 2 and list(recorded.sources) == [str(course)]
-    assert recorded.code_version.startswith("0.1.0+") and recorded.model.name == "embedding"
+    assert recorded.code_version.startswith(f"{version('venet')}+") and recorded.model.name == "embedding"
 
 
 def test_a_transient_fault_is_retried_at_once_and_a_lasting_one_on_request(lake, course):

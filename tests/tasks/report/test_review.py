@@ -125,15 +125,22 @@ def test_two_browsers_share_a_queue_with_one_key_a_match_and_the_next_refresh_ob
         expect(anna.locator("#finished")).to_contain_text("Nothing is left")
 
 
-def test_a_local_clip_is_playing_and_a_mark_that_is_not_saved_says_so(browser, lake):
+def test_a_local_clip_is_playing_and_a_mark_that_is_not_saved_says_so(browser, lake, tmp_path):
+    question = "Add fractions with a common denominator. The area of a circle needs its radius."
+    more = {
+        "exercises.jsonl": [{"exercise_id": "both", "text": question}],
+        "videos.csv": "video_id,title\nagain,Again\n",
+        "again.txt": f"{question} {question}",
+    }
+    run_directly(lake, write_files(tmp_path / "more", more), read_board=False)
     with watched_page(browser, []) as page:
         with serving(lake) as address:
             httpx.post(
                 f"{address}/api/marks",
-                json={"video_id": "circles", "skill_id": "circles", "verdict": "wrong"},
+                json={"video_id": "again", "skill_id": "both", "verdict": "wrong"},
                 trust_env=False,
             ).raise_for_status()
-            page.goto(f"{address}/queue/?skill=circles")
+            page.goto(f"{address}/queue/?skill=both")
             expect(page.locator("#video")).to_have_text("lesson")
             expect(page.locator("video")).to_have_js_property("paused", False)
             assert page.evaluate(LOWEST_CONTRAST)[0] >= 4.5

@@ -204,7 +204,8 @@ def test_a_missing_reranker_is_named_and_never_worsens_published_clips(lake, tmp
     course = kitchen_course(tmp_path / "course")
     summary = run_directly(lake, course, model=None, reranker=str(course))
     assert str(course) in summary.notices[0] and "VENET_RERANKER" in summary.notices[0]
-    assert set(query(lake, STRONG)) <= RIGHT_PAIRS and len(query(lake, STRONG)) >= 4
+    assert set(query(lake, "SELECT exercise_id, video_id FROM clips WHERE rank = 1")) >= RIGHT_PAIRS
+    assert set() < set(query(lake, STRONG)) <= RIGHT_PAIRS
     assert run_directly(lake, model=None, reranker="none").notices == []
 
     assert "ms-marco" in run_directly(lake, model=None).reading["reranker"]
