@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from venet.models.base import ModelSettings
 from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
@@ -27,8 +27,7 @@ class CachedEncoder(TextEncoder):
     ) -> list[np.ndarray]:
         encode = partial(self._in_half_precision, progress=progress, label=label)
         found = self._cache.many(VECTORS, items, lambda texts: [self.name, texts], encode, ITEMS_PER_PACK)
-        by_position = {position: vectors.astype(np.float32) for position, vectors in found}
-        return [by_position[position] for position in range(len(items))]
+        return in_order((position, vectors.astype(np.float32)) for position, vectors in found)
 
 
 def with_cached_vectors(settings: ModelSettings, cache: StageCache) -> ModelSettings:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from tasks.catalog.languages import is_english
 from tasks.matching.cached_encoder import CachedEncoder
 from tasks.matching.stored_model import CachedModel
 from tasks.matching.word_index import load_word_index
-from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from tasks.runtime.workers import StageContext
 from venet.models.base import Encoding, Model
 from venet.models.content import ExerciseContent
@@ -25,9 +25,6 @@ from venet.retrieval.matcher import VIDEOS_PER_BLOCK, Answer, Clip, Matcher, Net
 from venet.retrieval.transcript import Span, Transcripts
 from venet.retrieval.vocabulary import Vocabulary
 from venet.text.languages import ENGLISH
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LOGITS = Stage("reranker logits", version=1, result_type=float)
 CUTS = Stage("cuts", version=2, result_type=Span)
@@ -141,12 +138,11 @@ class SnapshotMatcher(Matcher):
             yield from workers.in_blocks("score videos", job, videos, VIDEOS_PER_BLOCK)
 
     def rerank(self, reranker: str, pairs: Sequence[Pair]) -> list[float]:
-        return self._cached(
-            LOGITS, pairs, lambda pair: [reranker, pair], partial(self._rerank, reranker), PAIRS_PER_JOB
-        )
+        compute = partial(self._rerank, reranker)
+        return in_order(self._question_cache.many(LOGITS, pairs, lambda pair: [reranker, pair], compute, PAIRS_PER_JOB))
 
     def cut(self, answers: Sequence[Answer]) -> list[Span]:
-        return self._cached(CUTS, answers, self._cut_inputs, super().cut, RESULTS_PER_PACK)
+        return in_order(self._question_cache.many(CUTS, answers, self._cut_inputs, super().cut, RESULTS_PER_PACK))
 
     def _cached_clips(self, shortlists: Sequence[Shortlist], count: int | None) -> list[list[Clip]]:
         find_clips = super().clips
@@ -156,23 +152,13 @@ class SnapshotMatcher(Matcher):
                 videos = shortlist.videos
                 yield [clip._replace(video=videos.index(clip.video)) for clip in clips]
 
-        found = self._cached(ANSWERS, shortlists, partial(self._answer_inputs, count), find, RESULTS_PER_PACK)
+        inputs_of = partial(self._answer_inputs, count)
+        found = in_order(self._question_cache.many(ANSWERS, shortlists, inputs_of, find, RESULTS_PER_PACK))
         videos_by_question = (shortlist.videos for shortlist in shortlists)
         return [
             [clip._replace(video=videos[clip.video]) for clip in clips]
             for videos, clips in zip(videos_by_question, found, strict=True)
         ]
-
-    def _cached(
-        self,
-        stage: Stage[Result],
-        items: Sequence[Item],
-        inputs_of: Callable[[Item], Sequence[Any]],
-        compute: Callable[[list[Item]], Iterable[Result]],
-        saved_together: int,
-    ) -> list[Result]:
-        found = dict(self._question_cache.many(stage, items, inputs_of, compute, saved_together))
-        return [found[position] for position in range(len(items))]
 
     def _answer_inputs(self, count: int | None, shortlist: Shortlist) -> list[Any]:
         exercise = shortlist.exercise

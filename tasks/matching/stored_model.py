@@ -14,7 +14,7 @@ from storage.errors import LakeError
 from storage.lake import Lake
 from storage.manifest import StoredModel
 from tasks.matching.cached_encoder import with_cached_vectors
-from tasks.runtime.stage_cache import Stage, StageCache
+from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from tasks.runtime.workers import StageContext, release_freed_memory
 from venet.models import model_class
 from venet.models.base import Encoding, Model, ModelSettings
@@ -43,16 +43,14 @@ class CachedModel:
         self._stage = Stage(encodings_stage(stored.path), kind.version, np.ndarray)
 
     def videos(self, videos: Sequence[VideoContent], cache: StageCache) -> list[Encoding]:
-        by_position = dict(self._encodings("videos", videos, cache))
-        return [by_position[position] for position in range(len(videos))]
+        return in_order(self._encodings("videos", videos, cache))
 
     def exercises(self, exercises: Sequence[ExerciseContent], cache: StageCache) -> Encoding:
         """One row an exercise."""
         rows = peekable(self._encodings("exercises", exercises, cache))
         _, first_row = rows.peek()
         if sparse.issparse(first_row):
-            by_position = dict(rows)
-            return stacked([by_position[position] for position in range(len(exercises))])
+            return stacked(in_order(rows))
 
         # For a large course this is the largest thing in memory, so each row goes straight into it.
         if len(exercises) >= MANY_EXERCISES:

@@ -171,6 +171,12 @@ class StageCache:
         return result
 
 
+def in_order(found: Iterable[tuple[int, Result]]) -> list[Result]:
+    """The results that `StageCache.many` gives, in the order of its items."""
+    by_position = dict(found)
+    return [by_position[position] for position in range(len(by_position))]
+
+
 def _packed(result: Any) -> bytes:
     if not isinstance(result, np.ndarray):
         return json.dumps(result).encode()

@@ -397,7 +397,8 @@ def _rerank_margins(passages: list[Passage]) -> dict[int, dict[Span, float]]:
         for video, span, features in passages
         if features.is_reranked and features.rerank_logit is not None
     }
+    lowest = min(logits.values(), default=0.0)
     margins: dict[int, dict[Span, float]] = defaultdict(dict)
     for (video, span), logit in logits.items():
-        margins[video][span] = round(logit - min(logits.values()), 3)
+        margins[video][span] = round(logit - lowest, 3)
     return margins
