@@ -46,6 +46,11 @@ def split_rows(rows: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
     return np.split(rows, np.cumsum(sizes)[:-1])
 
 
+def runs(firsts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The positions within runs of these sizes that start at `firsts`, one run after the other."""
+    return np.arange(sizes.sum()) + (firsts + sizes - sizes.cumsum()).repeat(sizes)
+
+
 def blocks(count: int) -> Iterator[slice]:
     return (slice(first, first + ROWS_PER_BLOCK) for first in range(0, count, ROWS_PER_BLOCK))
 

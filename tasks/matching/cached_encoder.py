@@ -9,6 +9,7 @@ import numpy as np
 from storage.cache import PACKS_FOLDER
 from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from venet.models.base import ModelSettings
+from venet.models.content import VideoContent
 from venet.neural.devices import runs_on_cpu
 from venet.neural.encoder import TextEncoder
 from venet.progress import Progress, ignore_progress
@@ -48,6 +49,11 @@ class CachedEncoder(TextEncoder):
         if not (self._cache.lake.cache_path / PACKS_FOLDER / GPU_VECTORS.name).is_dir():
             return on_cpu(items)
         return through(StageCache(self._cache.lake, is_read_only=True), GPU_VECTORS, on_cpu, items)
+
+
+def video_inputs(encoder_name: str | None, video: VideoContent) -> list[str | None]:
+    """The inputs of all that is cached of a video's sentence vectors."""
+    return [encoder_name, video.key]
 
 
 def with_cached_vectors(settings: ModelSettings, cache: StageCache) -> ModelSettings:

@@ -11,7 +11,7 @@ from storage.cache import name_in_course
 from storage.manifest import NO_COURSE, Manifest, Reading
 from tasks.catalog.catalog import Catalog
 from tasks.catalog.languages import is_english
-from tasks.matching.cached_encoder import CachedEncoder
+from tasks.matching.cached_encoder import CachedEncoder, video_inputs
 from tasks.matching.guide import Guide
 from tasks.matching.stored_model import CachedModel
 from tasks.matching.word_index import load_word_index
@@ -25,6 +25,7 @@ from venet.neural.reranker import Pair, RerankerError, rerank
 from venet.retrieval.bm25 import Bm25Index
 from venet.retrieval.calibration import Calibration
 from venet.retrieval.clip_model import MODELS_NAME
+from venet.retrieval.forward_index import ForwardIndex
 from venet.retrieval.matcher import VIDEOS_PER_BLOCK, Answer, AskedVideos, Clip, Matcher, Networks
 from venet.retrieval.shortlist import SHORTLIST_VIDEOS, Shortlist
 from venet.retrieval.transcript import Span, Transcripts
@@ -32,6 +33,7 @@ from venet.retrieval.vocabulary import Vocabulary
 from venet.text.languages import ENGLISH
 
 LOGITS = Stage("reranker logits", version=1, result_type=float)
+FORWARD_INDEXES = Stage("forward indexes", version=1, result_type=bytes)
 CUTS = Stage("cuts", version=4, result_type=Span)
 ANSWERS = Stage("answers", version=5, result_type=list[Clip])
 """A question's clips. Each names its video by its position on the shortlist, which outlasts changes of the catalog."""
@@ -152,6 +154,18 @@ class SnapshotMatcher(Matcher):
         if not self._stored:
             return super().encode_exercises(exercises)
         return self._stored.exercises(exercises, self._question_cache)
+
+    def index_videos(self, videos: Sequence[int]) -> Iterable[ForwardIndex]:
+        index_videos = super().index_videos
+
+        def compute(missing: list[int]) -> Iterator[bytes]:
+            return map(ForwardIndex.to_bytes, index_videos(missing))
+
+        def inputs_of(video: int) -> list[str | None]:
+            return video_inputs(self.reading.encoder, self.transcripts.videos[video])
+
+        found = self.cache.many(FORWARD_INDEXES, videos, inputs_of, compute, RESULTS_PER_PACK)
+        return map(ForwardIndex.from_bytes, in_order(found))
 
     def compare(self, videos: Sequence[Encoding], exercises: Encoding) -> Iterator[np.ndarray]:
         workers = self._context.workers

@@ -10,11 +10,12 @@ from storage.cache import Packs, encodings_stage
 from storage.lake import Lake
 from storage.manifest import Manifest
 from tasks.catalog.catalog import Catalog
-from tasks.matching.cached_encoder import GPU_VECTORS, VECTORS
+from tasks.matching.cached_encoder import GPU_VECTORS, VECTORS, video_inputs
+from tasks.matching.snapshot_matcher import FORWARD_INDEXES
 from tasks.runtime.stage_cache import Stage
 from tasks.scoring.copies import SKETCHES, sketch_inputs
 from tasks.scoring.library import load_library, openings
-from tasks.scoring.vectors import VIDEO_VECTOR, video_vector_inputs
+from tasks.scoring.vectors import VIDEO_VECTOR
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.models.content import TrainingCorpus
@@ -48,14 +49,16 @@ def free_packed_vectors(lake: Lake, manifest: Manifest) -> None:
         Packs(lake.cache_path, name).keep_only(keys)
 
 
-def _needed_vectors(catalog: Catalog, manifest: Manifest) -> Iterator[tuple[Stage[np.ndarray], list[list[Any]]]]:
+def _needed_vectors(catalog: Catalog, manifest: Manifest) -> Iterator[tuple[Stage[Any], list[list[Any]]]]:
     """For each stage that caches vectors, the inputs that one course has."""
     if model := manifest.model:
         stage = Stage[np.ndarray](encodings_stage(model.path), model_class(model.name).version)
         yield stage, [[item.key] for items in (catalog.videos, catalog.exercises) for item in items]
     reading = manifest.reading
     encoder_name = reading.encoder if reading else None
-    yield VIDEO_VECTOR, [video_vector_inputs(catalog, encoder_name, video) for video in range(len(catalog.videos))]
+    of_videos = [video_inputs(encoder_name, video) for video in catalog.videos]
+    yield VIDEO_VECTOR, of_videos
+    yield FORWARD_INDEXES, of_videos
     yield SKETCHES, [sketch_inputs(video.key) for video in catalog.videos]
     if encoder_name:
         names = {encoder_name, str(manifest.settings.get("encoder"))}  # related videos may use the second

@@ -190,6 +190,8 @@ def in_order(found: Iterable[tuple[int, Result]]) -> list[Result]:
 
 
 def _packed(result: Any) -> bytes:
+    if isinstance(result, bytes):
+        return result
     if not isinstance(result, np.ndarray):
         return json.dumps(result).encode()
     content = io.BytesIO()
@@ -198,6 +200,8 @@ def _packed(result: Any) -> bytes:
 
 
 def _unpacked(stage: Stage[Result], stored: bytes) -> Any:
+    if stage.result_type is bytes:
+        return stored
     if stage.result_type is np.ndarray:
         header_size = stored.index(b"\n", NPY_PREFIX_BYTES) + 1
         shape, is_by_column, kind = _layout(stored[:header_size])

@@ -11,7 +11,7 @@ from storage.manifest import TableFiles
 from storage.parquet import TableWriter, writing
 from storage.tables import EXERCISE_VECTORS, VIDEO_VECTORS
 from tasks.catalog.catalog import Catalog, content_files
-from tasks.matching.cached_encoder import CachedEncoder
+from tasks.matching.cached_encoder import CachedEncoder, video_inputs
 from tasks.runtime.draft import Draft
 from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from venet.models.content import ExerciseContent
@@ -39,8 +39,13 @@ def vector_tables(cache: StageCache, draft: Draft, device: str, progress: Progre
         with writing(lake, [VIDEO_VECTORS, EXERCISE_VECTORS], into=files) as writers:
             own = catalog.videos_of(draft.course).tolist()
             compute = partial(_of_videos, catalog, encoder, progress)
-            inputs_of = partial(video_vector_inputs, catalog, encoder_name)
-            found = cache.many(VIDEO_VECTOR, own, inputs_of, compute, ITEMS_PER_BLOCK)
+            found = cache.many(
+                VIDEO_VECTOR,
+                own,
+                lambda video: video_inputs(encoder_name, catalog.videos[video]),
+                compute,
+                ITEMS_PER_BLOCK,
+            )
             if own:
                 ids = [catalog.video_ids[video] for video in own]
                 _add(writers[VIDEO_VECTORS.name], "video_id", ids, np.stack(in_order(found)))
@@ -51,10 +56,6 @@ def vector_tables(cache: StageCache, draft: Draft, device: str, progress: Progre
 
     inputs = [draft.course, encoder_name, content_files(manifest.tables)]
     return cache.once(VECTORS, inputs, write, is_intact=lambda files: all(map(lake.is_intact, files.values())))
-
-
-def video_vector_inputs(catalog: Catalog, encoder_name: str | None, video: int) -> list[str | None]:
-    return [encoder_name, catalog.videos[video].key]
 
 
 def _of_videos(

@@ -16,6 +16,7 @@ from venet.models.content import ExerciseContent
 from venet.models.texts import stems_asked
 from venet.retrieval.transcript import Transcript
 from venet.text.analyser import analyser_for
+from venet.vectors import runs
 
 SATURATION, LENGTH_NORMALISATION = 1.2, 0.75
 """BM25's k1 and b, as in Lucene."""
@@ -172,12 +173,11 @@ class Bm25Queries:
     """Some questions against an index. Each score is scaled by its question's own weight, so that all compare."""
 
     def __init__(self, index: Bm25Index, exercises: Sequence[ExerciseContent]) -> None:
-        questions = [stems_asked(exercise) for exercise in exercises]
+        asked = [checksums(stems_asked(exercise)) for exercise in exercises]
         self._first_passages = index.first_passages
         self.passages_per_video = index.passages.counted_documents / max(index.videos.counted_documents, 1)
-        self.distinct_stems = [set(stems) for stems in questions]
+        self.distinct_stems = [set(stems.tolist()) for stems in asked]
         self.stem_counts = np.array([len(stems) for stems in self.distinct_stems])
-        asked = [checksums(each) for each in questions]
         stems, pairs = _Asked(index, asked), _Asked(index, [_pairs(each) for each in asked])
         used = np.union1d(stems.known_rows, pairs.known_rows)
         self._passages = index.passages.matrix[used].T.tocsr()
@@ -235,8 +235,7 @@ def checksums(terms: Iterable[str]) -> np.ndarray:
 def _passages_of(first_passages: np.ndarray, videos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The passages of these videos, and where each video's begin among them."""
     counts = np.diff(first_passages)[videos]
-    edges = np.concatenate([[0], counts.cumsum()])
-    return np.arange(edges[-1]) + np.repeat(first_passages[videos] - edges[:-1], counts), edges
+    return runs(first_passages[videos], counts), np.concatenate([[0], counts.cumsum()])
 
 
 def _passage_terms(transcript: Transcript, said: np.ndarray) -> list[np.ndarray]:

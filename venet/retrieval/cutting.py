@@ -1,15 +1,15 @@
 """Choosing where a clip starts and ends, around the passage that answers best."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from venet.retrieval.boundaries import boundary_odds
-from venet.retrieval.features import SpanVectors
+from venet.retrieval.forward_index import ForwardIndex
+from venet.retrieval.span_vectors import SpanVectors
 from venet.retrieval.transcript import Span, Transcript, corner_sums, span_sums
+from venet.vectors import runs
 
 REACH_WORDS = 130
 """How far beyond its passage a clip may start or end."""
@@ -58,31 +58,34 @@ class Cutter:
     Nothing here depends on the rest of the course, so a clip can be kept from night to night.
     """
 
-    def __init__(self, transcript: Transcript, vectors: np.ndarray | None, max_seconds: float | None = None) -> None:
+    def __init__(
+        self, transcript: Transcript, index: ForwardIndex, vectors: np.ndarray | None, max_seconds: float | None = None
+    ) -> None:
         self._transcript, self._vectors = transcript, vectors
         self._max_seconds = max_seconds or np.inf
-        self._starts, self._ends = np.array([(line.start_seconds, line.end_seconds) for line in transcript.lines]).T
-        self._stem_counts = np.array([len(stems) for stems in transcript.stems])
-        self._word_counts = transcript.word_counts.astype(np.float32)
-        self._odds = boundary_odds(transcript, vectors)
-        self._lines_with: dict[str, list[int]] = {}
-        for line, stems in enumerate(transcript.stems):
-            for stem in stems:
-                self._lines_with.setdefault(stem, []).append(line)
-        repeats = (pair for lines in self._lines_with.values() for pair in pairwise(lines))
-        self._earlier_lines, self._later_lines = np.array(list(repeats), int).reshape(-1, 2).T
+        self._starts = np.array([line.start_seconds for line in transcript.lines])
+        self._ends = np.array([line.end_seconds for line in transcript.lines])
+        self._stem_counts = np.diff(index.stems_before)
+        self._word_counts = index.word_counts.astype(np.float32)
+        self._odds, self._is_aside = index.boundary_odds, index.is_aside
+        by_stem = index.stems.argsort(kind="stable")
+        self._stems = index.stems[by_stem]
+        self._lines = np.arange(len(self._starts)).repeat(self._stem_counts)[by_stem]
+        """The line of each of `_stems`."""
+        is_repeat = self._stems[1:] == self._stems[:-1]
+        self._earlier_lines, self._later_lines = self._lines[:-1][is_repeat], self._lines[1:][is_repeat]
         """For each time that a stem is said again, the line where it was last said and the line where it is now."""
         self._candidates: dict[tuple[Span, Span], _Candidates] = {}
 
     def cut(
         self,
         passage: Span,
-        stems: Sequence[str],
+        stems: np.ndarray,
         question: np.ndarray | None,
         margins: Mapping[Span, float],
         within: Span | None = None,
     ) -> Span:
-        """The question comes as its stems and its vector. `margins` are the reranker's, for passages that it read."""
+        """The question comes as its distinct stems and its vector. `margins` are the reranker's, for what it read."""
         if not self._transcript.is_spoken:
             return passage
         within = within or Span(0, len(self._starts))
@@ -97,12 +100,12 @@ class Cutter:
         if margins:
             weight = RERANKER_WEIGHT * MOST_MARGIN / max(*margins.values(), MOST_MARGIN)
             odds += weight * np.max([np.sqrt(spans.overlaps(each)) * margins[each] for each in margins], axis=0)
-        return self._grown(spans.surest(odds), counts, len(set(stems)), is_allowed)
+        return self._grown(spans.surest(odds), counts, len(stems), is_allowed)
 
     def _weighed(self, spans: "_Spans") -> _Candidates:
         sizes, vectors = self._word_counts[spans.lines], None
         if self._vectors is not None:
-            vectors = SpanVectors(self._vectors[spans.lines], sizes, spans.firsts, spans.ends)
+            vectors = SpanVectors.of(self._vectors[spans.lines], sizes, spans.firsts, spans.ends)
         half_saturations = LEAST_SATURATION + spans.sums(sizes)[:, None] / WORDS_PER_SATURATION
         return _Candidates(spans, self._prior(spans), half_saturations, vectors)
 
@@ -127,18 +130,19 @@ class Cutter:
         is_short_enough = (self._ends[ends - 1] - self._starts[firsts] <= self._max_seconds) | (ends - firsts == 1)
         return is_short_enough & (within.first <= firsts) & (ends <= within.end)
 
-    def _counts_by_line(self, stems: Sequence[str]) -> np.ndarray:
+    def _counts_by_line(self, stems: np.ndarray) -> np.ndarray:
         """Shaped (lines, those of the stems that the video says)."""
-        said = [self._lines_with[stem] for stem in dict.fromkeys(stems) if stem in self._lines_with]
+        firsts, ends = self._stems.searchsorted(stems), self._stems.searchsorted(stems, side="right")
+        is_said = firsts < ends
+        firsts, counts = firsts[is_said], (ends - firsts)[is_said]
         line_count = len(self._word_counts)
-        cells = np.fromiter(chain.from_iterable(said), int)
-        cells += (line_count * np.arange(len(said))).repeat([len(lines) for lines in said])
-        return np.bincount(cells, minlength=len(said) * line_count).reshape(len(said), line_count).T
+        cells = self._lines[runs(firsts, counts)] + (line_count * np.arange(len(counts))).repeat(counts)
+        return np.bincount(cells, minlength=len(counts) * line_count).reshape(len(counts), line_count).T
 
     def _prior(self, spans: "_Spans") -> np.ndarray:
         """The log odds that a span is one whole explanation, whatever was asked."""
         gaps = self._odds[spans.lines.start : spans.lines.stop + 1]
-        is_aside = self._transcript.is_aside[spans.lines]
+        is_aside = self._is_aside[spans.lines]
         crossings = np.logaddexp(0, gaps[:-1] - CROSSING_ODDS)
         edges = gaps[spans.firsts] + gaps[spans.ends]
         crossed = spans.sums(crossings) - crossings[spans.firsts]

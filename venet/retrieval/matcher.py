@@ -11,7 +11,7 @@ Videos are named by their position. Every step takes many questions, so that eac
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -28,10 +28,11 @@ from venet.neural.encoder import TextEncoder
 from venet.neural.reranker import Pair, rerank
 from venet.progress import Progress, ignore_progress
 from venet.retrieval import ranker
-from venet.retrieval.bm25 import Bm25Index, Bm25Queries
+from venet.retrieval.bm25 import Bm25Index, Bm25Queries, checksums
 from venet.retrieval.clip_model import Contest, as_reranker_confirms, best_of_each_video, model_for
 from venet.retrieval.cutting import Cutter, room_around
 from venet.retrieval.features import Passage, VideoVectors, chance_cosine, video_vectors
+from venet.retrieval.forward_index import ForwardIndex
 from venet.retrieval.passages import PassageFinder
 from venet.retrieval.reranking import rerank_margins, to_rerank, with_logits
 from venet.retrieval.self_reports import has_content
@@ -129,6 +130,7 @@ class Matcher:
         self.progress = progress
         self._load_index = load_index or (lambda: Bm25Index.of(transcripts.all()))
         self._encoded_videos: dict[int, Encoding] = {}
+        self._forward_indexes: dict[int, ForwardIndex] = {}
         self._last_vectors: dict[int, VideoVectors] = {}
         self._last_encoded: tuple[list[str], Encoding] | None = None
 
@@ -260,13 +262,14 @@ class Matcher:
         encodings = self._exercise_encodings(exercises) if self.model.has_known_scale else None
         if encodings is not None:
             self.video_encodings(finder.videos)  # in one batch
+        indexes = self._indexed(finder.videos)
         for video, vectors in self._with_vectors(finder.videos, "finding passages"):
             subjects = None
             if encodings is not None:
                 (subjects,) = self.model.video_similarities(
                     self.video_encodings([video]), encodings[finder.askers[video]]
                 )
-            finder.read(video, self.transcripts[video], vectors, subjects)
+            finder.read(video, indexes[video], vectors, subjects)
         return [ranker.best_first(passages) for passages in finder.found]
 
     def reranked(self, shortlists: Sequence[Shortlist], passages: Sequence[list[Passage]]) -> list[list[Passage]]:
@@ -295,7 +298,8 @@ class Matcher:
 
     def rivals(self, passages: Sequence[Passage]) -> np.ndarray:
         """For each passage, whether it says something else than the first."""
-        first, *others = (self.transcripts[each.video].distinct_stems(each.span) for each in passages)
+        indexes = self._indexed([each.video for each in passages])
+        first, *others = (indexes[each.video].distinct_stems(each.span) for each in passages)
         return np.array([False, *(len(first & own) <= REPEATED_STEMS_SHARE * len(first | own) for own in others)])
 
     # Work in batches
@@ -310,6 +314,10 @@ class Matcher:
     def encode_exercises(self, exercises: Sequence[ExerciseContent]) -> Encoding:
         return stacked([self.model.encode_exercises(some) for some in sliced(exercises, EXERCISES_PER_BLOCK)])
 
+    def index_videos(self, videos: Sequence[int]) -> Iterable[ForwardIndex]:
+        for video, vectors in self._with_vectors(videos, "indexing videos"):
+            yield ForwardIndex.of(self.transcripts[video], vectors.lines if vectors else None)
+
     def compare(self, videos: Sequence[Encoding], exercises: Encoding) -> Iterable[np.ndarray]:
         """The model's own similarities, for `VIDEOS_PER_BLOCK` videos at a time."""
         return (self.model.video_similarities(some, exercises) for some in sliced(videos, VIDEOS_PER_BLOCK))
@@ -320,18 +328,26 @@ class Matcher:
     def cut(self, answers: Sequence[Answer]) -> list[Span]:
         """The clip around each passage."""
         exercises = {answer.exercise.key: answer.exercise for answer in answers}
-        stems = {key: stems_asked(exercise) for key, exercise in exercises.items()}
+        stems = {key: checksums(dict.fromkeys(stems_asked(exercise))) for key, exercise in exercises.items()}
         vectors = self._question_vectors(list(exercises.values())) if answers else None
         vector_of = {} if vectors is None else dict(zip(exercises, vectors, strict=True))
         by_video = map_reduce(range(len(answers)), lambda position: answers[position].passage.video)
+        indexes = self._indexed(sorted(by_video))
         spans = {}
         for video, own_vectors in self._with_vectors(sorted(by_video), "cutting clips"):
-            cutter = Cutter(self.transcripts[video], own_vectors.lines if own_vectors else None, self.max_clip_seconds)
+            line_vectors = own_vectors.lines if own_vectors else None
+            cutter = Cutter(self.transcripts[video], indexes[video], line_vectors, self.max_clip_seconds)
             for position in by_video[video]:
                 exercise, passage, _, margins, within = answers[position]
                 question = stems[exercise.key], vector_of.get(exercise.key)
                 spans[position] = cutter.cut(passage.span, *question, margins, within)
         return [spans[position] for position in range(len(answers))]
+
+    def _indexed(self, videos: Sequence[int]) -> Mapping[int, ForwardIndex]:
+        """The forward indexes of at least these videos."""
+        if missing := [video for video in videos if video not in self._forward_indexes]:
+            self._forward_indexes.update(zip(missing, self.index_videos(missing), strict=True))
+        return self._forward_indexes
 
     def _exercise_encodings(self, exercises: Sequence[ExerciseContent]) -> Encoding:
         """The last ones are kept, since a search needs its query's at two steps."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from venet.retrieval import ranker
 from venet.retrieval.bm25 import Bm25Queries
-from venet.retrieval.features import Features, Passage, VideoVectors, aside_counts, passage_meanings
+from venet.retrieval.features import Features, Passage, VideoVectors, passage_meanings
+from venet.retrieval.forward_index import ForwardIndex
 from venet.retrieval.shortlist import Shortlist
-from venet.retrieval.transcript import Transcript
+from venet.retrieval.transcript import Span
 
 
 class PassageFinder:
@@ -33,33 +34,32 @@ class PassageFinder:
         self.found: list[list[Passage]] = [[] for _ in shortlists]
         """For each question, the passages so far."""
 
-    def read(
-        self, video: int, transcript: Transcript, vectors: VideoVectors | None, subjects: np.ndarray | None
-    ) -> None:
+    def read(self, video: int, index: ForwardIndex, vectors: VideoVectors | None, subjects: np.ndarray | None) -> None:
         """`subjects` has each asker's `subject_similarity`, if the model gives that."""
         askers = self.askers[video]
-        asides, bm25 = aside_counts(transcript), self._queries.in_passages(video, askers)
+        bm25 = self._queries.in_passages(video, askers)
         meanings = titles = None
         if self._question_vectors is not None and vectors:
-            meanings, titles = passage_meanings(
-                self._question_vectors[askers], transcript, vectors, self._chance_cosine
-            )
-        best = ranker.best_apart(ranker.own_promise(bm25, meanings, asides), transcript.passages, self._per_video)
+            meanings, titles = passage_meanings(self._question_vectors[askers], index, vectors, self._chance_cosine)
+        promises = ranker.own_promise(bm25, meanings, index.aside_counts)
+        best = ranker.best_apart(promises, index.passages, self._per_video)
+        spans, asides = index.passages.T.tolist(), index.aside_counts.tolist()
+        title_stems = set(index.title_stems.tolist())
 
         for row, asker in enumerate(askers):
             shortlist, stems = self._shortlists[asker], self._queries.distinct_stems[asker]
             for passage in best[row]:
-                meaning = None if meanings is None else float(meanings[row, passage])
+                meaning = None if meanings is None else meanings.item(row, passage)
                 features = Features(
-                    bm25=float(bm25[row, passage]),
+                    bm25=bm25.item(row, passage),
                     meaning=meaning,
-                    title_meaning=None if titles is None else float(titles[row]),
-                    subject_similarity=meaning if subjects is None else float(subjects[row]),
-                    is_in_title=bool(stems) and stems <= transcript.title_stems,
-                    aside_count=float(asides[passage]),
+                    title_meaning=None if titles is None else titles.item(row),
+                    subject_similarity=meaning if subjects is None else subjects.item(row),
+                    is_in_title=bool(stems) and stems <= title_stems,
+                    aside_count=asides[passage],
                     similarity_gap=shortlist.best_similarity - shortlist.similarities[video],
                     stem_count=len(stems),
                     is_linked=video in shortlist.guidance.linked,
                     is_near=video in shortlist.guidance.near,
                 )
-                self.found[asker].append(Passage(video, transcript.passages[passage], features))
+                self.found[asker].append(Passage(video, Span(*spans[passage]), features))

@@ -1,12 +1,12 @@
 """Quick, rough orders, which choose the videos and the passages that the clip model gets to judge."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from venet.retrieval.features import Features, Passage
-from venet.retrieval.transcript import Span
 
 # A video's similarity.
 EVEN_BLEND_STEMS = 4.5
@@ -69,15 +69,15 @@ def best_first(passages: Sequence[Passage]) -> list[Passage]:
     return sorted(passages, key=lambda passage: (-promise(passage.features), passage.video))
 
 
-def best_apart(promises: np.ndarray, passages: Sequence[Span], count: int) -> list[list[int]]:
+def best_apart(promises: np.ndarray, passages: np.ndarray, count: int) -> list[list[int]]:
     """For each row, its best passages, leaving out one that shares over half of its lines with a better one."""
-    firsts, ends = np.array(passages).T
+    firsts, ends = passages
     chosen: list[list[int]] = [[] for _ in promises]
     is_open = np.ones(promises.shape, bool)
-    for _ in range(min(count, len(passages))):
+    for _ in range(min(count, len(firsts))):
         best = np.where(is_open, promises, -np.inf).argmax(axis=1)
-        for row in np.flatnonzero(is_open.any(axis=1)):
-            chosen[row].append(int(best[row]))
+        for own, passage in compress(zip(chosen, best.tolist(), strict=True), is_open.any(axis=1).tolist()):
+            own.append(passage)
         shared = np.minimum(ends, ends[best, None]) - np.maximum(firsts, firsts[best, None])
         is_open &= 2 * shared <= ends - firsts
     return chosen

@@ -1,6 +1,5 @@
 """A video as lines in order of time, and the overlapping passages that they form."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,17 +16,6 @@ from venet.text.words import split_words
 PASSAGE_WORDS = 75
 STEP_WORDS = 20
 """A new passage starts about this often."""
-
-_ASIDE = re.compile(
-    r"\b(?:(?:this|next|last|previous|following|future|later|earlier|other|few|couple of) "
-    r"(?:videos?|tutorials?|lessons?|lectures?|presentations?|series|movies?|courses?)"
-    r"|^(?:hi|hello|hey|welcome|good (?:morning|afternoon|evening))|welcome (?:back|to)|my name is"
-    r"|thanks? (?:you )?for (?:watching|listening|joining)|stay tuned|see you (?:in|next|soon|later)|subscribe"
-    r"|you(?:'ll| will) learn|(?:you|we)(?:'ve| have)? learned|to recap|hope(?:fully)? (?:you|that|this)"
-    r"|(?:cette|prochaine) vidéo|bonjour|bienvenue|à bientôt|(?:este|próximo|siguiente) v[ií]deo|hola|bienvenid[oa]s?"
-    r"|olá|(?:diesem|nächsten) video|willkommen)\b|(?:本|这个|下一?个)视频|大家好|欢迎|谢谢观看|इस वीडियो|नमस्ते"
-)
-"""For lower case. Ignoring case would take twice as long, and every line of the course is searched."""
 
 
 class Line(NamedTuple):
@@ -98,11 +86,6 @@ class Transcript:
         return set(analyser_for(self.language).stems(self.title))
 
     @cached_property
-    def is_aside(self) -> np.ndarray:
-        """For each line, whether it is only about the lesson: a greeting, an outline or a sign-off."""
-        return np.array([bool(_ASIDE.search(line.text.lower().replace("’", "'"))) for line in self.lines])
-
-    @cached_property
     def passages(self) -> list[Span]:
         """Overlapping runs of lines, which cover the video. In a silent video, each board stands alone."""
         if not self.is_spoken:
@@ -119,12 +102,6 @@ class Transcript:
             if end == len(self.lines):
                 return passages
             first = min(next_firsts[first], end)
-
-    def distinct_stems(self, span: Span) -> set[str]:
-        stems_of = analyser_for(self.language).stems
-        if "stems" not in vars(self):  # a search needs those of most videos for one passage only
-            return set().union(*(stems_of(line.text) for line in self.lines[span.first : span.end]))
-        return set().union(*self.stems[span.first : span.end])
 
     def boards(self, span: Span) -> list[str]:
         return list(dict.fromkeys(line.board for line in self.lines[span.first : span.end] if line.board))

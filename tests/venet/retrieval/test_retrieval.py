@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from venet.errors import VenetError
 from venet.models.base import Model, ModelSettings
 from venet.models.content import ExerciseContent, SegmentContent, VideoContent
-from venet.retrieval.bm25 import Bm25Index, Bm25Queries
+from venet.retrieval.bm25 import Bm25Index, Bm25Queries, checksums
 from venet.retrieval.cutting import Cutter
+from venet.retrieval.forward_index import ForwardIndex
 from venet.retrieval.matcher import Matcher
 from venet.retrieval.transcript import Line, Span, Transcript, Transcripts
 from venet.retrieval.vocabulary import Vocabulary, with_language
@@ -29,12 +30,29 @@ def transcript_of(*texts):
     return Transcript("", "en", [Line(5 * n, 5 * n + 5, text, len(text.split()), True) for n, text in enumerate(texts)])
 
 
+def cut(transcript, passage, stems=("sum", "area"), margins=None, max_seconds=None):
+    cutter = Cutter(transcript, ForwardIndex.of(transcript, None), None, max_seconds)
+    return cutter.cut(passage, checksums(dict.fromkeys(stems)), None, margins or {})
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=12), st.booleans())
+def test_a_forward_index_has_each_lines_stems_and_survives_storing(texts, has_encoder):
+    transcript = transcript_of(*texts)
+    vectors = np.random.default_rng(0).normal(size=(len(texts), 4)).astype(np.float32) if has_encoder else None
+    index = ForwardIndex.of(transcript, vectors)
+    loaded = ForwardIndex.from_bytes(index.to_bytes())
+    for made, stored in zip(index, loaded, strict=True):
+        np.testing.assert_array_equal(made, stored, strict=True)
+    for line, stems in enumerate(transcript.stems):
+        assert loaded.distinct_stems(Span(line, line + 1)) == set(checksums(stems).tolist())
+
+
 @given(st.lists(TEXTS, min_size=1, max_size=12), st.data())
 def test_passages_cover_every_line_and_a_clip_stays_on_its_passage(texts, data):
     transcript = transcript_of(*texts)
     assert {line for span in transcript.passages for line in range(*span)} == set(range(len(texts)))
     passage = data.draw(st.sampled_from(transcript.passages))
-    clip = Cutter(transcript, None).cut(passage, ["sum", "area"], None, {passage: 1.0})
+    clip = cut(transcript, passage, margins={passage: 1.0})
     assert 0 <= clip.first < clip.end <= len(texts) and clip.first < passage.end and passage.first < clip.end
 
 
@@ -42,7 +60,7 @@ def test_passages_cover_every_line_and_a_clip_stays_on_its_passage(texts, data):
 def test_a_clip_keeps_to_the_longest_that_is_allowed(texts, max_seconds, data):
     transcript = transcript_of(*texts)
     passage = data.draw(st.sampled_from(transcript.passages))
-    start, end = transcript.seconds(Cutter(transcript, None, max_seconds).cut(passage, ["sum", "area"], None, {}))
+    start, end = transcript.seconds(cut(transcript, passage, max_seconds=max_seconds))
     assert 0 < end - start <= max_seconds
 
 
@@ -54,8 +72,7 @@ def test_a_clip_grows_to_the_whole_worked_example_of_a_long_question():
     before = [f"Triangle number {number} has three corners and three sides." for number in range(60)]
     after = [f"Circle number {number} is round and has one radius." for number in range(60)]
     transcript = transcript_of(*before, *steps * 20, *after)
-    clip = Cutter(transcript, None).cut(Span(85, 95), question, None, {})
-    assert clip == Span(60, 120)
+    assert cut(transcript, Span(85, 95), question) == Span(60, 120)
 
 
 def test_the_index_orders_videos_as_bm25s_does_and_survives_saving():
