@@ -17,6 +17,7 @@ from storage.memory import Memory
 from storage.usage import noting_use
 from tasks.ingest import source_rows, stages
 from tasks.ingest.exercises import Exercises, read_exercises
+from tasks.ingest.kept_videos import KeptVideos
 from tasks.ingest.known_sources import as_remembered
 from tasks.ingest.media import MediaReader
 from tasks.ingest.moves import has_same_content, possible_moves
@@ -57,6 +58,7 @@ class Source:
         self.crawl = Crawl(self.cache, settings.of(CrawlSettings), self.progress, run.youtube_pace)
         of_videos = [settings.of(each) for each in (SceneSettings, BoardSettings, SpeechSettings, SegmentSettings)]
         self.finished = FinishedVideos(self.cache, of_videos, settings.retry_failed)
+        self.kept = KeptVideos(self.cache, name, self.finished.recipe)
         self.has_downloads = is_crawled(name) or settings.fetch_linked_videos
         self.state = None if self.has_downloads else SourceState(self.cache, name, [*of_videos, self.crawl.settings])
         self.count_failures = partial(Journal(run.lake).count_failures, draft.run_id)
@@ -131,9 +133,9 @@ def _read_items(run: Run, source: Source, listing: Listing) -> tuple[list[Batch]
         source.progress("videos", 0, len(listing.videos))
         planned = run.call(plan, source, listing)
         futures = [submit(_read_batch, run, source, media, batch) for batch in planned]
+        done_count = len(listing.videos) - sum(len(batch.videos) for batch in planned)
         planned.clear()  # the list outlives this source, and its videos should not
         batches = []
-        done_count = 0
         for future in futures:
             batch = future.result()
             batches.append(batch)
@@ -184,7 +186,7 @@ def list_source(source: Source) -> Listing:
 
 @task(name="plan", task_run_name="plan {source.label}")
 def plan(source: Source, listing: Listing) -> list[Batch]:
-    return plan_videos(listing.videos, source.finished)
+    return plan_videos(listing.videos, source.finished, source.kept)
 
 
 @task(name="parse exercises", task_run_name="parse exercises {source.label}")
@@ -242,7 +244,7 @@ def store_rows(source: Source, listing: Listing, batches: Sequence[Batch], exerc
     videos = sorted((video for batch in batches for video in batch.videos), key=attrgetter("position"))
     settings = source.settings.of(LossSettings)
     return source_rows.store_rows(
-        listing, videos, exercises, source.earlier_rows, source.crawl, settings, source.is_alone
+        listing, source.kept, videos, exercises, source.earlier_rows, source.crawl, settings, source.is_alone
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,14 @@ from storage.tables import Table
 ROWS_PER_GROUP = 65_536
 
 Row = Mapping[str, Any]
+
+
+class KeptRows(NamedTuple):
+    """The rows of some stored tables that have one of these ids in a column."""
+
+    files: TableFiles
+    column: str
+    ids: set[str]
 
 
 class TableWriter:
@@ -36,27 +44,22 @@ class TableWriter:
         self.add_table(pa.Table.from_pylist(list(rows), schema=self._schema))
 
     def add_columns(self, **columns: Any) -> None:
-        if columns.keys() == set(self._schema.names):  # it may be called for every video, so it skips the conversions
-            return self._add(pa.Table.from_pydict(columns, schema=self._schema))
         schema = pa.schema(field for field in self._schema if field.name in columns)
-        return self.add_table(pa.Table.from_pydict(columns, schema=schema))
+        self.add_table(pa.Table.from_pydict(columns, schema=schema))
 
     def add_table(self, rows: pa.Table) -> None:
         """A column that may be null may be left out."""
         for name in self._nullable_names:
             if name not in rows.column_names:
                 rows = rows.append_column(name, pa.nulls(len(rows), self._schema.field(name).type))
-        self._add(rows.select(self._schema.names).cast(self._schema))
+        self._pending.append(rows.select(self._schema.names).cast(self._schema))
+        self._pending_rows += len(rows)
+        if self._pending_rows >= ROWS_PER_GROUP:
+            self._flush()
 
     def close(self) -> None:
         self._flush()
         self._file.close()
-
-    def _add(self, rows: pa.Table) -> None:
-        self._pending.append(rows)
-        self._pending_rows += len(rows)
-        if self._pending_rows >= ROWS_PER_GROUP:
-            self._flush()
 
     def _flush(self) -> None:
         if self._pending_rows:
@@ -65,8 +68,13 @@ class TableWriter:
 
 
 @contextmanager
-def writing(lake: Lake, tables: Sequence[Table], into: TableFiles) -> Iterator[dict[str, TableWriter]]:
-    """Yield a writer for each table. When the block succeeds, the files are in the lake and named in `into`."""
+def writing(
+    lake: Lake, tables: Sequence[Table], into: TableFiles, kept: KeptRows | None = None
+) -> Iterator[dict[str, TableWriter]]:
+    """Yield a writer for each table. When the block succeeds, the files are in the lake, with any `kept` rows too.
+
+    They are then named in `into`.
+    """
     from storage.patching import adopt_table  # it loads DuckDB and the views, which reading a table does without
 
     with lake.scratch() as scratch:
@@ -75,7 +83,7 @@ def writing(lake: Lake, tables: Sequence[Table], into: TableFiles) -> Iterator[d
             for writer in writers.values():
                 open_files.callback(writer.close)
             yield writers
-        into.update({table.name: adopt_table(lake, table, writers[table.name].path) for table in tables})
+        into.update({table.name: adopt_table(lake, table, writers[table.name].path, kept) for table in tables})
 
 
 def write_rows(lake: Lake, table: Table, rows: Iterable[Row]) -> str:

@@ -14,6 +14,7 @@ from storage.errors import LakeError, machine_fault
 SUFFIX = ".parts"
 POSITION = "place"
 """The column of a row's position, by the name that it has in stored lakes."""
+NO_DIGEST = ""
 REMAKE = "`venet refresh` makes it again from the sources. If those are gone, `venet repair` names a whole snapshot."
 
 
@@ -27,7 +28,10 @@ class Parts(NamedTuple):
     """A Parquet file of the dropped rows' positions, counted through all the files from 0."""
     key: list[str]
     whole_digest: str | None
-    """The SHA-256 that a patched table would have as one file. It tells at once that the table has not changed."""
+    """The SHA-256 that a patched table would have as one file. It tells at once that the table has not changed.
+
+    It is `NO_DIGEST` if only the changes were ever written, and None for a union.
+    """
 
     @classmethod
     def read(cls, path: Path) -> Self:

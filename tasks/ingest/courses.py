@@ -51,6 +51,10 @@ class SourceTables:
     def place_of(self, table: str, item_id: str) -> str | None:
         return self._origins.place_of(table, item_id)
 
+    def is_taken_whole(self, video_ids: list[str]) -> bool:
+        """Whether these ids of the lake are just those that its videos are stored with."""
+        return video_ids == read_table(self._lake, self.files["videos"], ["video_id"])["video_id"].to_pylist()
+
 
 class DealtTables(SourceTables):
     """What a source of no course gives to one course. Its links, marks and co-views may name any id of the lake."""

@@ -13,7 +13,8 @@ from storage.lake import Lake
 from storage.manifest import NO_COURSE, TableFiles
 from storage.marks import REVIEW_SOURCE, MarkRow, in_force, settle, to_renew
 from storage.parquet import TableWriter, read_rows, row_count, rows_with, writing
-from storage.tables import FAILURES, LINKS, MARKS, REVIEWS, SKILLS, SOURCE_TABLES, VIDEO_PARTS
+from storage.patching import is_large
+from storage.tables import FAILURES, LINKS, MARKS, REVIEWS, SKILLS, SOURCE_TABLES, VIDEO_PARTS, Table
 from tasks.ingest.courses import SourceTables
 from tasks.ingest.dealing import Dealer, MergeInput
 from tasks.ingest.marks.bindings import Bindings
@@ -105,19 +106,28 @@ def merge_sources(lake: Lake, given: MergeInput, bindings: Bindings) -> tuple[Ta
 
 def _merge_parts(lake: Lake, sources: Sequence[tuple[SourceTables, list[str]]]) -> TableFiles:
     """The captions, segments and so on of these videos of each source. They are large, and most nights leave them."""
+    sources = [(tables, video_ids) for tables, video_ids in sources if video_ids]
 
     def write() -> TableFiles:
-        merged: TableFiles = {}
-        with writing(lake, VIDEO_PARTS, into=merged) as writers:
-            for tables, video_ids in sources:
-                for name, writer in writers.items():
-                    writer.add_table(rows_with(tables.table(name), "video_id", video_ids))
-        return merged
+        return {part.name: _merged_part(lake, part, sources) for part in VIDEO_PARTS}
 
-    inputs = [([tables.files[part.name] for part in VIDEO_PARTS], ids) for tables, ids in sources if ids]
+    inputs = [([tables.files[part.name] for part in VIDEO_PARTS], ids) for tables, ids in sources]
     return StageCache(lake).once(
         _PARTS, inputs, write, is_intact=lambda files: all(map(lake.is_intact, files.values()))
     )
+
+
+def _merged_part(lake: Lake, part: Table, sources: Sequence[tuple[SourceTables, list[str]]]) -> str:
+    """A source's large table is not copied if the lake takes it as it is."""
+    taken, copied = [], TableFiles()
+    with writing(lake, [part], into=copied) as writers:
+        for tables, video_ids in sources:
+            file = tables.files[part.name]
+            if tables.is_taken_whole(video_ids) and is_large(lake, part, file) and lake.is_intact(file):
+                taken.append(file)
+            else:
+                writers[part.name].add_table(rows_with(tables.table(part.name), "video_id", video_ids))
+    return union_of(lake, part.name, [copied[part.name], *taken])
 
 
 class _Merger:

@@ -1,7 +1,7 @@
 """What a refresh has to do: which videos of a source are due.
 
-The plan decides only which videos get tasks. Every video goes through its stages, and each stage asks the cache for
-itself, so a video that is wrongly taken for finished still gets the right rows.
+The plan decides which videos get tasks, and which keep their rows. Every other video goes through its stages, and each
+stage asks the cache for itself, so one that is wrongly taken for finished still gets the right rows.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from typing import Any
 from more_itertools import chunked, partition
 
 from storage.cache import cache_key
+from tasks.ingest.kept_videos import KeptVideos
 from tasks.ingest.media import BOARD, EMBEDDED_CAPTIONS, HEADING, SCENES, SPEECH, THUMBNAIL
 from tasks.ingest.stages import CAPTIONS, SEGMENTS, fetch_details
 from tasks.ingest.video import Video
@@ -52,7 +53,8 @@ class FinishedVideos:
         self._cache = cache
         self._retries_failed = retries_failed
         values = [each.model_dump(mode="json", exclude={"device"}) for each in settings]
-        self._recipe = cache_key([stage.version for stage in VIDEO_STAGES], values)
+        self.recipe = cache_key([stage.version for stage in VIDEO_STAGES], values)
+        """A key of the stages and their settings."""
 
     def has(self, video: Video) -> bool:
         """Whether the video has no work left. It makes no request."""
@@ -82,12 +84,13 @@ class FinishedVideos:
 
     def _inputs(self, video: Video) -> list[Any]:
         files = [(file.known_digest(), file.suffix, file.encoding) for file in video.main_files]
-        return [self._recipe, video.record.language, video.record.duration_seconds, files]
+        return [self.recipe, video.record.language, video.record.duration_seconds, files]
 
 
-def plan_videos(records: Sequence[VideoRecord], finished: FinishedVideos) -> list[Batch]:
-    """The stage `plan`: a source's videos in batches, in the order in which they are to start."""
-    heavy, light = partition(_is_local_text, records)
+def plan_videos(records: Sequence[VideoRecord], finished: FinishedVideos, kept: KeptVideos) -> list[Batch]:
+    """The stage `plan`: the videos that do not keep their rows, in batches, in the order in which they are to start."""
+    heavy, texts = partition(_is_local_text, records)
+    light = kept.take_from(list(texts))
     largest_first = sorted(heavy, key=_local_bytes, reverse=True)  # or the other workers would idle at the end
     videos = [Video(record, position) for position, record in enumerate([*largest_first, *light])]
 
@@ -101,7 +104,7 @@ def plan_videos(records: Sequence[VideoRecord], finished: FinishedVideos) -> lis
     batches += [Batch(some, is_due=False) for some in chunked(finished_texts, VIDEOS_PER_TEXT_BATCH)]
 
     due_count = sum(len(batch.videos) for batch in batches if batch.is_due)
-    log.info(f"{due_count:,} of {len(videos):,} video(s) are new, have changed, or have a server to be asked.")
+    log.info(f"{due_count:,} of {len(records):,} video(s) are new, have changed, or have a server to be asked.")
     return batches
 
 

@@ -12,11 +12,12 @@ from more_itertools import chunked
 from storage.answer_keys import with_earlier_keys
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.parquet import read_rows, writing
+from storage.parquet import KeptRows, read_rows, writing
 from storage.tables import ANSWER_KEYS, EXERCISES, FAILURES, PLACES, SOURCE_TABLES, VIDEO_PARTS, VIDEOS
 from tasks.ingest.carry_over import carry_over, keep_all, only_failure, without_hidden
 from tasks.ingest.courses import in_course
 from tasks.ingest.exercises import Exercises
+from tasks.ingest.kept_videos import KeptVideos
 from tasks.ingest.losses import sudden_loss
 from tasks.ingest.origins import ORIGIN_TABLES, VIDEO_FILES, name_files, place_rows, unreadable_files, video_file_rows
 from tasks.ingest.video import Video
@@ -56,6 +57,7 @@ class SourceRows:
 
 def store_rows(
     listing: Listing,
+    kept: KeptVideos,
     videos: Sequence[Video],
     exercises: Exercises,
     earlier: TableFiles | None,
@@ -69,7 +71,8 @@ def store_rows(
     """
     lake = crawl.cache.lake
     source = listing.source
-    files = _write_rows(lake, listing, videos, exercises)
+    files = _write_rows(lake, listing, kept.rows, videos, exercises)
+    kept.remember(files, videos)
     log.info(f"Stored the rows of {len(listing.videos):,} videos and {exercises.count:,} exercises.")
     notices = [*crawl.notices, *(notice for video in videos for notice in video.notices)]
     crawl_settings = crawl.settings.model_dump(mode="json", exclude_unset=True) if listing.is_crawled else None
@@ -160,11 +163,13 @@ def _part_columns(
     }
 
 
-def _write_rows(lake: Lake, listing: Listing, videos: Sequence[Video], exercises: Exercises) -> TableFiles:
+def _write_rows(
+    lake: Lake, listing: Listing, kept: KeptRows | None, videos: Sequence[Video], exercises: Exercises
+) -> TableFiles:
     source = listing.source
     files = {EXERCISES.name: exercises.file, ANSWER_KEYS.name: exercises.keys_file}
     tables = [table for table in (*SOURCE_TABLES, *ORIGIN_TABLES) if table is not EXERCISES]
-    with writing(lake, tables, into=files) as writers:
+    with writing(lake, tables, into=files, kept=kept) as writers:
         writers[PLACES.name].add_rows(place_rows(listing))
         writers[VIDEO_FILES.name].add_rows(video_file_rows(videos))
         for name in ("topics", "links", "coviews"):

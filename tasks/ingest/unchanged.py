@@ -12,8 +12,9 @@ from storage.cache import cache_key
 from storage.files import file_digest
 from storage.lake import Lake
 from storage.manifest import TableFiles
-from storage.parquet import read_rows, read_table, row_count
+from storage.parquet import read_rows, row_count
 from tasks.ingest.exercises import EXERCISES_STAGE
+from tasks.ingest.kept_videos import has_its_keyframes
 from tasks.ingest.origins import local_paths
 from tasks.ingest.plan import VIDEO_STAGES
 from tasks.ingest.source_rows import SourceRows
@@ -84,10 +85,7 @@ class SourceState:
 
     def _are_intact(self, files: TableFiles) -> bool:
         lake = self._cache.lake
-        if not all(map(lake.is_intact, files.values())):
-            return False
-        keyframes = read_table(lake, files["segments"], ["keyframe_path"])["keyframe_path"].unique().drop_null()
-        return all(map(lake.is_intact, keyframes.to_pylist()))
+        return all(map(lake.is_intact, files.values())) and has_its_keyframes(lake, files)
 
 
 def unchanged_rows(cache: StageCache, source: str, last: LastReading) -> SourceRows:

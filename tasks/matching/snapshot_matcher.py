@@ -1,6 +1,6 @@
 """The matcher of a snapshot. Scoring, clips, the gate, search and `venet match` all get theirs here."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -141,9 +141,14 @@ class SnapshotMatcher(Matcher):
         video_id = self.catalog.video_ids[clip.video]
         return ClipRow(video_id, segment_index, start, end, clip.score, transcript.clip_text(clip.span))
 
-    def free_other_answers(self, shortlists: Iterable[Shortlist]) -> None:
+    def fingerprint(self, shortlist: Shortlist) -> str:
+        """A key of all that the rows of its clips depend on."""
+        video_ids = [self.catalog.video_ids[video] for video in shortlist.videos]
+        return self._answers.key([*self._answer_inputs(SHORTLIST_VIDEOS, shortlist), video_ids])
+
+    def free_other_answers(self, shortlists: Collection[Shortlist]) -> None:
         """Each change of a shortlist leaves clips in the cache that no night will ask for again."""
-        self.cache.keep_only(self._answers, (self._answer_inputs(SHORTLIST_VIDEOS, each) for each in shortlists))
+        self.cache.keep_only(self._answers, shortlists, partial(self._answer_inputs, SHORTLIST_VIDEOS))
 
     def encode_videos(self, videos: Sequence[int]) -> list[Encoding]:
         if not self._stored:

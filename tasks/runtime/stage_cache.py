@@ -6,7 +6,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -126,11 +126,11 @@ class StageCache:
                     packs.add(done)
             yield from ((position, result) for key, result in some for position in positions[key])
 
-    def keep_only(self, stage: Stage[Any], all_inputs: Iterable[Sequence[Any]]) -> None:
-        """Frees what `many` has stored for other inputs than these, once that is more than half of all."""
-        packs, keys = Packs(self.lake.cache_path, stage.name), {*map(stage.key, all_inputs)}
-        if len(packs) > 2 * len(keys):
-            packs.keep_only(keys)
+    def keep_only(self, stage: Stage[Any], items: Collection[Item], inputs_of: Callable[[Item], Sequence[Any]]) -> None:
+        """Frees what `many` has stored for other items than these, once that is more than half of all."""
+        packs = Packs(self.lake.cache_path, stage.name)
+        if len(packs) > 2 * len(items):
+            packs.keep_only({stage.key(inputs_of(item)) for item in items})
 
     def get(self, folder: str, key: str) -> Any:
         """A value that is replaced from time to time, such as what a server last said of a file."""

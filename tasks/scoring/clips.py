@@ -17,6 +17,7 @@ from tasks.catalog.catalog import Catalog, content_files
 from tasks.matching.guide import guidance_files
 from tasks.matching.snapshot_matcher import SnapshotMatcher
 from tasks.runtime.draft import Draft
+from tasks.runtime.fingerprints import Fingerprints
 from tasks.runtime.settings import DeviceSettings
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
@@ -94,20 +95,25 @@ def _write_best_clips(context: StageContext, scored: Draft, device: str, cache: 
     cache.note_device(CLIPS.name, context.workers.device(device) if matcher.reading.encoder else "cpu")
     shortlists = _stored_shortlists(matcher, manifest.tables)
 
+    fingerprints = Fingerprints(cache, scored.course, "exercise_id")
+    kept = fingerprints.kept_rows(shortlists, matcher.fingerprint)
+    due = [exercise_id for exercise_id in shortlists if not (kept and exercise_id in kept.ids)]
+
     files = TableFiles()
-    with writing(lake, [BEST_CLIPS], into=files) as writers:
-        for some in sliced(list(shortlists), EXERCISES_PER_ROUND):
-            clips = matcher.clips([shortlists[exercise] for exercise in some])
+    with writing(lake, [BEST_CLIPS], into=files, kept=kept) as writers:
+        for some in sliced(due, EXERCISES_PER_ROUND):
+            clips = matcher.clips([shortlists[exercise_id] for exercise_id in some])
             # A video's clips share most of their words, so side by side they compress well.
             writers[BEST_CLIPS.name].add_rows(sorted(_rows(matcher, some, clips), key=itemgetter("video_id")))
+    fingerprints.remember(files)
     matcher.free_other_answers(shortlists.values())
 
     used = {matcher.networks.reranker_for(exercise.language) for exercise in catalog.exercises}
     return _Found(file=files[BEST_CLIPS.name], used_rerankers=sorted(filter(None, used)))
 
 
-def _stored_shortlists(matcher: SnapshotMatcher, tables: TableFiles) -> dict[int, Shortlist]:
-    """What `Matcher.retrieve` would give, which the stage `score` has worked out already."""
+def _stored_shortlists(matcher: SnapshotMatcher, tables: TableFiles) -> dict[str, Shortlist]:
+    """What `Matcher.retrieve` would give for each exercise's id, which the stage `score` has worked out already."""
     catalog = matcher.catalog
     columns = ["exercise_id", "video_id", "raw_score"]
     pairs = read_table(catalog.lake, tables["video_similarity"], [*columns, "rank_for_exercise"])
@@ -116,15 +122,13 @@ def _stored_shortlists(matcher: SnapshotMatcher, tables: TableFiles) -> dict[int
     for batch in pairs.to_batches():
         for exercise_id, video_id, similarity in zip(*batch.to_pydict().values(), strict=True):
             similarities[catalog.exercise_positions[exercise_id]][catalog.video_positions[video_id]] = similarity
-    return {
-        exercise: Shortlist(catalog.exercises[exercise], own, max(own.values()), matcher.guide.for_exercise(exercise))
-        for exercise, own in enumerate(similarities)
-    }
+    guidance = map(matcher.guide.for_exercise, range(len(similarities)))
+    shortlists = map(Shortlist, catalog.exercises, similarities, (max(own.values()) for own in similarities), guidance)
+    return dict(zip(catalog.exercise_ids, shortlists, strict=True))
 
 
-def _rows(matcher: SnapshotMatcher, exercises: Sequence[int], clips: list[list[Clip]]) -> Iterator[Row]:
-    for exercise, own in zip(exercises, clips, strict=True):
-        exercise_id = matcher.catalog.exercise_ids[exercise]
+def _rows(matcher: SnapshotMatcher, exercise_ids: Sequence[str], clips: list[list[Clip]]) -> Iterator[Row]:
+    for exercise_id, own in zip(exercise_ids, clips, strict=True):
         for rank, clip in enumerate(own, 1):
             yield {**matcher.describe(clip)._asdict(), "exercise_id": exercise_id, "rank": rank}
 

@@ -1,10 +1,11 @@
 """The stage `score`: the best pairs of videos and exercises, into the three similarity tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import constrained_batches, sliced
 
 from storage.cache import cache_key
 from storage.manifest import Manifest, TableFiles
@@ -20,10 +21,12 @@ from tasks.scoring.kept_scores import PairRanking
 from venet.models import model_class
 from venet.retrieval.matcher import Questions
 from venet.retrieval.shortlist import SHORTLIST_VIDEOS
-from venet.retrieval.top_k import RankedRow
+from venet.retrieval.top_k import RankedPairs, RankedRow
+from venet.vectors import runs
 
 SCORE = Stage("score", version=6, result_type=TableFiles)
 TOP = SHORTLIST_VIDEOS
+PAIRS_PER_WRITE = 5000
 EXERCISES_PER_COPY = 4096
 """One video may be among the best of every exercise, and their encodings are not all copied at once."""
 
@@ -77,36 +80,46 @@ def _write_tables(context: StageContext, trained: Draft, device: str, cache: Sta
 def _write_exercises(
     ranked: Iterable[RankedRow], matcher: SnapshotMatcher, questions: Questions, writers: Mapping[str, TableWriter]
 ) -> None:
-    video_ids = matcher.catalog.video_ids
-    exercise_ids = pa.array(matcher.catalog.exercise_ids)
-    for video_id, kept in zip(video_ids, ranked, strict=True):
-        parts = np.array_split(kept.columns, 1 + len(kept.columns) // EXERCISES_PER_COPY)
-        segments = np.hstack([matcher.segment_scores(kept.row, questions[part]) for part in parts])
+    video_ids, exercise_ids = pa.array(matcher.catalog.video_ids), pa.array(matcher.catalog.exercise_ids)
+    for some in _in_blocks(ranked):
+        pairs = RankedPairs.of(some)
+        segments = [_segment_scores(matcher, kept, questions) for kept in some]
         writers["video_similarity"].add_columns(
-            video_id=pa.repeat(video_id, len(kept.columns)),
-            exercise_id=exercise_ids.take(kept.columns),
-            score=matcher.calibrate(kept.scores),
-            rank_for_video=kept.ranks_in_row,
-            rank_for_exercise=kept.ranks_in_column,
-            best_segment_index=segments.argmax(axis=0),
-            raw_score=kept.scores,
+            video_id=video_ids.take(pairs.rows),
+            exercise_id=exercise_ids.take(pairs.columns),
+            score=matcher.calibrate(pairs.scores),
+            rank_for_video=pairs.ranks_in_row,
+            rank_for_exercise=pairs.ranks_in_column,
+            best_segment_index=np.concatenate([scores.argmax(axis=1) for scores in segments]),
+            raw_score=pairs.scores,
         )
+        segment_counts = np.concatenate([np.full(*scores.shape) for scores in segments])
         writers["segment_similarity"].add_columns(
-            video_id=pa.repeat(video_id, segments.size),
-            segment_index=np.tile(np.arange(len(segments)), len(kept.columns)),
-            exercise_id=exercise_ids.take(np.repeat(kept.columns, len(segments))),
-            score=segments.T.ravel(),
+            video_id=video_ids.take(pairs.rows.repeat(segment_counts)),
+            segment_index=runs(np.zeros_like(segment_counts), segment_counts),
+            exercise_id=exercise_ids.take(pairs.columns.repeat(segment_counts)),
+            score=np.concatenate([scores.ravel() for scores in segments]),
         )
-        matcher.progress("ranking", kept.row + 1, len(video_ids))
+        matcher.progress("ranking", some[-1].row + 1, len(video_ids))
+
+
+def _segment_scores(matcher: SnapshotMatcher, kept: RankedRow, questions: Questions) -> np.ndarray:
+    """Shaped (the video's exercises, its segments)."""
+    parts = sliced(kept.columns, EXERCISES_PER_COPY)
+    return np.vstack([matcher.segment_scores(kept.row, questions[part]).T for part in parts])
 
 
 def _write_skills(ranked: Iterable[RankedRow], catalog: Catalog, writer: TableWriter) -> None:
-    skill_ids = pa.array(catalog.skills.ids)
-    for video_id, kept in zip(catalog.video_ids, ranked, strict=True):
+    video_ids, skill_ids = pa.array(catalog.video_ids), pa.array(catalog.skills.ids)
+    for pairs in map(RankedPairs.of, _in_blocks(ranked)):
         writer.add_columns(
-            video_id=pa.repeat(video_id, len(kept.columns)),
-            skill_id=skill_ids.take(kept.columns),
-            score=kept.scores,
-            rank_for_video=kept.ranks_in_row,
-            rank_for_skill=kept.ranks_in_column,
+            video_id=video_ids.take(pairs.rows),
+            skill_id=skill_ids.take(pairs.columns),
+            score=pairs.scores,
+            rank_for_video=pairs.ranks_in_row,
+            rank_for_skill=pairs.ranks_in_column,
         )
+
+
+def _in_blocks(ranked: Iterable[RankedRow]) -> Iterator[tuple[RankedRow, ...]]:
+    return constrained_batches(ranked, PAIRS_PER_WRITE, get_len=lambda kept: len(kept.columns), strict=False)

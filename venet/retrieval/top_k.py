@@ -4,7 +4,7 @@ Scores are compared as users see them, to six decimals, and a tie goes to the lo
 whole number of *steps*, and one *key* orders a cell by its steps and then by its position.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,6 +56,21 @@ class RankedRow(NamedTuple):
     scores: np.ndarray
     ranks_in_row: np.ndarray
     ranks_in_column: np.ndarray
+
+
+class RankedPairs(NamedTuple):
+    """The cells of several ranked rows, one row after the other."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    scores: np.ndarray
+    ranks_in_row: np.ndarray
+    ranks_in_column: np.ndarray
+
+    @classmethod
+    def of(cls, ranked: Sequence[RankedRow]) -> Self:
+        rows, columns, *others = zip(*ranked, strict=True)
+        return cls(np.repeat(rows, [*map(len, columns)]), *map(np.concatenate, (columns, *others)))
 
 
 class BestPairs:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from tasks.ingest.kept_videos import KeptVideos
 from tasks.ingest.plan import Batch, FinishedVideos, plan_videos
 from tasks.ingest.settings import SegmentSettings, SpeechSettings
 from tasks.ingest.video import Video
@@ -22,7 +23,8 @@ def plan(lake, course):
         with crawl_into(lake, **settings) as crawl:
             chosen = [crawl.settings.of(SpeechSettings), crawl.settings.of(SegmentSettings)]
             finished = FinishedVideos(crawl.cache, chosen, retries_failed)
-            due = [each for each in plan_videos(list_source(str(course), crawl).videos, finished) if each.is_due]
+            batches = plan_videos(list_source(str(course), crawl).videos, finished, KeptVideos(crawl.cache, "", ""))
+            due = [batch for batch in batches if batch.is_due]
             for video in (video for batch in due for video in batch.videos):
                 finished.add(video, replace(video, failures=failures))
             return [batch.name for batch in due]
@@ -55,7 +57,8 @@ def test_a_retryable_failure_is_due_every_night_and_a_permanent_one_when_asked(p
 def test_the_plan_takes_only_the_details_that_need_no_request(lake, are_known):
     details = PendingDetails(lambda record: replace(record, title="Found"), lambda _: are_known)
     with crawl_into(lake) as crawl:
-        (batch,) = plan_videos([VideoRecord("a", complete=details)], FinishedVideos(crawl.cache, [], False))
+        finished, kept = FinishedVideos(crawl.cache, [], False), KeptVideos(crawl.cache, "", "")
+        (batch,) = plan_videos([VideoRecord("a", complete=details)], finished, kept)
     assert (batch.is_due, batch.videos[0].record.title) == ((False, "Found") if are_known else (True, ""))
 
 
