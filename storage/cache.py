@@ -82,7 +82,7 @@ class Packs:
     def __init__(self, root: Path, folder: str) -> None:
         self._root, self._folder = root, root / PACKS_FOLDER / folder
 
-    def read(self, keys: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    def read(self, keys: Collection[str]) -> Iterator[tuple[str, bytearray]]:
         """The keys that are here, each with its value."""
         wanted = {_short(key): key for key in keys}
         asked = np.array(list(wanted), _PACK_INDEX["key"])
@@ -121,7 +121,7 @@ class Packs:
         for pack in packs:
             pack.unlink(missing_ok=True)
 
-    def _write(self, values: Mapping[bytes, bytes]) -> None:
+    def _write(self, values: Mapping[bytes, bytes | bytearray]) -> None:
         rows, start = [], 0
         for key, value in values.items():
             rows.append((key, start, len(value), _checksum(key, value)))
@@ -132,7 +132,7 @@ class Packs:
         write_atomically(self._folder / f"{uuid.uuid4().hex}.pack", content.getvalue())
 
 
-def _values(pack: Path, keys: np.ndarray | None) -> Iterator[tuple[bytes, bytes]]:
+def _values(pack: Path, keys: np.ndarray | None) -> Iterator[tuple[bytes, bytearray]]:
     """The whole values of these keys, or of all."""
     own_keys, index, header_size = _index(pack)
     if keys is not None and len(index):
@@ -145,7 +145,8 @@ def _values(pack: Path, keys: np.ndarray | None) -> Iterator[tuple[bytes, bytes]
         for key, start, size, checksum in np.sort(index, order="start").tolist():
             if header_size + start + size <= pack_size:
                 file.seek(header_size + start)
-                value = file.read(size)
+                value = bytearray(size)  # an array can then be made of it without a copy
+                file.readinto(value)
                 if _checksum(key, value) == checksum:
                     yield key, value
 
@@ -171,6 +172,6 @@ def _short(key: str) -> bytes:
     return bytes.fromhex(key[:32]).rstrip(b"\0")
 
 
-def _checksum(key: bytes, value: bytes) -> int:
+def _checksum(key: bytes, value: bytes | bytearray) -> int:
     """It covers the key, so that a damaged index cannot give one item the value of another."""
     return zlib.crc32(value, zlib.crc32(key))

@@ -9,6 +9,8 @@ from functools import cache
 
 OBJECTS_PER_COLLECTION = 100_000
 """A run holds millions of sentences and words. At Python's 700, going through them takes several seconds a night."""
+COLLECTIONS_PER_OLDER_ONE = 100
+"""What has lasted through one collection mostly lasts to the end of the run."""
 DEFAULTS = {
     # For a run that needs a server and has no PREFECT_API_URL, Prefect starts a temporary one on loopback.
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
@@ -49,7 +51,7 @@ def close_temporary_server() -> ExitStack:
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
     usual = gc.get_threshold()
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    gc.set_threshold(OBJECTS_PER_COLLECTION, COLLECTIONS_PER_OLDER_ONE)
     try:
         yield
     finally:

@@ -92,9 +92,7 @@ class Catalog:
         for row in self._sorted("videos", ["video_id", "title", "description"]).to_pylist():
             reading = self._reading("video", row["video_id"])
             video = VideoContent(segments[row["video_id"]], row["title"], row["description"], reading["language"])
-            if key := reading.get("content_key"):
-                vars(video)["key"] = key  # working it out would read all its sentences
-            videos.append(video)
+            videos.append(with_key(video, key) if (key := reading.get("content_key")) else video)
         return videos
 
     @cached_property
@@ -144,6 +142,12 @@ class Skills:
 
     def id_of(self, exercise: int) -> str:
         return self.ids[self.of_exercise[exercise]]
+
+
+def with_key(video: VideoContent, key: str) -> VideoContent:
+    """Tells a video its content key. Working that out would read all its sentences."""
+    vars(video)["key"] = key
+    return video
 
 
 def content_files(tables: TableFiles) -> list[str]:

@@ -14,8 +14,9 @@ from tasks.matching.cached_encoder import GPU_VECTORS, VECTORS, video_inputs
 from tasks.matching.snapshot_matcher import FORWARD_INDEXES
 from tasks.runtime.stage_cache import Stage
 from tasks.scoring.copies import SKETCHES, sketch_inputs
-from tasks.scoring.library import load_library, openings
+from tasks.scoring.library import WORD_COUNTS, load_library, openings, word_count_inputs
 from tasks.scoring.vectors import VIDEO_VECTOR
+from tasks.training.item_readings import PLAIN_TEXTS, plain_text_inputs
 from venet.models import model_class
 from venet.models.base import ModelSettings
 from venet.models.content import TrainingCorpus
@@ -60,9 +61,12 @@ def _needed_vectors(catalog: Catalog, manifest: Manifest) -> Iterator[tuple[Stag
     yield VIDEO_VECTOR, of_videos
     yield FORWARD_INDEXES, of_videos
     yield SKETCHES, [sketch_inputs(video.key) for video in catalog.videos]
+    yield PLAIN_TEXTS, [*map(plain_text_inputs, catalog.exercises)]
+    _, library = load_library(catalog.lake, manifest.tables)
+    yield WORD_COUNTS, [*map(word_count_inputs, library.lectures)]
     if encoder_name:
         names = {encoder_name, str(manifest.settings.get("encoder"))}  # related videos may use the second
-        items = _needed_texts(catalog, manifest, _Asked(encoder_name))
+        items = [*_needed_texts(catalog, manifest, _Asked(encoder_name)), *openings(library)]
         for stage in (VECTORS, GPU_VECTORS):
             yield stage, [[name, each] for name in names for each in items]
 
@@ -74,5 +78,4 @@ def _needed_texts(catalog: Catalog, manifest: Manifest, encoder: _Asked) -> list
     if catalog.exercises:
         UntrainedModel(None, encoder).encode_exercises(catalog.exercises)
     video_vectors(encoder, catalog.transcripts.all())
-    _, library = load_library(catalog.lake, manifest.tables)
-    return [*encoder.items, *openings(library)]
+    return encoder.items

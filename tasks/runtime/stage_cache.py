@@ -199,13 +199,13 @@ def _packed(result: Any) -> bytes:
     return content.getvalue()
 
 
-def _unpacked(stage: Stage[Result], stored: bytes) -> Any:
+def _unpacked(stage: Stage[Result], stored: bytearray) -> Any:
     if stage.result_type is bytes:
-        return stored
+        return bytes(stored)
     if stage.result_type is np.ndarray:
         header_size = stored.index(b"\n", NPY_PREFIX_BYTES) + 1
-        shape, is_by_column, kind = _layout(stored[:header_size])
-        return np.frombuffer(stored, kind, offset=header_size).reshape(shape, order="F" if is_by_column else "C").copy()
+        shape, is_by_column, kind = _layout(bytes(stored[:header_size]))
+        return np.frombuffer(stored, kind, offset=header_size).reshape(shape, order="F" if is_by_column else "C")
     return _adapter(stage.result_type or Any).validate_json(stored)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +12,14 @@ from storage.lake import Lake
 from storage.manifest import Manifest, TableFiles
 from storage.parquet import read_rows, read_table
 from tasks.matching.cached_encoder import CachedEncoder
-from tasks.runtime.stage_cache import StageCache
+from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from venet.neural.encoder import EncoderError
 from venet.progress import Progress
 from venet.recommend.base import Lecture, LectureLibrary, Topic, coview_matrix
+from venet.recommend.terms import word_counts
 
+WORD_COUNTS = Stage("word counts", version=1, result_type=np.ndarray)
+LECTURES_PER_PACK = 10_000
 TABLES_READ = ("videos", "segments", "topics", "coviews")
 ENCODED_WORDS = 80
 """A lecture's subject is in its title and its opening."""
@@ -49,6 +53,16 @@ def encoder_for(method: str, manifest: Manifest, encoder: str) -> str | None:
 
 def openings(library: LectureLibrary) -> list[list[str]]:
     return [[" ".join(each.text.split(maxsplit=ENCODED_WORDS)[:ENCODED_WORDS])] for each in library.lectures]
+
+
+def with_word_counts(lake: Lake, library: LectureLibrary) -> LectureLibrary:
+    count = partial(map, word_counts)
+    found = StageCache(lake).many(WORD_COUNTS, library.lectures, word_count_inputs, count, LECTURES_PER_PACK)
+    return replace(library, word_counts=in_order(found))
+
+
+def word_count_inputs(lecture: Lecture) -> list[str]:
+    return [lecture.text]
 
 
 def with_sentence_vectors(

@@ -73,7 +73,7 @@ class LocalFile(SourceFile):
 
     def path(self) -> Path:
         path = self._folder / self.name
-        if path.exists() and not path.is_file():
+        if not path.is_file() and path.exists():
             raise InputError("it is not a file. Correct its path")
         return path
 

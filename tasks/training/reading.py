@@ -3,22 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import islice, starmap
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from storage.manifest import Manifest, Reading
-from storage.parquet import read_rows, row_count, write_rows
+from storage.parquet import row_count, write_rows
 from storage.tables import READINGS
 from tasks.catalog.catalog import TEXT_TABLES, Catalog
 from tasks.catalog.languages import is_english, notable_languages
 from tasks.matching.cached_encoder import CachedEncoder
 from tasks.matching.word_index import write_word_index
 from tasks.runtime.draft import Draft
-from tasks.runtime.stage_cache import Stage, StageCache, in_order, log
+from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
+from tasks.training.item_readings import recall_plain_texts, with_languages
 from tasks.training.settings import EncodeSettings
 from venet.models import PAPER_MODELS
 from venet.models.base import ModelSettings
@@ -29,9 +28,7 @@ from venet.progress import Progress
 from venet.retrieval.transcript import Transcripts
 from venet.retrieval.translation import translated
 from venet.retrieval.vocabulary import with_language
-from venet.text.languages import ENGLISH, NAMES, declared_language, detect_language
-
-SAMPLED_SEGMENTS, SAMPLED_VIDEOS = 3, 200
+from venet.text.languages import ENGLISH, NAMES
 
 
 class _Found(BaseModel):
@@ -46,8 +43,6 @@ class _Found(BaseModel):
 
 
 READ = Stage("read", version=9, result_type=_Found)
-LANGUAGES = Stage("languages", version=1, result_type=str)
-LANGUAGES_PER_PACK = 10_000
 
 
 def read_texts(context: StageContext, draft: Draft, settings: EncodeSettings) -> Draft:
@@ -101,10 +96,12 @@ def _read_once(
     def read() -> _Found:
         progress("indexing words", 0, 1)
         catalog = Catalog(lake, texts)
-        transcripts = Transcripts(_with_video_languages(catalog, cache))
+        transcripts = Transcripts(with_languages(catalog, cache))
         earlier = None if settings.retrain else manifest.reading
         vocabulary, index, counted_index = write_word_index(lake, transcripts, catalog.exercises, earlier)
-        exercises = [with_language(exercise, vocabulary) for exercise in catalog.exercises]
+        exercises = [replace(exercise, language=vocabulary.language) for exercise in catalog.exercises]
+        recall_plain_texts(exercises, cache)
+        exercises = [with_language(exercise, vocabulary) for exercise in exercises]
         video_languages = notable_languages(video.language for video in transcripts.videos)
         question_languages = notable_languages(exercise.language for exercise in exercises)
         is_all_english = is_english(*video_languages, *question_languages)
@@ -127,29 +124,6 @@ def _read_once(
         return all(map(lake.is_intact, files)) and not (settings.retrain and found.counted_index)
 
     return cache.once(READ, [texts, translator, is_multilingual], read, may_serve)
-
-
-def _with_video_languages(catalog: Catalog, cache: StageCache) -> list[VideoContent]:
-    """The text decides, since a declared language is often that of the speech. It settles a text that is too short."""
-
-    def detected(samples_and_expected: list[tuple[str, str]]) -> list[str]:
-        detect = partial(starmap, detect_language)
-        return in_order(cache.many(LANGUAGES, samples_and_expected, list, detect, LANGUAGES_PER_PACK))
-
-    samples = [_sample(video) for video in catalog.videos]
-    some = samples[:: 1 + len(samples) // SAMPLED_VIDEOS]
-    usual = notable_languages(detected([(sample, ENGLISH) for sample in some]))[0]
-    rows = read_rows(catalog.lake, catalog.tables["videos"], ["video_id", "language"])
-    declared = {row["video_id"]: declared_language(row["language"]) for row in rows}
-    expected = (declared[video_id] or usual for video_id in catalog.video_ids)
-    languages = detected(list(zip(samples, expected, strict=True)))
-    return [replace(video, language=language) for video, language in zip(catalog.videos, languages, strict=True)]
-
-
-def _sample(video: VideoContent) -> str:
-    """A board is left out, since it is read noisily."""
-    said = (segment.text for segment in video.segments if segment.text)
-    return " ".join([*islice(said, SAMPLED_SEGMENTS), video.title, video.description])
 
 
 def _translated(

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from pathlib import Path
-
-from pydantic_core import to_json
+from typing import Any, NamedTuple
 
 from venet.captions.sentences import Sentence
+from venet.exercises.spoken import spoken
+from venet.exercises.tokens import without_tex
+from venet.text.languages import ENGLISH
 
 Links = dict[int, list[int]]
 """The exercises of each video, by their positions in the corpus."""
@@ -42,8 +44,7 @@ class VideoContent:
     def key(self) -> str:
         """The same for the same content. A keyframe counts by its name, which is its digest, so a lake can move."""
         segments = [{**vars(each), "keyframe": each.keyframe and each.keyframe.name} for each in self.segments]
-        content = to_json([self.title, self.description, self.language, segments])  # five times as quick as json
-        return hashlib.sha256(content).hexdigest()
+        return _digest(self.title, self.description, self.language, segments)
 
     @property
     def duration_seconds(self) -> float:
@@ -77,6 +78,15 @@ class Restatement:
     language: str
 
 
+class PlainTexts(NamedTuple):
+    """A question without its TeX."""
+
+    written: str
+    """Its text, in which a formula has only lost its decoration and backslashes."""
+    said: str
+    said_hints: str
+
+
 @dataclass(frozen=True)
 class ExerciseContent:
     """A question as a model reads it."""
@@ -93,11 +103,16 @@ class ExerciseContent:
         return self.restated is not None and self.restated.language != self.language
 
     @cached_property
+    def plain(self) -> PlainTexts:
+        """TeX becomes what a teacher says. We know those words only in English."""
+        say = spoken if self.language == ENGLISH else without_tex
+        return PlainTexts(without_tex(self.text), say(self.text), " ".join(map(say, self.hints)))
+
+    @cached_property
     def key(self) -> str:
         """The same for the same content."""
         restated = self.restated and astuple(self.restated)
-        content = json.dumps([self.title, self.text, self.tokens, self.hints, self.language, restated])
-        return hashlib.sha256(content.encode()).hexdigest()
+        return _digest(self.title, self.text, self.tokens, self.hints, self.language, restated)
 
 
 @dataclass(frozen=True)
@@ -125,3 +140,7 @@ class TrainingCorpus:
     videos: Sequence[VideoContent]
     exercises: Sequence[ExerciseContent]
     labels: Labels = field(default_factory=Labels)
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

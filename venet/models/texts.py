@@ -2,17 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from venet.exercises.spoken import spoken
-from venet.exercises.tokens import without_tex
 from venet.models.content import ExerciseContent, VideoContent
 from venet.neural.encoder import TextEncoder
 from venet.text.analyser import analyser_for
-from venet.text.languages import ENGLISH
 from venet.text.words import split_words
 from venet.vectors import unit
 
@@ -20,10 +16,6 @@ MAX_BOARD_WORDS = 60
 RERANKED_WORDS = 40
 """Of a question. Its choices come last, and add more cost than sense."""
 LEAST_SENTENCE_WORDS, HELD_OUT_ONE_IN = 8, 4
-MAX_REMEMBERED_TEXTS = 50_000
-
-_spoken = lru_cache(MAX_REMEMBERED_TEXTS)(spoken)
-"""Several stages of a run read each question."""
 
 
 class QuestionTexts(NamedTuple):
@@ -35,9 +27,7 @@ class QuestionTexts(NamedTuple):
 
 
 def as_asked(exercise: ExerciseContent) -> QuestionTexts:
-    """TeX becomes what a teacher says. We know those words only in English."""
-    say = _spoken if exercise.language == ENGLISH else without_tex
-    return QuestionTexts(exercise.title, say(exercise.text), " ".join(map(say, exercise.hints)))
+    return QuestionTexts(exercise.title, exercise.plain.said, exercise.plain.said_hints)
 
 
 def for_matching_words(exercise: ExerciseContent) -> tuple[QuestionTexts, str]:

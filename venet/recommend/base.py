@@ -45,6 +45,8 @@ class LectureLibrary:
     """Symmetric counts."""
     topics: Mapping[str, Topic] = field(default_factory=dict)
     sentence_vectors: np.ndarray | None = None
+    word_counts: Sequence[np.ndarray] | None = None
+    """The `word_counts` of each lecture, if they are known already."""
 
 
 class MissingFieldsError(CallError):

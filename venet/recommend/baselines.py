@@ -11,7 +11,8 @@ from scipy.sparse import csgraph
 from scipy.stats import rankdata
 
 from venet.recommend.base import LectureLibrary, MissingFieldsError, Recommender, days_of
-from venet.recommend.profiles import concepts, word_rows
+from venet.recommend.profiles import concepts
+from venet.recommend.terms import word_rows
 from venet.vectors import unit
 
 _HYBRID = ("content", "category", "event", "author")
@@ -163,7 +164,7 @@ class Distances:
 
     @cached_property
     def _words(self) -> sparse.csr_matrix:
-        rows = word_rows(self._lectures)
+        rows = word_rows(self._library)
         if not rows.nnz:
             raise MissingFieldsError("titles, descriptions, slide_titles or captions of videos")
         return rows

@@ -1,7 +1,6 @@
 """Quick, rough orders, which choose the videos and the passages that the clip model gets to judge."""
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -76,8 +75,8 @@ def best_apart(promises: np.ndarray, passages: np.ndarray, count: int) -> list[l
     is_open = np.ones(promises.shape, bool)
     for _ in range(min(count, len(firsts))):
         best = np.where(is_open, promises, -np.inf).argmax(axis=1)
-        for own, passage in compress(zip(chosen, best.tolist(), strict=True), is_open.any(axis=1).tolist()):
-            own.append(passage)
+        for row in is_open.any(axis=1).nonzero()[0].tolist():
+            chosen[row].append(best.item(row))
         shared = np.minimum(ends, ends[best, None]) - np.maximum(firsts, firsts[best, None])
         is_open &= 2 * shared <= ends - firsts
     return chosen

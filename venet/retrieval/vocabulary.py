@@ -11,7 +11,6 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from venet.exercises.spoken import without_shorthand
-from venet.exercises.tokens import without_tex
 from venet.models.content import ExerciseContent, Restatement
 from venet.models.texts import as_asked
 from venet.retrieval.transcript import Transcript
@@ -99,7 +98,7 @@ MENDED_MARGIN = 15.0
 
 def with_language(exercise: ExerciseContent, vocabulary: Vocabulary) -> ExerciseContent:
     """A question in the videos' language is also respelled, and in English its shorthand is written out."""
-    text, language = f"{exercise.title} {without_tex(exercise.text)}".strip(), vocabulary.language
+    text, language = f"{exercise.title} {exercise.plain.written}".strip(), vocabulary.language
     if vocabulary.unknown_share(text) >= FOREIGN_SHARE:
         # A slip may look like another language, and so may a word that two languages almost share.
         is_mended = vocabulary.unknown_share(vocabulary.respelled(text)) == 0

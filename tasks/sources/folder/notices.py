@@ -35,7 +35,8 @@ class Remark(NamedTuple):
 
 _NOT_THE_COURSES = ("thumbs.db", "desktop.ini", "icon\r", "venet.toml", "latest.json")
 _SHOWN_SUFFIXES = (*PICTURE_SUFFIXES, ".gif", ".svg")
-_PICTURE_ADDRESS = re.compile(r"""\bsrc=(?:"([^"]*)"|'([^']*)'|([^\s>]+))|\]\(<?([^"<>)]*[^"<>)\s])""", re.IGNORECASE)
+# Both kinds start with a sign, which lets a search skip all other characters.
+_PICTURE_ADDRESS = re.compile(r"""=(?<=\b(?i:src)=)(?:"([^"]*)"|'([^']*)'|([^\s>]+))|\]\(<?([^"<>)]*[^"<>)\s])""")
 _TABLE_NAMES = ", ".join(SOURCE_TABLES)
 
 _TABLE_BELOW = Remark(

@@ -10,12 +10,15 @@ from venet.errors import InputError
 from venet.exercises.answer_key import AnswerKey
 
 _ANSWER_WORD = r"(?i:(?:correct\s+)?ans(?:wer)?s?)\s*[:：]"
-AIKEN_SIGNS = re.compile(rf"^\s*\(?[B-Jb-j][.)]\s*\S.*\s+{_ANSWER_WORD}\s*[A-Za-z]\b", re.MULTILINE)
-"""What tells Aiken from other text."""
+_LAST_CHOICE_AND_ANSWER = re.compile(rf"\n\s*\(?[B-Jb-j][.)]\s*\S.*\s+{_ANSWER_WORD}\s*[A-Za-z]\b")
 _CHOICE = re.compile(r"\(?(?P<letter>[A-Za-z])[.)]\s*(?P<text>.*)")
 _ANSWER = re.compile(rf"{_ANSWER_WORD}\s*(?P<letters>(?:[A-Za-z]\b(?:[\s,;&]|and\b)*)*)")
 _FEEDBACK = re.compile(r"(?:feedback|explanation|hint)\s*:\s*(?P<text>.*)", re.IGNORECASE)
 _NUMBER = re.compile(r"^(?:Q(?:uestion)? ?)?\d{1,4}[.):]\s+")
+
+
+def is_aiken(text: str) -> bool:
+    return bool(_LAST_CHOICE_AND_ANSWER.search(text))
 
 
 def read_aiken(archive: Archive, name: str, package: Package) -> None:

@@ -10,10 +10,10 @@ from html import unescape
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from tasks.sources.packages.aiken import AIKEN_SIGNS, read_aiken
+from tasks.sources.packages.aiken import is_aiken, read_aiken
 from tasks.sources.packages.archive import Archive, tidy
 from tasks.sources.packages.cartridge import MANIFEST, QTI_ROOTS, read_cartridge, read_qti_file
-from tasks.sources.packages.gift import GIFT_SIGNS, read_gift
+from tasks.sources.packages.gift import is_gift, read_gift
 from tasks.sources.packages.h5p import read_h5p
 from tasks.sources.packages.markup import root_tag
 from tasks.sources.packages.moodle_backup import read_moodle_backup
@@ -116,10 +116,13 @@ def is_index(name: str, head: ReadText) -> bool:
 def bank_reader(name: str, head: ReadText) -> BankReader | None:
     """The reader of a file that is a question bank by itself. None for any other file."""
     suffix = posixpath.splitext(name.lower())[1]
-    if name.lower().endswith((".gift", ".gift.txt")) or (suffix == ".txt" and GIFT_SIGNS.search(head(name))):
+    if name.lower().endswith((".gift", ".gift.txt")):
         return read_gift
-    if suffix == ".aiken" or (suffix == ".txt" and AIKEN_SIGNS.search(head(name))):
+    if suffix == ".aiken":
         return read_aiken
+    if suffix == ".txt":
+        start = head(name)
+        return read_gift if is_gift(start) else read_aiken if is_aiken(start) else None
     tag = root_tag(head(name)) if suffix in _XML_SUFFIXES else ""
     if tag == "quiz":
         return read_moodle_xml

@@ -15,12 +15,8 @@ from venet.exercises.answer_key import AnswerKey
 from venet.exercises.math_spans import find_formulas
 from venet.exercises.platforms import is_marked_right
 
-GIFT_SIGNS = re.compile(
-    r"^\$CATEGORY:|^// question: \d|^::[^\n]{1,300}::[^{}]*\{|"
-    r"\{\s*(?:[=~][^{}]*\}|#-?\d[^{}]*\}|(?:T|F|TRUE|FALSE)[#}])",
-    re.MULTILINE,
-)
-"""What tells GIFT from other text, since Moodle exports it as `.txt`."""
+_OPENING_SIGNS = re.compile(r"\n(?:\$CATEGORY:|// question: \d|::[^\n]{1,300}::[^{}]*\{)")
+_ANSWER_SIGNS = re.compile(r"\{\s*(?:[=~][^{}]*\}|#-?\d[^{}]*\}|(?:T|F|TRUE|FALSE)[#}])")
 _CATEGORY = "$CATEGORY:"
 _ESCAPABLE = "\\:#={}~n"
 # While a question is taken apart, each escaped character is a private one, so that it is no delimiter.
@@ -39,6 +35,11 @@ _UNPAIRED = (
     "its braces do not pair up. Remove any blank line inside the question, and write a brace that is text as \\{ or \\}"
 )
 _ID_NUMBER = re.compile(r"\[id:([^\]]+)\]")
+
+
+def is_gift(text: str) -> bool:
+    """Moodle exports GIFT as `.txt`, so every transcript is searched. A pattern that starts with one sign is quick."""
+    return bool(_OPENING_SIGNS.search(f"\n{text}") or _ANSWER_SIGNS.search(text))
 
 
 def read_gift(archive: Archive, name: str, package: Package) -> None:

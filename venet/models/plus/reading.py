@@ -12,7 +12,6 @@ from scipy import sparse
 from venet.exercises.tokens import without_tex
 from venet.models.content import ExerciseContent, VideoContent
 from venet.models.texts import (
-    MAX_REMEMBERED_TEXTS,
     QuestionTexts,
     any_sentences,
     board_words,
@@ -34,7 +33,7 @@ PAIR_WEIGHT = 0.6
 MIN_DOCUMENTS, DOCUMENTS_PER_STEP = 5, 400
 """A rarer term tells one item from the rest and no more. A small course cannot ask for as many."""
 
-
+MAX_REMEMBERED_TEXTS = 50_000
 _stems_of = lru_cache(MAX_REMEMBERED_TEXTS)(stems_of)
 """A text is read to choose the terms, to learn from, to calibrate, and to be embedded."""
 
@@ -137,7 +136,7 @@ def encoded_texts(video: VideoContent) -> list[list[str]]:
 
 
 def _without_tex(exercise: ExerciseContent) -> QuestionTexts:
-    return QuestionTexts(exercise.title, without_tex(exercise.text), " ".join(map(without_tex, exercise.hints)))
+    return QuestionTexts(exercise.title, exercise.plain.written, " ".join(map(without_tex, exercise.hints)))
 
 
 def _video_texts(video: VideoContent) -> list[str]:
