@@ -38,6 +38,7 @@ from tasks.sources.http.settings import CrawlSettings
 from tasks.sources.names import is_crawled
 from tasks.sources.records import Listing
 from venet.errors import CallError
+from venet.text.languages import load_identifier
 
 
 class Source:
@@ -123,7 +124,7 @@ def _read_items(run: Run, source: Source, listing: Listing) -> tuple[list[Batch]
     for_videos = run.placement.media_job_count if media_count or source.has_downloads else 1
     for_downloads = source.settings.downloads if source.has_downloads else 0
     with (
-        threads(1) as beside,
+        threads(2) as beside,
         threads(for_videos + for_downloads) as submit,
         run.placement.media_jobs(media_count) as run_job,
         closing(source.crawl.client),  # after an error, this ends the downloads that the threads wait for
@@ -132,6 +133,8 @@ def _read_items(run: Run, source: Source, listing: Listing) -> tuple[list[Batch]
         exercises = beside(run.call, parse_exercises, source, listing)
         source.progress("videos", 0, len(listing.videos))
         planned = run.call(plan, source, listing)
+        if any(batch.is_due for batch in planned):
+            beside(load_identifier)  # `encode` needs it for these videos
         futures = [submit(_read_batch, run, source, media, batch) for batch in planned]
         done_count = len(listing.videos) - sum(len(batch.videos) for batch in planned)
         planned.clear()  # the list outlives this source, and its videos should not

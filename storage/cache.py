@@ -136,7 +136,7 @@ def _values(pack: Path, keys: np.ndarray | None) -> Iterator[tuple[bytes, bytear
     """The whole values of these keys, or of all."""
     own_keys, index, header_size = _index(pack)
     if keys is not None and len(index):
-        places = own_keys.searchsorted(keys).clip(max=len(index) - 1)
+        places = own_keys[:-1].searchsorted(keys)  # a key past the last one is compared with that
         index = index[places[own_keys[places] == keys]]
     if not len(index):
         return

@@ -1,10 +1,11 @@
 """The videos' segments with their sentences. They stay in Arrow until they are read, since a search reads few."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from storage.lake import Lake
@@ -55,12 +56,10 @@ def _with_sentences(root: Path, segments: pa.Table, sentences: pa.Table) -> list
     """A sentence belongs to the segment that holds its middle."""
     rows = segments.to_pylist()
     later_starts = [row["start_seconds"] for row in rows[1:]]
-    said: list[list[Sentence]] = [[] for _ in rows]
-    segment = 0
-    for sentence in map(Sentence, *(sentences[name].to_pylist() for name in Sentence._fields)):
-        middle = (sentence.start_seconds + sentence.end_seconds) / 2
-        segment = bisect_right(later_starts, middle, lo=segment)  # they stay in order, even where cues overlap
-        said[segment].append(sentence)
+    middles = (sentences["start_seconds"].to_numpy() + sentences["end_seconds"].to_numpy()) / 2
+    firsts = np.maximum.accumulate(middles).searchsorted(later_starts)  # they stay in order, even where cues overlap
+    every = [*map(Sentence, *(sentences[name].to_pylist() for name in Sentence._fields))]
+    said = [every[first:end] for first, end in pairwise([0, *firsts.tolist(), len(every)])]
     return [
         SegmentContent(
             text=row["text"],

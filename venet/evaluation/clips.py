@@ -88,7 +88,7 @@ class Bm25Baseline:
         firsts = []
         for video, transcript in enumerate(transcripts):
             firsts.append(len(self.spans))
-            duration = max(line.end_seconds for line in transcript.lines)
+            duration = max(transcript.ends)
             for start, lines in _lines_by_window(transcript).items():
                 self.spans.append(VideoSpan(video, start, min(start + WINDOW_SECONDS, duration)))
                 self.texts.append(" ".join(lines))
@@ -125,8 +125,8 @@ class Bm25Baseline:
 def _lines_by_window(transcript: Transcript) -> dict[int, list[str]]:
     """By the second at which each window starts. A line is in those that hold its middle."""
     windows = defaultdict(list)
-    for line in transcript.lines:
-        last_start = int((line.start_seconds + line.end_seconds) / 2 // STEP_SECONDS) * STEP_SECONDS
+    for start_seconds, end_seconds, text in zip(transcript.starts, transcript.ends, transcript.texts, strict=True):
+        last_start = int((start_seconds + end_seconds) / 2 // STEP_SECONDS) * STEP_SECONDS
         for start in range(max(0, last_start - WINDOW_SECONDS + STEP_SECONDS), last_start + 1, STEP_SECONDS):
-            windows[start].append(line.text)
+            windows[start].append(text)
     return windows

@@ -118,19 +118,18 @@ def _write_eight_bit(model: Any, plain: Predict, folder: Path) -> None:
 
 
 def _load_eight_bit(folder: Path) -> Predict:
-    threads = thread_budget()
+    pool = ThreadPoolExecutor(thread_budget())
     expected = np.load(folder / "probe.npy")
     tokenizer, network = read_converted(folder)
 
     def encode(texts: Sequence[str]) -> np.ndarray:
-        tokens = [each.ids for each in tokenizer.encode_batch(list(texts))]
+        tokens = [each.ids for each in tokenizer.encode_batch_fast(list(texts))]
         batches = _batches(tokens)
 
         def mean_state(batch: np.ndarray) -> np.ndarray:
             return np.array(network.forward_batch([tokens[row] for row in batch]).last_hidden_state).mean(axis=1)
 
-        with ThreadPoolExecutor(threads) as pool:
-            vectors = np.concatenate(list(pool.map(mean_state, batches)))
+        vectors = np.concatenate(list(pool.map(mean_state, batches)))
         in_order_of_texts = np.argsort(np.concatenate(batches))
         return vectors[in_order_of_texts]
 

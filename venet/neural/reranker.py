@@ -88,6 +88,7 @@ def _write_eight_bit(model: Any, plain: Predict, folder: Path) -> None:
 def _load_eight_bit(folder: Path) -> Predict:
     head = dict(np.load(folder / "head.npz"))
     tokenizer, network = read_converted(folder)
+    pool = ThreadPoolExecutor(thread_budget())
 
     def logit(tokens: Any) -> float:
         """One pair at a time, so that no score depends on the pairs beside it."""
@@ -97,8 +98,11 @@ def _load_eight_bit(folder: Path) -> Predict:
         return (head["last"] * hidden).sum() + head["last_bias"]
 
     def quick(pairs: Sequence[Pair]) -> np.ndarray:
-        with ThreadPoolExecutor(thread_budget()) as pool:
-            return np.array(list(pool.map(logit, tokenizer.encode_batch(list(pairs)))))
+        tokens = tokenizer.encode_batch_fast(list(pairs))
+        longest_first = np.argsort([-len(each) for each in tokens])  # so that all threads end at about the same time
+        logits = np.empty(len(tokens))
+        logits[longest_first] = list(pool.map(logit, (tokens[pair] for pair in longest_first)))
+        return logits
 
     if not np.abs(quick(PROBE) - head["probe"]).max() <= MAX_DISAGREEMENT:
         raise ValueError("the converted reranker does not agree with the plain one")

@@ -26,6 +26,7 @@ PAIR_MULTIPLIER = np.uint32(2654435761)
 """It mixes two checksums into a third, in which their order counts."""
 TITLE_REPEATS = 3
 CELLS_PER_BLOCK = 8_000_000
+_CHECKSUMS = 2**32
 _MATRIX_PARTS = ("data", "indices", "indptr")
 
 
@@ -213,18 +214,20 @@ class _Asked:
     """The distinct terms of some questions, all in one run."""
 
     def __init__(self, index: Bm25Index, questions: Sequence[np.ndarray]) -> None:
-        self._distinct = [np.unique(terms) for terms in questions]
-        self._owners = np.repeat(np.arange(len(questions)), [len(terms) for terms in self._distinct])
-        self._rows = index.rows_of(np.concatenate(self._distinct))
+        self._count = len(questions)
+        owners = np.arange(self._count).repeat([len(terms) for terms in questions])
+        cells = np.sort(owners * _CHECKSUMS + np.concatenate(questions))
+        self._owners, terms = np.divmod(cells[np.diff(cells, prepend=-1) > 0], _CHECKSUMS)
+        self._rows = index.rows_of(terms.astype(np.uint32))
         self._is_known = self._rows >= 0
         self.known_rows = self._rows[self._is_known]
 
     def scaled(self, weights: Weights) -> sparse.csr_matrix:
         """A row for each question. A term that no video has counts against it, as the rarest would."""
         rarities = weights.rarities(weights.for_terms(self._rows).frequencies)
-        lengths = np.sqrt(np.bincount(self._owners, rarities**2, len(self._distinct)))
+        lengths = np.sqrt(np.bincount(self._owners, rarities**2, self._count))
         owners = self._owners[self._is_known]
-        shape = len(self._distinct), len(weights.frequencies)
+        shape = self._count, len(weights.frequencies)
         return sparse.csr_matrix((1 / lengths[owners], (owners, self.known_rows)), shape, np.float32)
 
 
@@ -241,18 +244,18 @@ def _passages_of(first_passages: np.ndarray, videos: np.ndarray) -> tuple[np.nda
 def _passage_terms(transcript: Transcript, said: np.ndarray) -> list[np.ndarray]:
     analyser, pairs = analyser_for(transcript.language), _pairs(said)
     stems_before = np.cumsum([0, *map(len, transcript.stems)]).tolist()
-    boards = {board: checksums(analyser.stems(board)) for board in {line.board for line in transcript.lines}}
+    boards = {board: checksums(analyser.stems(board)) for board in set(transcript.boards)}
     passages = []
     for span in transcript.passages:
         first, end = stems_before[span.first], stems_before[span.end]
-        written = (boards[board] for board in transcript.boards(span))
+        written = (boards[board] for board in transcript.boards_in(span))
         passages.append(np.concatenate([said[first:end], pairs[first : max(first, end - 1)], *written]))
     return passages
 
 
 def _video_terms(transcript: Transcript, said: np.ndarray) -> np.ndarray:
     analyser = analyser_for(transcript.language)
-    boards = analyser.stems(" ".join(dict.fromkeys(line.board for line in transcript.lines)))
+    boards = analyser.stems(" ".join(dict.fromkeys(transcript.boards)))
     return np.concatenate([said, checksums(analyser.stems(transcript.title) * TITLE_REPEATS + boards)])
 
 

@@ -34,16 +34,14 @@ LEAST_SPREAD = 0.1
 
 def boundary_odds(transcript: Transcript, vectors: np.ndarray | None) -> np.ndarray:
     """For the gap before each line and for the video's end, the log odds that one explanation gives way to another."""
-    odds = np.full(len(transcript.lines) + 1, VIDEO_EDGE_ODDS)
-    if len(transcript.lines) == 1:
+    odds = np.full(len(transcript) + 1, VIDEO_EDGE_ODDS)
+    if len(transcript) == 1:
         return odds
-    pairs = list(pairwise(transcript.lines))
-    pauses = np.array([after.start_seconds - before.end_seconds for before, after in pairs])
+    pauses = np.subtract(transcript.starts[1:], transcript.ends[:-1])
     odds[1:-1] = PAUSE_WEIGHT * _standardised(np.log(SHORTEST_PAUSE_SECONDS + pauses.clip(0, LONGEST_PAUSE_SECONDS)))
-    odds[1:-1] += [
-        _wording_odds(after.text) + NEW_BOARD_WEIGHT * (before.board != after.board) for before, after in pairs
-    ]
-    odds[1:-1] -= [MID_SENTENCE_WEIGHT * (not ends_sentence(before.text)) for before, _ in pairs]
+    is_new_board = np.array([before != after for before, after in pairwise(transcript.boards)])
+    odds[1:-1] += np.array([*map(_wording_odds, transcript.texts[1:])]) + NEW_BOARD_WEIGHT * is_new_board
+    odds[1:-1] -= [MID_SENTENCE_WEIGHT * (not ends_sentence(text)) for text in transcript.texts[:-1]]
     if vectors is not None:
         odds[1:-1] += TURN_WEIGHT * _standardised(_turns(transcript, vectors))
     return odds
@@ -60,9 +58,9 @@ def _turns(transcript: Transcript, vectors: np.ndarray) -> np.ndarray:
     """How unlike the two sides of each gap are, once the video's own subject is taken from both."""
     before = transcript.words_before
     weighted = unit(vectors - vectors.mean(axis=0)) * np.sqrt(np.diff(before), dtype=np.float32)[:, None]
-    gaps = np.arange(1, len(transcript.lines))
+    gaps = np.arange(1, len(transcript))
     firsts = np.searchsorted(before, before[gaps] - TURN_WORDS).clip(max=gaps - 1)
-    ends = np.searchsorted(before, before[gaps] + TURN_WORDS).clip(max=len(transcript.lines))
+    ends = np.searchsorted(before, before[gaps] + TURN_WORDS).clip(max=len(transcript))
     earlier, later = unit(span_sums(weighted, firsts, gaps)), unit(span_sums(weighted, gaps, ends))
     return -(earlier * later).sum(axis=1)
 

@@ -63,8 +63,7 @@ class Cutter:
     ) -> None:
         self._transcript, self._vectors = transcript, vectors
         self._max_seconds = max_seconds or np.inf
-        self._starts = np.array([line.start_seconds for line in transcript.lines])
-        self._ends = np.array([line.end_seconds for line in transcript.lines])
+        self._starts, self._ends = np.array(transcript.starts), np.array(transcript.ends)
         self._stem_counts = np.diff(index.stems_before)
         self._word_counts = index.word_counts.astype(np.float32)
         self._odds, self._is_aside = index.boundary_odds, index.is_aside

@@ -45,7 +45,7 @@ class ForwardIndex(NamedTuple):
 
     @classmethod
     def of(cls, transcript: Transcript, line_vectors: np.ndarray | None) -> Self:
-        word_counts = transcript.word_counts
+        word_counts = np.array(transcript.word_counts)
         is_aside = np.array([bool(_ASIDE.search(text.lower().replace("’", "'"))) for text in transcript.texts])
         firsts, ends = np.array(transcript.passages).T
         lengths = np.empty(0) if line_vectors is None else span_lengths(line_vectors, word_counts, firsts, ends)

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from more_itertools import chunked, flatten, map_reduce, sliced
@@ -40,6 +40,9 @@ from venet.retrieval.shortlist import SHORTLIST_VIDEOS, UNGUIDED, Guidance, Shor
 from venet.retrieval.top_k import rounded
 from venet.retrieval.transcript import Span, Transcripts
 from venet.vectors import blocks, stacked
+
+Result = TypeVar("Result")
+_Exercises = Sequence[ExerciseContent]
 
 EXERCISES_PER_BLOCK = 256
 PASSAGES_PER_CLIP = 3
@@ -132,7 +135,9 @@ class Matcher:
         self._encoded_videos: dict[int, Encoding] = {}
         self._forward_indexes: dict[int, ForwardIndex] = {}
         self._last_vectors: dict[int, VideoVectors] = {}
-        self._last_encoded: tuple[list[str], Encoding] | None = None
+        # A search needs these of its query at two steps.
+        self._exercise_encodings = _remembering_last(self.encode_exercises)
+        self._bm25_queries = _remembering_last(lambda exercises: Bm25Queries(self.index, exercises))
 
     @cached_property
     def index(self) -> Bm25Index:
@@ -146,7 +151,7 @@ class Matcher:
 
     def questions(self, exercises: Sequence[ExerciseContent], blends: bool = True) -> Questions:
         """Only whole videos are blended with BM25, so a caller that scores just segments can do without the index."""
-        bm25 = Bm25Queries(self.index, exercises) if blends and self.model.blends_with_bm25 else None
+        bm25 = self._bm25_queries(exercises) if blends and self.model.blends_with_bm25 else None
         return Questions(self._exercise_encodings(exercises), bm25, np.arange(len(exercises)))
 
     def similarity_blocks(self, videos: np.ndarray, questions: Questions) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -194,7 +199,7 @@ class Matcher:
         spans: dict[int, Span] = {}
         for position in np.argsort(-logits, kind="stable").tolist():
             passage = passages[position]
-            room = room_around(passage.span, spans.values(), len(self.transcripts[passage.video].lines))
+            room = room_around(passage.span, spans.values(), len(self.transcripts[passage.video]))
             if room and len(spans) < count:
                 (spans[position],) = self.cut([Answer(shortlist.exercise, passage, 0.0, {}, room)])
         scored = self._scored(shortlist, passages, list(spans))
@@ -254,7 +259,7 @@ class Matcher:
         exercises = [shortlist.exercise for shortlist in shortlists]
         finder = PassageFinder(
             shortlists,
-            Bm25Queries(self.index, exercises),
+            self._bm25_queries(exercises),
             self._question_vectors(exercises),
             self._chance_cosine,
             per_video,
@@ -349,13 +354,6 @@ class Matcher:
             self._forward_indexes.update(zip(missing, self.index_videos(missing), strict=True))
         return self._forward_indexes
 
-    def _exercise_encodings(self, exercises: Sequence[ExerciseContent]) -> Encoding:
-        """The last ones are kept, since a search needs its query's at two steps."""
-        keys, last = [exercise.key for exercise in exercises], self._last_encoded
-        if last is None or last[0] != keys:
-            self._last_encoded = last = keys, self.encode_exercises(exercises)
-        return last[1]
-
     def _scored(self, shortlist: Shortlist, passages: list[Passage], chosen: list[int]) -> list[tuple[Passage, float]]:
         """The chosen passages, which come best first, in their final order."""
         model, best = model_for(passages[0].features), [passages[position] for position in chosen]
@@ -391,6 +389,19 @@ class Matcher:
     @cached_property
     def _chance_cosine(self) -> float:
         return chance_cosine(self.networks.question_encoder) if self.networks.question_encoder else 0.0
+
+
+def _remembering_last(work: Callable[[_Exercises], Result]) -> Callable[[_Exercises], Result]:
+    last: dict[tuple[str, ...], Result] = {}
+
+    def remembered(exercises: _Exercises) -> Result:
+        keys = tuple(exercise.key for exercise in exercises)
+        if (result := last.get(keys)) is None:
+            last.clear()
+            result = last[keys] = work(exercises)
+        return result
+
+    return remembered
 
 
 def _blended(by_model: np.ndarray, videos: np.ndarray, questions: Questions) -> np.ndarray:

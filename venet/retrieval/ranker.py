@@ -75,7 +75,7 @@ def best_apart(promises: np.ndarray, passages: np.ndarray, count: int) -> list[l
     is_open = np.ones(promises.shape, bool)
     for _ in range(min(count, len(firsts))):
         best = np.where(is_open, promises, -np.inf).argmax(axis=1)
-        for row in is_open.any(axis=1).nonzero()[0].tolist():
+        for row in np.flatnonzero(is_open.any(axis=1)).tolist():
             chosen[row].append(best.item(row))
         shared = np.minimum(ends, ends[best, None]) - np.maximum(firsts, firsts[best, None])
         is_open &= 2 * shared <= ends - firsts

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,32 +19,34 @@ STEP_WORDS = 20
 """A new passage starts about this often."""
 
 
-class Line(NamedTuple):
-    """A sentence or, where nothing is said, what is written."""
-
-    start_seconds: float
-    end_seconds: float
-    text: str
-    word_count: int
-    is_spoken: bool
-    board: str = ""
-    """What is on the board while a sentence is said."""
-
-
 class Span(NamedTuple):
     """The lines from `first` up to `end`, which is not one of them."""
 
     first: int
     end: int
 
+    @property
+    def lines(self) -> slice:
+        return slice(self.first, self.end)
+
 
 @dataclass(frozen=True)
 class Transcript:
-    """All that a video says and shows. It has at least one line."""
+    """All that a video says and shows, in at least one *line*: a sentence or, where nothing is said, what is written.
+
+    The lines are held as columns. An object for each would take a search longer than reading them does.
+    """
 
     title: str
     language: str
-    lines: list[Line]
+    starts: Sequence[float]
+    """In seconds, as the ends are."""
+    ends: Sequence[float]
+    texts: Sequence[str]
+    word_counts: Sequence[int]
+    are_spoken: Sequence[bool]
+    boards: Sequence[str]
+    """What is on the board while a sentence is said."""
 
     @classmethod
     def of(cls, video: VideoContent) -> Self:
@@ -52,34 +55,30 @@ class Transcript:
         lines = []
         for segment, texts in zip(video.segments, lines_by_segment(video), strict=True):
             board = board_words(segment.board_text)
-            for said in segment.sentences:
-                within_video = min(said.start_seconds, duration), min(said.end_seconds, duration)
-                lines.append(Line(*within_video, said.text, said.word_count, is_spoken=True, board=board))
+            for start, end, text, word_count in segment.sentences:
+                if end > duration:
+                    start, end = min(start, duration), duration
+                lines.append((start, end, text, word_count, True, board))
             for text in texts[len(segment.sentences) :]:
                 lines.append(_written(segment.start_seconds, segment.end_seconds, text))
-        about = f"{video.title} {video.description}".strip()
-        return cls(video.heading, video.language, lines or [_written(0, duration, about)])
+        lines = lines or [_written(0, duration, f"{video.title} {video.description}".strip())]
+        return cls(video.heading, video.language, *zip(*lines, strict=True))
+
+    def __len__(self) -> int:
+        return len(self.texts)
 
     @cached_property
     def is_spoken(self) -> bool:
-        return any(line.is_spoken for line in self.lines)
-
-    @property
-    def texts(self) -> list[str]:
-        return [line.text for line in self.lines]
+        return any(self.are_spoken)
 
     @cached_property
     def words_before(self) -> np.ndarray:
         """How many words come before each line, and before the video's end."""
-        return np.cumsum([0, *(line.word_count for line in self.lines)])
-
-    @property
-    def word_counts(self) -> np.ndarray:
-        return np.diff(self.words_before)
+        return np.cumsum([0, *self.word_counts])
 
     @cached_property
     def stems(self) -> list[list[str]]:
-        return [analyser_for(self.language).stems(line.text) for line in self.lines]
+        return [*map(analyser_for(self.language).stems, self.texts)]
 
     @cached_property
     def title_stems(self) -> set[str]:
@@ -89,7 +88,7 @@ class Transcript:
     def passages(self) -> list[Span]:
         """Overlapping runs of lines, which cover the video. In a silent video, each board stands alone."""
         if not self.is_spoken:
-            return [Span(line, line + 1) for line in range(len(self.lines))]
+            return [Span(line, line + 1) for line in range(len(self))]
         before = self.words_before
         middles = (before[:-1] + before[1:]) / 2
         ends = np.searchsorted(middles, before[:-1] + PASSAGE_WORDS).tolist()
@@ -99,32 +98,29 @@ class Transcript:
         while True:
             end = max(ends[first], first + 1)
             passages.append(Span(first, end))
-            if end == len(self.lines):
+            if end == len(self):
                 return passages
             first = min(next_firsts[first], end)
 
-    def boards(self, span: Span) -> list[str]:
-        return list(dict.fromkeys(line.board for line in self.lines[span.first : span.end] if line.board))
+    def boards_in(self, span: Span) -> list[str]:
+        return list(dict.fromkeys(filter(None, self.boards[span.lines])))
 
     def passage_text(self, span: Span) -> str:
         """The video's title, what is said, and then what is written."""
-        said = (line.text for line in self.lines[span.first : span.end])
-        passage = " ".join([*said, *self.boards(span)])
+        passage = " ".join([*self.texts[span.lines], *self.boards_in(span)])
         return f"{self.title}. {passage}" if self.title else passage
 
     def clip_text(self, span: Span) -> str:
         """What is said or, if nothing is, what is written."""
-        lines = self.lines[span.first : span.end]
-        spoken = [line for line in lines if line.is_spoken]
-        return " ".join(line.text for line in spoken or lines)
+        texts = self.texts[span.lines]
+        return " ".join([*compress(texts, self.are_spoken[span.lines])] or texts)
 
     def seconds(self, span: Span) -> tuple[float, float]:
-        lines = self.lines[span.first : span.end]
-        return min(line.start_seconds for line in lines), max(line.end_seconds for line in lines)
+        return min(self.starts[span.lines]), max(self.ends[span.lines])
 
     def span_between(self, start_seconds: float, end_seconds: float) -> Span:
         """The lines of a clip with these times: those that start in it, and at least one."""
-        starts = np.array([line.start_seconds for line in self.lines])
+        starts = np.array(self.starts)
         inside = np.flatnonzero((start_seconds <= starts) & (starts < end_seconds))
         if not len(inside):
             inside = np.abs(starts - start_seconds).argmin(keepdims=True)
@@ -166,5 +162,5 @@ def corner_sums(cells: np.ndarray) -> np.ndarray:
     return before
 
 
-def _written(start: float, end: float, text: str) -> Line:
-    return Line(start, end, text, max(1, len(split_words(text))), is_spoken=False)
+def _written(start: float, end: float, text: str) -> tuple[float, float, str, int, bool, str]:
+    return start, end, text, max(1, len(split_words(text))), False, ""

@@ -36,7 +36,7 @@ class Vocabulary:
         counts, analyser = Counter[str](), analyser_for(language)
         for transcript in transcripts:
             if transcript.language == language:
-                counts.update(analyser.words(" ".join([transcript.title, *(line.text for line in transcript.lines)])))
+                counts.update(analyser.words(" ".join([transcript.title, *transcript.texts])))
         return cls._commonest(language, counts)
 
     def joined(self, later: Self) -> Self:

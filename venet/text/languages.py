@@ -74,7 +74,7 @@ def detect_language(text: str, expected: str, margin: float = SURE_MARGIN) -> st
     other_script = " ".join(_OTHER_SCRIPT.findall(sample))
     if len(other_script) >= LEAST_OTHER_LETTERS:  # code and formulas around it would count as English
         sample = other_script
-    likelihoods = dict(_identifier().rank(sample))
+    likelihoods = dict(load_identifier().rank(sample))
     likeliest = max(likelihoods, key=likelihoods.__getitem__)
     return likeliest if likelihoods[likeliest] - likelihoods[expected] >= margin else expected
 
@@ -88,7 +88,8 @@ def declared_language(label: str | None) -> str | None:
 
 
 @cache
-def _identifier() -> Any:
+def load_identifier() -> Any:
+    """That takes a third of a second, in which other threads can work."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)

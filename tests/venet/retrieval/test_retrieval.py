@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from venet.captions.sentences import Sentence
 from venet.errors import VenetError
 from venet.models.base import Model, ModelSettings
 from venet.models.content import ExerciseContent, SegmentContent, VideoContent
@@ -11,7 +12,7 @@ from venet.retrieval.bm25 import Bm25Index, Bm25Queries, checksums
 from venet.retrieval.cutting import Cutter
 from venet.retrieval.forward_index import ForwardIndex
 from venet.retrieval.matcher import Matcher
-from venet.retrieval.transcript import Line, Span, Transcript, Transcripts
+from venet.retrieval.transcript import Span, Transcript, Transcripts
 from venet.retrieval.vocabulary import Vocabulary, with_language
 from venet.text.analyser import stems_of
 
@@ -27,7 +28,8 @@ def bm25_of(index, texts):
 
 
 def transcript_of(*texts):
-    return Transcript("", "en", [Line(5 * n, 5 * n + 5, text, len(text.split()), True) for n, text in enumerate(texts)])
+    said = [Sentence(5 * n, 5 * n + 5, text, len(text.split())) for n, text in enumerate(texts)]
+    return Transcript.of(VideoContent([SegmentContent("said", sentences=said, end_seconds=5 * len(texts))]))
 
 
 def cut(transcript, passage, stems=("sum", "area"), margins=None, max_seconds=None):

@@ -4,6 +4,7 @@ An item has two kinds of features: the TF-IDF weights of its terms, and its *tex
 the encoder's vectors for its title and its body. A ridge regression predicts a better text vector from the terms.
 """
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -140,14 +141,19 @@ class TermVectors:
         self._coefficients = np.ascontiguousarray(coefficients)
         term_count = documents.shape[1]
         self._vectors = np.empty((term_count, coefficients.shape[1]), np.result_type(documents.dtype, coefficients))
-        self._is_known = np.zeros(term_count, bool)
+        """Filled from the top, so that the system supplies only the memory that is used."""
+        self._rows = np.full(term_count, -1, np.int32)
+        self._filling = threading.Lock()
 
     def summed(self, term_weights: sparse.csr_matrix) -> np.ndarray:
         terms = term_weights.indices
-        if len(new := np.unique(terms[~self._is_known[terms]])):
-            self._vectors[new] = self._documents_by_term[new] @ self._coefficients
-            self._is_known[new] = True
-        return term_weights @ self._vectors
+        with self._filling:
+            if len(new := np.unique(terms[self._rows[terms] < 0])):
+                rows = self._rows.max() + 1 + np.arange(len(new))
+                self._vectors[rows] = self._documents_by_term[new] @ self._coefficients
+                self._rows[new] = rows
+        by_row = sparse.csr_matrix((term_weights.data, self._rows[terms], term_weights.indptr), term_weights.shape)
+        return by_row @ self._vectors
 
 
 @dataclass

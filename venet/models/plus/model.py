@@ -136,7 +136,7 @@ def _embedded(embedder: Embedder, items: Sequence[Item], videos: Sequence[VideoC
 
 
 def _whole_videos(videos: Sequence[np.ndarray]) -> np.ndarray:
-    return np.stack([video[0] for video in videos])
+    return np.array([video[0] for video in videos])
 
 
 def _similarities_to_skills(
