@@ -25,8 +25,8 @@ from storage.usage import note_use
 PACKS_FOLDER = "packs"
 ENCODINGS_FOLDER = f"{PACKS_FOLDER}/encode"
 """Each model's encodings have a folder in here, which `venet vacuum` removes with the model."""
-SMALL_PACK_BYTES, MOST_SMALL_PACKS = 2_000_000, 50
-"""Every night adds a few small packs. Past this many, they are joined into one."""
+SMALL_PACK_BYTES, MOST_SMALL_PACKS = 8_000_000, 10
+"""Work is saved in small packs, and a search has to look into each. Past this many, they are joined into one."""
 
 _COURSE_DIGITS = 16
 _PACK_INDEX = np.dtype([("key", "S16"), ("start", "<u8"), ("size", "<u4"), ("checksum", "<u4")])

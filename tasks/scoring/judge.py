@@ -185,7 +185,7 @@ def _candidate(catalog: Catalog, row: Row) -> _Candidate:
     transcript = catalog.transcripts[catalog.video_positions[row["video_id"]]]
     span = transcript.span_between(row["start_seconds"], row["end_seconds"])
     question = f"{exercise.title}\n{exercise.text}".strip()
-    return _Candidate(row, span, Case(question, transcript.title, transcript.texts[span.first : span.end]))
+    return _Candidate(row, span, Case(question, transcript.title, transcript.texts[span.lines]))
 
 
 def _as_judged(catalog: Catalog, candidate: _Candidate, judgement: Judgement) -> Row:

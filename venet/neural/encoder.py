@@ -1,7 +1,6 @@
 """The pretrained sentence encoder: in 8 bits on a CPU, and in half precision on a GPU."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,8 @@ from typing import Any
 import numpy as np
 from more_itertools import constrained_batches, map_reduce
 
-from venet.cores import thread_budget
 from venet.errors import VenetError
-from venet.neural.inference import NetworkKind, Predict, load_fastest, read_converted, write_converted
+from venet.neural.inference import NetworkKind, Predict, feeding_threads, load_fastest, read_converted, write_converted
 from venet.progress import Progress, ignore_progress
 from venet.vectors import split_rows, unit
 
@@ -118,7 +116,7 @@ def _write_eight_bit(model: Any, plain: Predict, folder: Path) -> None:
 
 
 def _load_eight_bit(folder: Path) -> Predict:
-    pool = ThreadPoolExecutor(thread_budget())
+    pool = feeding_threads()
     expected = np.load(folder / "probe.npy")
     tokenizer, network = read_converted(folder)
 

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -109,6 +110,11 @@ def read_converted(folder: Path) -> tuple[Any, Any]:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     network = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=thread_budget(), intra_threads=1)
     return tokenizer, network
+
+
+def feeding_threads() -> ThreadPoolExecutor:
+    """Two for each thread of a converted network, so that its next input is already waiting when it has finished."""
+    return ThreadPoolExecutor(2 * thread_budget())
 
 
 def _use_widest_instructions() -> None:

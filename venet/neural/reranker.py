@@ -1,16 +1,14 @@
 """A cross-encoder, which reads a question and a passage together: in 8 bits on a CPU, in half precision on a GPU."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from venet.cores import thread_budget
 from venet.errors import VenetError
-from venet.neural.inference import NetworkKind, Predict, load_fastest, read_converted, write_converted
+from venet.neural.inference import NetworkKind, Predict, feeding_threads, load_fastest, read_converted, write_converted
 
 MAX_TOKENS = 256
 PROBE = [
@@ -88,7 +86,7 @@ def _write_eight_bit(model: Any, plain: Predict, folder: Path) -> None:
 def _load_eight_bit(folder: Path) -> Predict:
     head = dict(np.load(folder / "head.npz"))
     tokenizer, network = read_converted(folder)
-    pool = ThreadPoolExecutor(thread_budget())
+    pool = feeding_threads()
 
     def logit(tokens: Any) -> float:
         """One pair at a time, so that no score depends on the pairs beside it."""

@@ -187,11 +187,14 @@ class Bm25Queries:
         # In order of term, a sum's last digit does not depend on the other questions.
         self._for_passages = in_passages[:, used].sorted_indices()
         self._for_videos = stems.scaled(index.videos)[:, used].sorted_indices()
+        self._last_asked: tuple[list[int], sparse.csr_matrix] = [], None
 
-    def in_passages(self, video: int, questions: Sequence[int]) -> np.ndarray:
+    def in_passages(self, video: int, questions: list[int]) -> np.ndarray:
         """Shaped (questions, the video's passages)."""
         own = self._passages[self._first_passages[video] : self._first_passages[video + 1]]
-        return (self._for_passages[questions] @ own.T).toarray()
+        if questions != self._last_asked[0]:  # a search asks the same of every video
+            self._last_asked = questions, self._for_passages[questions].T.tocsr()
+        return (own @ self._last_asked[1]).toarray().T
 
     def in_best_passages(self, videos: np.ndarray, questions: np.ndarray) -> np.ndarray:
         """Shaped (videos, questions)."""
