@@ -33,8 +33,7 @@ def adopt_table(lake: Lake, table: Table, written: Path, kept: KeptRows | None =
         return _adopt_whole(lake, table, written)
     earlier = kept.files[table.name]
     if not is_large(lake, table, earlier):
-        rows = [rows_with(read_table(lake, earlier), kept.column, kept.ids), read_table(lake, str(written))]
-        return write_table(lake, table, pa.concat_tables(rows))
+        return _rewritten(lake, table, written, kept)
     with _comparing(lake, table, earlier, written) as comparison:
         comparison.keep(kept)
         return comparison.patch(NO_DIGEST) or comparison.whole()
@@ -62,6 +61,14 @@ def _adopt_whole(lake: Lake, table: Table, whole: Path) -> str:
             if patch := comparison.patch(digest):
                 return patch
     return lake.adopt(whole, _folder(table))
+
+
+def _rewritten(lake: Lake, table: Table, written: Path, kept: KeptRows) -> str:
+    """A small table as one file. The same rows in another order keep their file, or later stages would run again."""
+    earlier = read_table(lake, kept.files[table.name])
+    later = pa.concat_tables([rows_with(earlier, kept.column, kept.ids), read_table(lake, str(written))])
+    is_same = later.sort_by(kept.column).equals(earlier.sort_by(kept.column))
+    return kept.files[table.name] if is_same else write_table(lake, table, later)
 
 
 def _published_versions(lake: Lake, table: Table) -> dict[str, Parts]:

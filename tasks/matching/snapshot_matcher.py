@@ -169,7 +169,7 @@ class SnapshotMatcher(Matcher):
         def inputs_of(video: int) -> list[str | None]:
             return video_inputs(self.reading.encoder, self.transcripts.videos[video])
 
-        found = self.cache.many(FORWARD_INDEXES, videos, inputs_of, compute, RESULTS_PER_PACK)
+        found = self._question_cache.many(FORWARD_INDEXES, videos, inputs_of, compute, RESULTS_PER_PACK)
         return map(ForwardIndex.from_bytes, in_order(found))
 
     def compare(self, videos: Sequence[Encoding], exercises: Encoding) -> Iterator[np.ndarray]:

@@ -98,6 +98,8 @@ def _write_best_clips(context: StageContext, scored: Draft, device: str, cache: 
     fingerprints = Fingerprints(cache, scored.course, "exercise_id")
     kept = fingerprints.kept_rows(shortlists, matcher.fingerprint)
     due = [exercise_id for exercise_id in shortlists if not (kept and exercise_id in kept.ids)]
+    if not kept:
+        matcher.forward_indexes(matcher.every_video.tolist())  # a search may need any, and stores none
 
     files = TableFiles()
     with writing(lake, [BEST_CLIPS], into=files, kept=kept) as writers:

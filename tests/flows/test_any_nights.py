@@ -19,7 +19,7 @@ from storage.snapshots import damaged_files
 from storage.tables import RUN_TABLES, TABLES
 from tasks.publishing.afterwards import vacuum_lake
 from tests.support.courses import write_files
-from tests.support.lakes import night, stored
+from tests.support.lakes import count_as_large, night, stored
 
 SERIES, STEPS = map(int, os.environ.get("NIGHTS", "1x16").split("x"))
 WITHOUT_GUARD = {"max_lost_share": 1, "max_lost_clip_share": 1, "max_failure_rise": 1}
@@ -163,7 +163,10 @@ EVENTS = [name for name in vars(Story) if not name.startswith("_")]
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SERIES))
-def test_any_series_ends_as_a_fresh_lake_with_marks_only_on_what_they_judged(tmp_path, seed):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_any_series_ends_as_a_fresh_lake_with_marks_only_on_what_they_judged(tmp_path, monkeypatch, seed, is_large):
+    if is_large:
+        count_as_large(monkeypatch)
     story = Story(tmp_path, seed)
     chance = random.Random(seed)
     events = ["mark", "mark", *EVENTS, *chance.choices([*EVENTS, "mark"], k=max(STEPS - len(EVENTS) - 2, 0))]

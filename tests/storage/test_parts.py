@@ -1,10 +1,13 @@
 import tempfile
+from operator import itemgetter
 from pathlib import Path
+from unittest import mock
 
 import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from more_itertools import map_reduce
 
 from storage import catalog, patching
 from storage.catalog import sql_text, table_scan
@@ -12,7 +15,7 @@ from storage.courses import union_of
 from storage.errors import LakeError
 from storage.lake import Lake
 from storage.manifest import Manifest
-from storage.parquet import read_rows, row_count, write_rows
+from storage.parquet import KeptRows, read_rows, row_count, write_rows, writing
 from storage.parts import Parts, files_behind, is_in_parts
 from storage.repair import roll_back
 from storage.snapshots import damaged_files
@@ -71,6 +74,39 @@ def test_a_patch_holds_only_the_changed_rows_until_there_are_too_many(lake, monk
         stored.append(Parts.read(lake.root / file).row_counts if is_in_parts(file) else "whole")
     assert stored == ["whole", [40, 1], [40, 1, 1], "whole"]
     assert not is_in_parts(publish(lake, cues(dict.fromkeys(texts, "other"))))
+
+
+def amend(lake, file, earlier, later):
+    """Writes only the rows of the videos that differ, and of one that does not."""
+    old, new = (map_reduce(cues(texts), itemgetter("video_id")) for texts in (earlier, later))
+    kept_ids = {video_id for video_id, rows in new.items() if old.get(video_id) == rows} - {"v00"}
+    files = {}
+    with writing(lake, [CAPTIONS], into=files, kept=KeptRows({"captions": file}, "video_id", kept_ids)) as writers:
+        writers["captions"].add_rows(row for row in cues(later) if row["video_id"] not in kept_ids)
+    return files["captions"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("least_bytes", [0, 10**9])
+@settings(max_examples=8)
+@given(st.lists(st.dictionaries(st.integers(0, 50), st.sampled_from([None, "old", "new"]), max_size=12), max_size=5))
+def test_kept_rows_and_written_ones_read_back_as_one_table(least_bytes, nights):
+    with tempfile.TemporaryDirectory() as folder, mock.patch.multiple(patching, LEAST_BYTES=least_bytes, MOST_FILES=3):
+        lake, texts = Lake(Path(folder)), dict.fromkeys(range(40), "old")
+        file = write_rows(lake, CAPTIONS, cues(texts))
+        for edits in nights:
+            earlier, texts = texts, {n: text for n, text in (texts | edits).items() if text}
+            file = amend(lake, file, earlier, texts)
+            rows = read_rows(lake, file, list(cues(texts)[0]))
+            assert sorted(rows, key=itemgetter(*CAPTIONS.key)) == cues(texts)
+            assert row_count(lake, file) == len(texts)
+            assert amend(lake, file, texts, texts) == file
+
+
+def test_a_patch_beside_kept_rows_holds_only_those_that_differ(lake):
+    lake, texts = Lake(lake), dict.fromkeys(range(40), "old")
+    file = amend(lake, write_rows(lake, CAPTIONS, cues(texts)), texts, texts | {9: "new"})
+    assert Parts.read(lake.root / file).row_counts == [40, 1]
 
 
 def test_a_repeated_row_is_kept_for_the_checks_to_find(lake):

@@ -40,12 +40,14 @@ def test_downloads_and_cached_work_go_with_their_last_source(server, lake, cours
 def test_a_forgotten_sources_vectors_go_and_the_others_stay(lake, course, tmp_path, monkeypatch):
     vectors = Packs(lake / "cache", "vectors")
     night(lake, course, model="venet-plus", reranker="none")
-    own_count = len(vectors)
+    others = [Packs(lake / "cache", name) for name in ("forward indexes", "plain texts", "word counts")]
+    own_count, other_counts = len(vectors), [*map(len, others)]
     night(lake, kitchen_course(tmp_path / "kitchen"), model=None)
     night(lake, forget=[tmp_path / "kitchen"], model=None)
     assert len(vectors) > own_count + 10
     vacuum_lake(Lake(lake), keep=7)
     assert len(vectors) <= own_count
+    assert [*map(len, others)] == other_counts and all(other_counts)
 
     encoded, encode = [], TextEncoder.vectors
     monkeypatch.setattr(TextEncoder, "vectors", lambda self, texts: encoded.extend(texts) or encode(self, texts))

@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from storage import publication
+from storage import patching, publication
 from storage.lake import Lake
 from storage.parquet import read_rows
+from tasks.runtime import fingerprints
 from tests.support.courses import run_directly
 
 
@@ -32,6 +33,12 @@ def night(lake, *sources, **settings):
         patch.setattr(publication, "write_catalog", lambda path, root, views: path.touch())
         patch.setattr(publication, "query_every_view", lambda *_, **__: None)
         return run_directly(lake, *sources, **settings)
+
+
+def count_as_large(monkeypatch):
+    """Has a course of any size keep the rows of its unchanged items, and patch its tables."""
+    monkeypatch.setattr(fingerprints, "LEAST_ITEMS", 1)
+    monkeypatch.setattr(patching, "LEAST_BYTES", 0)
 
 
 def stored(lake, table, *columns):

@@ -181,6 +181,12 @@ class Matcher:
             self._encoded_videos.update(zip(missing, self.encode_videos(missing), strict=True))
         return [self._encoded_videos[video] for video in videos]
 
+    def forward_indexes(self, videos: Sequence[int]) -> Mapping[int, ForwardIndex]:
+        """Those of at least these videos."""
+        if missing := [video for video in videos if video not in self._forward_indexes]:
+            self._forward_indexes.update(zip(missing, self.index_videos(missing), strict=True))
+        return self._forward_indexes
+
     # Clips
 
     def clips(self, shortlists: Sequence[Shortlist], count: int = SHORTLIST_VIDEOS) -> list[list[Clip]]:
@@ -267,7 +273,7 @@ class Matcher:
         encodings = self._exercise_encodings(exercises) if self.model.has_known_scale else None
         if encodings is not None:
             self.video_encodings(finder.videos)  # in one batch
-        indexes = self._indexed(finder.videos)
+        indexes = self.forward_indexes(finder.videos)
         for video, vectors in self._with_vectors(finder.videos, "finding passages"):
             subjects = None
             if encodings is not None:
@@ -303,7 +309,7 @@ class Matcher:
 
     def rivals(self, passages: Sequence[Passage]) -> np.ndarray:
         """For each passage, whether it says something else than the first."""
-        indexes = self._indexed([each.video for each in passages])
+        indexes = self.forward_indexes([each.video for each in passages])
         first, *others = (indexes[each.video].distinct_stems(each.span) for each in passages)
         return np.array([False, *(len(first & own) <= REPEATED_STEMS_SHARE * len(first | own) for own in others)])
 
@@ -337,7 +343,7 @@ class Matcher:
         vectors = self._question_vectors(list(exercises.values())) if answers else None
         vector_of = {} if vectors is None else dict(zip(exercises, vectors, strict=True))
         by_video = map_reduce(range(len(answers)), lambda position: answers[position].passage.video)
-        indexes = self._indexed(sorted(by_video))
+        indexes = self.forward_indexes(sorted(by_video))
         spans = {}
         for video, own_vectors in self._with_vectors(sorted(by_video), "cutting clips"):
             line_vectors = own_vectors.lines if own_vectors else None
@@ -347,12 +353,6 @@ class Matcher:
                 question = stems[exercise.key], vector_of.get(exercise.key)
                 spans[position] = cutter.cut(passage.span, *question, margins, within)
         return [spans[position] for position in range(len(answers))]
-
-    def _indexed(self, videos: Sequence[int]) -> Mapping[int, ForwardIndex]:
-        """The forward indexes of at least these videos."""
-        if missing := [video for video in videos if video not in self._forward_indexes]:
-            self._forward_indexes.update(zip(missing, self.index_videos(missing), strict=True))
-        return self._forward_indexes
 
     def _scored(self, shortlist: Shortlist, passages: list[Passage], chosen: list[int]) -> list[tuple[Passage, float]]:
         """The chosen passages, which come best first, in their final order."""
