@@ -14,6 +14,7 @@ from flows.runtime.logs import loggable
 from flows.runtime.run import Run, run_on_worker
 from storage.cache import cache_key
 from storage.manifest import NO_COURSE, TableFiles
+from storage.publication import check_tables
 from tasks.ingest.dealing import Dealer, MergeInput
 from tasks.ingest.merge import merge_course, stale_marks_notices
 from tasks.publishing.courses import CourseResults
@@ -80,9 +81,16 @@ class _Courses:
         """Several courses are a job each. A single one stays here, so that its own jobs can fill the cluster."""
         run = self._run
         if count > 1 and run.placement.spreads_courses:
-            work = partial(run_on_worker, self._stages, run.settings)
+            work = partial(run_on_worker, partial(_checked_after, self._stages), run.settings)
             return run.placement.results(Job(_label(draft.course), partial(work, draft)) for draft in merged)
         return (run.call(course_stages, _label(draft.course), run, self._stages, draft) for draft in merged)
+
+
+def _checked_after(stages: Stages, run: Run, merged: Draft) -> Draft:
+    """A worker checks its own tables, since one flow could not keep up with many workers."""
+    finished = stages(run, merged)
+    check_tables(run.lake, finished.manifest, finished.checked)
+    return finished.model_copy(update={"checked": finished.manifest.tables})
 
 
 def _recipe(run: Run, model_name: str) -> str:

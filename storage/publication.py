@@ -21,6 +21,8 @@ from storage.upgrade import format_of
 def check_tables(lake: Lake, manifest: Manifest, checked: TableFiles) -> None:
     """Refuses tables that break a rule. The `checked` files are known to be sound."""
     changed = [name for name, file in manifest.tables.items() if file != checked.get(name)]
+    if not changed:
+        return
     empty = [name for name in changed if not row_count(lake, manifest.tables[name])]
     with explaining_damage(lake, manifest), working_database(lake) as database:
         database.execute(tables_sql(lake.root, manifest.tables))

@@ -42,16 +42,15 @@ class CourseResults:
         """The draft from which one course's stages start."""
         self._made_from[course] = made_from
         manifest = self._earlier.of_course(course)
-        own = {"tables": self._earlier_tables(course), "sources": manifest.sources_of(course)}
+        tables = self._earlier_tables(course)
+        own = manifest.model_copy(update={"tables": tables, "sources": manifest.sources_of(course)})
         night = self.night
-        return Draft(
-            run_id=night.run_id, started_at=night.started_at, manifest=manifest.model_copy(update=own), course=course
-        )
+        return Draft(run_id=night.run_id, started_at=night.started_at, manifest=own, course=course, checked=tables)
 
     def add(self, finished: Draft) -> None:
         """Takes a course's new result, unless its tables break a rule."""
         lake, course, manifest = self.lake, finished.course, finished.manifest
-        check_tables(lake, manifest, checked=self._earlier_tables(course))
+        check_tables(lake, manifest, finished.checked)
         without_shared = finished.without_shared | self._own_readings(finished)
         own_tables = manifest.tables | without_shared
         self._new[course] = CourseResult(

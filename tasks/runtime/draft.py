@@ -41,6 +41,8 @@ class Draft(BaseModel):
     """In a lake with courses, the stages get one at a time."""
     without_shared: TableFiles = {}
     """For each of a course's tables that has rows of the shared videos, the file without them."""
+    checked: TableFiles = {}
+    """Those of a course's files that are known to be sound."""
     has_work_left: bool = False
     """Whether a later run would get further with the same rows and settings."""
     stages: dict[str, StageRecord] = {}
