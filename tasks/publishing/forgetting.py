@@ -51,7 +51,7 @@ def free_packed_vectors(lake: Lake, manifest: Manifest) -> None:
 
 
 def _needed_vectors(catalog: Catalog, manifest: Manifest) -> Iterator[tuple[Stage[Any], list[list[Any]]]]:
-    """For each stage that caches vectors, the inputs that one course has."""
+    """For each stage that caches vectors or words, the inputs that one course has."""
     if model := manifest.model:
         stage = Stage[np.ndarray](encodings_stage(model.path), model_class(model.name).version)
         yield stage, [[item.key] for items in (catalog.videos, catalog.exercises) for item in items]

@@ -124,9 +124,12 @@ def _stored_shortlists(matcher: SnapshotMatcher, tables: TableFiles) -> dict[str
     for batch in pairs.to_batches():
         for exercise_id, video_id, similarity in zip(*batch.to_pydict().values(), strict=True):
             similarities[catalog.exercise_positions[exercise_id]][catalog.video_positions[video_id]] = similarity
-    guidance = map(matcher.guide.for_exercise, range(len(similarities)))
-    shortlists = map(Shortlist, catalog.exercises, similarities, (max(own.values()) for own in similarities), guidance)
-    return dict(zip(catalog.exercise_ids, shortlists, strict=True))
+    return {
+        catalog.exercise_ids[exercise]: Shortlist(
+            catalog.exercises[exercise], own, max(own.values()), matcher.guide.for_exercise(exercise)
+        )
+        for exercise, own in enumerate(similarities)
+    }
 
 
 def _rows(matcher: SnapshotMatcher, exercise_ids: Sequence[str], clips: list[list[Clip]]) -> Iterator[Row]:

@@ -36,16 +36,14 @@ def vector_tables(cache: StageCache, draft: Draft, device: str, progress: Progre
     def write() -> TableFiles:
         catalog, files = Catalog.for_run(lake, manifest.tables), TableFiles()
         encoder = CachedEncoder(encoder_name, device, cache) if encoder_name else None
+
+        def inputs_of(video: int) -> list[str | None]:
+            return video_inputs(encoder_name, catalog.videos[video])
+
         with writing(lake, [VIDEO_VECTORS, EXERCISE_VECTORS], into=files) as writers:
             own = catalog.videos_of(draft.course).tolist()
             compute = partial(_of_videos, catalog, encoder, progress)
-            found = cache.many(
-                VIDEO_VECTOR,
-                own,
-                lambda video: video_inputs(encoder_name, catalog.videos[video]),
-                compute,
-                ITEMS_PER_BLOCK,
-            )
+            found = cache.many(VIDEO_VECTOR, own, inputs_of, compute, ITEMS_PER_BLOCK)
             if own:
                 ids = [catalog.video_ids[video] for video in own]
                 _add(writers[VIDEO_VECTORS.name], "video_id", ids, np.stack(in_order(found)))

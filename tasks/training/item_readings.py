@@ -32,6 +32,7 @@ class _ReadVideo(NamedTuple):
 
 
 LANGUAGES = Stage("video languages", version=1, result_type=_ReadVideo)
+"""It holds content keys, so its version rises with any change to `VideoContent.key`."""
 PLAIN_TEXTS = Stage("plain texts", version=1, result_type=PlainTexts)
 
 
