@@ -25,7 +25,7 @@ from storage.usage import note_use
 PACKS_FOLDER = "packs"
 ENCODINGS_FOLDER = f"{PACKS_FOLDER}/encode"
 """Each model's encodings have a folder in here, which `venet vacuum` removes with the model."""
-SMALL_PACK_BYTES, MOST_SMALL_PACKS = 8_000_000, 10
+SMALL_PACK_BYTES, MOST_SMALL_PACKS = 4_000_000, 10
 """Work is saved in small packs, and a search has to look into each. Past this many, they are joined into one."""
 
 _COURSE_DIGITS = 16
@@ -120,6 +120,7 @@ class Packs:
             self._write(values)
         for pack in packs:
             pack.unlink(missing_ok=True)
+        _index.cache_clear()  # or a long run would keep the index of every pack that there has been
 
     def _write(self, values: Mapping[bytes, bytes | bytearray]) -> None:
         rows, start = [], 0
