@@ -14,7 +14,7 @@ from tasks.matching.cached_encoder import GPU_VECTORS, VECTORS, video_inputs
 from tasks.matching.snapshot_matcher import FORWARD_INDEXES
 from tasks.runtime.stage_cache import Stage
 from tasks.scoring.copies import SKETCHES, sketch_inputs
-from tasks.scoring.library import WORD_COUNTS, load_library, openings, word_count_inputs
+from tasks.scoring.library import LECTURE_STEMS, load_library, openings, stem_inputs
 from tasks.scoring.vectors import VIDEO_VECTOR
 from tasks.training.item_readings import PLAIN_TEXTS, plain_text_inputs
 from venet.models import model_class
@@ -63,7 +63,7 @@ def _needed_vectors(catalog: Catalog, manifest: Manifest) -> Iterator[tuple[Stag
     yield SKETCHES, [sketch_inputs(video.key) for video in catalog.videos]
     yield PLAIN_TEXTS, [*map(plain_text_inputs, catalog.exercises)]
     _, library = load_library(catalog.lake, manifest.tables)
-    yield WORD_COUNTS, [*map(word_count_inputs, library.lectures)]
+    yield LECTURE_STEMS, [*map(stem_inputs, library.lectures)]
     if encoder_name:
         names = {encoder_name, str(manifest.settings.get("encoder"))}  # related videos may use the second
         items = [*_needed_texts(catalog, manifest, _Asked(encoder_name)), *openings(library)]

@@ -15,10 +15,9 @@ from tasks.matching.cached_encoder import CachedEncoder
 from tasks.runtime.stage_cache import Stage, StageCache, in_order
 from venet.neural.encoder import EncoderError
 from venet.progress import Progress
-from venet.recommend.base import Lecture, LectureLibrary, Topic, coview_matrix
-from venet.recommend.terms import word_counts
+from venet.recommend.base import Lecture, LectureLibrary, Topic, coview_matrix, short_stems
 
-WORD_COUNTS = Stage("word counts", version=1, result_type=np.ndarray)
+LECTURE_STEMS = Stage("lecture stems", version=1, result_type=str)
 LECTURES_PER_PACK = 10_000
 TABLES_READ = ("videos", "segments", "topics", "coviews")
 ENCODED_WORDS = 80
@@ -55,13 +54,13 @@ def openings(library: LectureLibrary) -> list[list[str]]:
     return [[" ".join(each.text.split(maxsplit=ENCODED_WORDS)[:ENCODED_WORDS])] for each in library.lectures]
 
 
-def with_word_counts(lake: Lake, library: LectureLibrary) -> LectureLibrary:
-    count = partial(map, word_counts)
-    found = StageCache(lake).many(WORD_COUNTS, library.lectures, word_count_inputs, count, LECTURES_PER_PACK)
-    return replace(library, word_counts=in_order(found))
+def with_stems(lake: Lake, library: LectureLibrary) -> LectureLibrary:
+    compute = partial(map, short_stems)
+    found = StageCache(lake).many(LECTURE_STEMS, library.lectures, stem_inputs, compute, LECTURES_PER_PACK)
+    return replace(library, stems=in_order(found))
 
 
-def word_count_inputs(lecture: Lecture) -> list[str]:
+def stem_inputs(lecture: Lecture) -> list[str]:
     return [lecture.text]
 
 

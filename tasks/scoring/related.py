@@ -14,7 +14,7 @@ from tasks.runtime.draft import Draft, Related
 from tasks.runtime.stage_cache import Stage, StageCache, log
 from tasks.runtime.workers import StageContext
 from tasks.scoring import copies
-from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors, with_word_counts
+from tasks.scoring.library import TABLES_READ, encoder_for, load_library, with_sentence_vectors, with_stems
 from tasks.scoring.settings import RelateSettings
 from venet.neural.devices import device_in_use
 from venet.recommend.base import MissingFieldsError
@@ -76,7 +76,7 @@ def _write_table(context: StageContext, trained: Draft, method: str, encoder: st
         try:
             if len(own) and len(video_ids) > 1:
                 library = with_sentence_vectors(context.lake, library, encoder, device, context.progress)
-                ranking = recommender(method, with_word_counts(context.lake, library))
+                ranking = recommender(method, with_stems(context.lake, library))
                 ids = pa.array(video_ids)
                 notices = ranking.notes
                 for block in ranking.recommend(own, np.arange(len(video_ids)), TOP):

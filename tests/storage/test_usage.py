@@ -40,7 +40,7 @@ def test_downloads_and_cached_work_go_with_their_last_source(server, lake, cours
 def test_a_forgotten_sources_vectors_go_and_the_others_stay(lake, course, tmp_path, monkeypatch):
     vectors = Packs(lake / "cache", "vectors")
     night(lake, course, model="venet-plus", reranker="none")
-    others = [Packs(lake / "cache", name) for name in ("forward indexes", "plain texts", "word counts")]
+    others = [Packs(lake / "cache", name) for name in ("forward indexes", "plain texts", "lecture stems")]
     own_count, other_counts = len(vectors), [*map(len, others)]
     night(lake, kitchen_course(tmp_path / "kitchen"), model=None)
     night(lake, forget=[tmp_path / "kitchen"], model=None)

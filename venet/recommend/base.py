@@ -11,8 +11,11 @@ from scipy import sparse
 
 from venet.errors import CallError
 from venet.retrieval.top_k import top_k
+from venet.text.analyser import stems_of
 
 PAIRS_PER_BLOCK = 10_000_000
+_STEM_LETTERS = 7
+"""Cutting a stem short joins a family of words, such as "statistics" and "statistician", in any language."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +48,8 @@ class LectureLibrary:
     """Symmetric counts."""
     topics: Mapping[str, Topic] = field(default_factory=dict)
     sentence_vectors: np.ndarray | None = None
-    word_counts: Sequence[np.ndarray] | None = None
-    """The `word_counts` of each lecture, if they are known already."""
+    stems: Sequence[str] | None = None
+    """The `short_stems` of each lecture, if they are known already."""
 
 
 class MissingFieldsError(CallError):
@@ -88,6 +91,11 @@ class Recommender(ABC):
             is_kept = is_other & (ranks <= top)
             rows, _ = np.nonzero(is_kept)
             yield Recommendations(block[rows], best[is_kept], ranks[is_kept], best_scores[is_kept])
+
+
+def short_stems(lecture: Lecture) -> str:
+    """With a space between each two."""
+    return " ".join(stem[:_STEM_LETTERS] for stem in stems_of(lecture.text))
 
 
 def coview_matrix(count: int, first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> sparse.csr_matrix:

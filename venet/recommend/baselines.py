@@ -11,8 +11,7 @@ from scipy.sparse import csgraph
 from scipy.stats import rankdata
 
 from venet.recommend.base import LectureLibrary, MissingFieldsError, Recommender, days_of
-from venet.recommend.profiles import concepts
-from venet.recommend.terms import word_rows
+from venet.recommend.profiles import concepts, word_rows
 from venet.vectors import unit
 
 _HYBRID = ("content", "category", "event", "author")

@@ -1,14 +1,14 @@
 """What is known of each lecture: its terms and vectors from its content, and its audience from its co-views."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy import linalg, sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from venet.recommend.base import LectureLibrary, MissingFieldsError, Topic
-from venet.recommend.terms import counted, tfidf, word_rows
+from venet.recommend.base import LectureLibrary, MissingFieldsError, Topic, short_stems
 from venet.vectors import dot_products, unit
 
 CONCEPTS = 128
@@ -22,6 +22,8 @@ MAX_LECTURES = 8000
 TEXT_VECTOR_WEIGHT = 0.4
 PENALTY = 3.0
 
+MAX_TERMS = 100_000
+
 
 class Profiles:
     """Each lecture's terms, concepts, text vector and language, with a row a lecture."""
@@ -30,8 +32,8 @@ class Profiles:
         lectures = library.lectures
         kinds = {
             "words": word_rows(library),
-            "topics": tfidf([counted(_with_ancestors(each.topic_ids, library.topics)) for each in lectures]),
-            "authors": tfidf([counted(each.authors) for each in lectures]),
+            "topics": tfidf(_with_ancestors(each.topic_ids, library.topics) for each in lectures),
+            "authors": tfidf(each.authors for each in lectures),
         }
         self.terms: dict[str, sparse.csr_matrix] = {name: rows for name, rows in kinds.items() if rows.nnz}
         if not self.terms and not library.coviews.nnz:
@@ -70,6 +72,19 @@ class Audiences:
         predicted = _predicted(profiles, watched, np.column_stack([self.own, right.T, excess]))
         self.predicted, self.as_candidate = (np.ascontiguousarray(each) for each in np.hsplit(predicted[:, :-1], 2))
         self.predicted_popularity = predicted[:, -1].copy()
+
+
+def word_rows(library: LectureLibrary) -> sparse.csr_matrix:
+    return tfidf(stems.split() for stems in library.stems or map(short_stems, library.lectures))
+
+
+def tfidf(documents: Iterable[Iterable[str]]) -> sparse.csr_matrix:
+    """Rows of length 1, or 0 for a document without terms."""
+    counter = TfidfVectorizer(analyzer=list, sublinear_tf=True, max_features=MAX_TERMS, dtype=np.float32)
+    try:
+        return counter.fit_transform(documents)
+    except ValueError:  # no document has a term
+        return sparse.csr_matrix((0, 0), dtype=np.float32)
 
 
 def concepts(rows: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
