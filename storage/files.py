@@ -5,16 +5,10 @@ import os
 import uuid
 from pathlib import Path
 
-BLOCK_BYTES = 2**16
-
 
 def file_digest(path: Path) -> str:
-    """The SHA-256. `hashlib.file_digest` clears a large buffer for each file, which doubles the time for small ones."""
-    digest = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(BLOCK_BYTES):
-            digest.update(block)
-    return digest.hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def move_durably(finished: Path, destination: Path) -> None:

@@ -123,7 +123,7 @@ def _merged_part(lake: Lake, part: Table, sources: Sequence[tuple[SourceTables, 
     with writing(lake, [part], into=copied) as writers:
         for tables, video_ids in sources:
             file = tables.files[part.name]
-            if tables.is_taken_whole(video_ids) and is_large(lake, part, file) and lake.is_intact(file):
+            if is_large(lake, part, file) and tables.is_taken_whole(video_ids) and lake.is_intact(file):
                 taken.append(file)
             else:
                 writers[part.name].add_table(rows_with(tables.table(part.name), "video_id", video_ids))

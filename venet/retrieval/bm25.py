@@ -246,7 +246,7 @@ def _passages_of(first_passages: np.ndarray, videos: np.ndarray) -> tuple[np.nda
 
 def _passage_terms(transcript: Transcript, said: np.ndarray) -> list[np.ndarray]:
     analyser, pairs = analyser_for(transcript.language), _pairs(said)
-    stems_before = np.cumsum([0, *map(len, transcript.stems)]).tolist()
+    stems_before = transcript.stems_before.tolist()
     boards = {board: checksums(analyser.stems(board)) for board in set(transcript.boards)}
     passages = []
     for span in transcript.passages:

@@ -30,7 +30,6 @@ class ForwardIndex(NamedTuple):
     stems: np.ndarray
     """In the order in which they are said."""
     stems_before: np.ndarray
-    """How many come before each line, and before the video's end."""
     title_stems: np.ndarray
     word_counts: np.ndarray
     is_aside: np.ndarray
@@ -51,7 +50,7 @@ class ForwardIndex(NamedTuple):
         lengths = np.empty(0) if line_vectors is None else span_lengths(line_vectors, word_counts, firsts, ends)
         return cls(
             stems=checksums(chain.from_iterable(transcript.stems)),
-            stems_before=np.cumsum([0, *map(len, transcript.stems)]),
+            stems_before=transcript.stems_before,
             title_stems=checksums(sorted(transcript.title_stems)),
             word_counts=word_counts,
             is_aside=is_aside,

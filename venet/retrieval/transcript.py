@@ -80,6 +80,11 @@ class Transcript:
     def stems(self) -> list[list[str]]:
         return [*map(analyser_for(self.language).stems, self.texts)]
 
+    @property
+    def stems_before(self) -> np.ndarray:
+        """How many stems come before each line, and before the video's end."""
+        return np.cumsum([0, *map(len, self.stems)])
+
     @cached_property
     def title_stems(self) -> set[str]:
         return set(analyser_for(self.language).stems(self.title))

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"^(?:Q(?:uestion)? ?)?\d{1,4}[.):]\s+")
 
 
 def is_aiken(text: str) -> bool:
-    return bool(_LAST_CHOICE_AND_ANSWER.search(text))
+    return bool(_LAST_CHOICE_AND_ANSWER.search(f"\n{text}"))
 
 
 def read_aiken(archive: Archive, name: str, package: Package) -> None:
